@@ -1,0 +1,1 @@
+"""ChangeCap: what changed between two aerial images, in sentences on a map."""

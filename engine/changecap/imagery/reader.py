@@ -1,0 +1,172 @@
+"""Reads any window of the grid from one date, as 8-bit RGB with a validity mask.
+
+Pixels are resampled with OpenCV through a mesh of exactly projected points. That covers any CRS,
+rotation and the antimeridian in one path, and is several times quicker than GDAL's warper.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+
+from changecap.errors import RasterError
+from changecap.imagery.bands import Pixels, read_values
+from changecap.imagery.grid import Grid
+from changecap.imagery.rasters import open_raster
+from changecap.imagery.source import Part, Source
+
+_MESH = 32
+_OPEN_FILES = 32
+
+
+class UnreadableWindow(Exception):
+    """A file is damaged or gone at this place."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    pixels: Pixels  # (height, width, 3) uint8
+    valid: Pixels  # (height, width) bool
+
+
+@dataclass(frozen=True)
+class Area:
+    """In the grid's pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    def moved(self, across: int, down: int) -> Area:
+        return Area(self.left + across, self.top + down, self.width, self.height)
+
+
+def _blank(area: Area) -> Patch:
+    shape = (area.height, area.width)
+    return Patch(np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool))
+
+
+def _upsampled(mesh: Pixels, area: Area) -> Pixels:
+    """Linear interpolation of a mesh whose nodes are `_MESH` pixels apart."""
+    steps = np.arange(_MESH, dtype=np.float32) / _MESH
+    mesh = mesh.astype(np.float32)
+    wide = (mesh[:, :-1, None] + np.diff(mesh, axis=1)[..., None] * steps).reshape(len(mesh), -1)
+    wide = wide[:, : area.width]
+    full = wide[:-1, None] + np.diff(wide, axis=0)[:, None] * steps[:, None]
+    return full.reshape(-1, area.width)[: area.height]
+
+
+class SourceReader:
+    """Threads may share one. They then share its open files and GDAL's cache of their blocks."""
+
+    def __init__(self, source: Source, grid: Grid) -> None:
+        self.source, self.grid = source, grid
+        self._datasets: OrderedDict[str, Any] = OrderedDict()
+        self._lock = threading.Lock()
+        self._index = None
+        if len(source.parts) > 1:
+            self._index = shapely.STRtree([p.placement.outline(grid.crs) for p in source.parts])
+
+    def close(self) -> None:
+        with self._lock:
+            while self._datasets:
+                self._datasets.popitem()[1].close()
+
+    def read(self, area: Area) -> Patch:
+        parts = list(self.source.parts)
+        if self._index is not None:
+            corner = self.grid.to_map(area.left + area.width, area.top + area.height)
+            box = shapely.box(*self.grid.to_map(area.left, area.top), *corner)
+            parts = [parts[index] for index in sorted(self._index.query(box))]
+        patch = self._read_part(parts[0], area) if parts else _blank(area)
+        for part in parts[1:]:
+            if patch.valid.all():
+                break
+            other = self._read_part(part, area)
+            gaps = other.valid & ~patch.valid
+            patch.pixels[gaps], patch.valid[gaps] = other.pixels[gaps], True
+        return patch
+
+    def _fetch(self, part: Part, window: Window, shape: tuple[int, int] | None = None) -> Patch:
+        with self._lock:
+            try:
+                if part.path not in self._datasets:
+                    self._datasets[part.path] = open_raster(part.path)
+                    if len(self._datasets) > _OPEN_FILES:
+                        self._datasets.popitem(last=False)[1].close()
+                self._datasets.move_to_end(part.path)
+                values, valid = read_values(self._datasets[part.path], part.layout, window, shape)
+            except (RasterioError, RasterError) as error:
+                # GDAL would serve the half-filled blocks from its cache at the next try.
+                if part.path in self._datasets:
+                    self._datasets.pop(part.path).close()
+                raise UnreadableWindow(f"{part.path}: {error.__cause__ or error}") from error
+        return Patch(self.source.stretch(values), valid)
+
+    def _read_part(self, part: Part, area: Area) -> Patch:
+        across = area.left + 0.5 + _MESH * np.arange(math.ceil(area.width / _MESH) + 1)
+        down = area.top + 0.5 + _MESH * np.arange(math.ceil(area.height / _MESH) + 1)
+        x, y = self.grid.to_map(*np.meshgrid(across, down))
+        columns, rows = part.placement.to_pixels(x, y, self.grid.crs)
+        if not (np.isfinite(columns).all() and np.isfinite(rows).all()):
+            return _blank(area)
+        offsets = np.stack([columns - across, rows - down[:, None]])
+        whole = offsets[:, :1, :1].round()
+        if np.abs(offsets - whole).max() < 0.02:
+            return self._copy(part, area.moved(int(whole[0, 0, 0]), int(whole[1, 0, 0])))
+        return self._resample(part, area, columns, rows)
+
+    def _copy(self, part: Part, area: Area) -> Patch:
+        """`area` is in the file's own pixels."""
+        left, top = max(0, area.left), max(0, area.top)
+        width = min(part.placement.width, area.left + area.width) - left
+        height = min(part.placement.height, area.top + area.height) - top
+        if (width, height) == (area.width, area.height):
+            return self._fetch(part, Window(left, top, width, height))
+        patch = _blank(area)
+        if width > 0 and height > 0:
+            inside = self._fetch(part, Window(left, top, width, height))
+            box = np.s_[top - area.top :, left - area.left :]
+            patch.pixels[box][:height, :width] = inside.pixels
+            patch.valid[box][:height, :width] = inside.valid
+        return patch
+
+    def _resample(self, part: Part, area: Area, columns: Pixels, rows: Pixels) -> Patch:
+        steps = [math.hypot(columns[at] - columns[0, 0], rows[at] - rows[0, 0]) for at in ((0, 1), (1, 0))]
+        scale = min(steps) / _MESH  # file pixels in a grid pixel
+        factor = max(1, int(scale + 0.01))
+
+        def span(places: Pixels, size: int) -> tuple[int, int]:
+            start = max(0, (math.floor(places.min() / factor) - 3) * factor)
+            return start, min(size, (math.ceil(places.max() / factor) + 3) * factor) - start
+
+        (left, width), (top, height) = span(columns, part.placement.width), span(rows, part.placement.height)
+        if width <= 0 or height <= 0:
+            return _blank(area)
+        shape = (math.ceil(height / factor), math.ceil(width / factor))
+        read = self._fetch(part, Window(left, top, width, height), shape)
+        pixels = read.pixels
+        if (rest := scale / factor) > 1.25:
+            pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 * math.sqrt(rest**2 - 1))
+        x = _upsampled((columns - left) * shape[1] / width - 0.5, area)
+        y = _upsampled((rows - top) * shape[0] / height - 0.5, area)
+        if not read.valid.all():
+            pixels = _bled_outward(pixels, read.valid)
+        pixels = cv2.remap(pixels, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return Patch(pixels, cv2.remap(read.valid.view(np.uint8), x, y, cv2.INTER_NEAREST) > 0)
+
+
+def _bled_outward(pixels: Pixels, valid: Pixels) -> Pixels:
+    """Fills the rim of no-data with its neighbours, so that interpolation draws no dark seam."""
+    kept = pixels * valid[..., None]
+    return np.where(valid[..., None], pixels, cv2.dilate(kept, np.ones((5, 5), np.uint8)))

@@ -1,0 +1,1 @@
+"""Model folders, devices and beam search on ONNX Runtime."""

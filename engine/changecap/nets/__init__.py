@@ -1,0 +1,1 @@
+"""LBTCap and the edge-fused captioner as torch modules."""

@@ -1,0 +1,83 @@
+"""The head that sees both dates: where buildings changed, which way, and whether the tile did."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_DEEP, _MIDDLE, _FINE = 96, 48, 24
+HINT_CHANNELS = _DEEP + 2
+
+
+class HeadOutput(NamedTuple):
+    change: Tensor  # logits at a quarter of the tile's side
+    direction: Tensor  # logits at an eighth: positive where the building is on the after date
+    score: Tensor  # one logit a tile
+    hint: Tensor  # features for the captioner, at a sixteenth
+
+
+def _block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(),
+    )
+
+
+def _doubled(features: Tensor) -> Tensor:
+    return F.interpolate(features, scale_factor=2.0, mode="nearest")
+
+
+class ChangeHead(nn.Module):
+    """Swapping the dates keeps `change` and `score` and negates `direction`, by construction.
+
+    Nearly all training change is construction. A head that knew which date came first would
+    learn that, and be blind to removal.
+    """
+
+    def __init__(self, channels: Sequence[int]) -> None:
+        super().__init__()
+        widths = (_FINE, _MIDDLE, _DEEP)
+        self.compare = nn.ModuleList(
+            _block(2 * inputs, width, 1) for inputs, width in zip(channels, widths, strict=False)
+        )
+        self.deep = nn.Sequential(_block(_DEEP, _DEEP), _block(_DEEP, _DEEP))
+        self.to_middle = _block(_DEEP, _MIDDLE, 1)
+        self.middle = nn.Sequential(_block(_MIDDLE, _MIDDLE), _block(_MIDDLE, _MIDDLE))
+        self.to_fine = _block(_MIDDLE, _FINE, 1)
+        self.fine = _block(_FINE, _FINE)
+        self.change = nn.Conv2d(_FINE, 1, 3, padding=1)
+        self.built_deep = _block(channels[2], 16, 1)
+        self.built_middle = _block(channels[1], 16, 1)
+        self.built = nn.Conv2d(16, 1, 3, padding=1, bias=False)
+        self.evidence = _block(_DEEP, 64, 1)
+        self.score = nn.Sequential(nn.Linear(2 * 64 + 1, 64), nn.ReLU(), nn.Linear(64, 1))
+        assert self.change.bias is not None
+        nn.init.constant_(self.change.bias, -3.0)
+
+    def forward(self, stages: Sequence[Tensor]) -> HeadOutput:
+        """Each stage holds the before images of the batch, then the after images."""
+        compared = []
+        for compare, features in zip(self.compare, stages, strict=False):
+            before, after = features.chunk(2)
+            compared.append(compare(torch.cat([before + after, (before - after).abs()], 1)))
+        deep = compared[2] + self.deep(compared[2])
+        middle = self.middle(compared[1] + _doubled(self.to_middle(deep)))
+        change = self.change(self.fine(compared[0] + _doubled(self.to_fine(middle))))
+
+        built = self.built(self.built_middle(stages[1]) + _doubled(self.built_deep(stages[2])))
+        built_before, built_after = built.chunk(2)
+        direction = built_after - built_before
+
+        evidence = self.evidence(deep)
+        probability = F.avg_pool2d(change.sigmoid(), 2)
+        pooled = [evidence.mean((2, 3)), evidence.amax((2, 3)), 4 * probability.amax((2, 3))]
+        score = self.score(torch.cat(pooled, 1))[:, 0]
+
+        appeared = probability * direction.sigmoid()
+        kinds = F.avg_pool2d(torch.cat([appeared, probability - appeared], 1), 2).detach()
+        return HeadOutput(change, direction, score, torch.cat([deep, 8 * kinds], 1))

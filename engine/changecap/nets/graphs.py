@@ -1,0 +1,101 @@
+"""The networks cut into the graphs that a model folder holds. Export traces these; torch runs them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from changecap.inference.devices import HOST_OUTPUTS, Graphs, NoCuda, prove
+from changecap.inference.model_folder import ModelFolder
+from changecap.nets.lbtcap import LBTCap
+from changecap.nets.weights import Net, load_net
+
+
+def _numbered(name: str, tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+    return {f"{name}_{index}": tensor for index, tensor in enumerate(tensors)}
+
+
+def _series(name: str, feeds: Mapping[str, Tensor]) -> list[Tensor]:
+    count = sum(key.startswith(f"{name}_") for key in feeds)
+    return [feeds[f"{name}_{index}"] for index in range(count)]
+
+
+def run_graph(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    if graph == "decoder":
+        # The cache starts with one dummy position, because a GPU cannot bind an empty tensor.
+        cache = feeds["cache"].index_select(0, feeds["parents"])
+        logits, grown, attention = net.decoder.step(
+            feeds["tokens"], feeds["position"], cache[:, :, :, 1:], _series("memory", feeds)
+        )
+        return {
+            "log_probabilities": logits.float().log_softmax(-1),
+            "attention": attention.float(),
+            "next_cache": torch.cat([cache[:, :, :, :1], grown], 3),
+        }
+    if graph == "encoder":
+        if isinstance(net, LBTCap):
+            features = [part.index_select(0, feeds["rows"]) for part in _series("features", feeds)]
+        else:
+            features = [net.backbone(feeds["pixels"])]
+        memory = net.encode(features)
+        kinds, heads, size = net.decoder.cache_shape
+        cache = memory[0].new_zeros(memory[0].shape[0], kinds, heads, 1, size)
+        return {**_numbered("memory", memory), "cache": cache}
+    assert isinstance(net, LBTCap)
+    if graph == "after_map":
+        return {"after_map": net.after_map(_series("features", feeds)).float()}
+    features, verdict = net.detect(feeds["before"], feeds["after"])
+    outputs = _numbered("features", features)
+    if verdict is not None:
+        outputs["score"] = verdict.score.float()
+        outputs["change"] = verdict.change.float().squeeze(1)
+        outputs["direction"] = verdict.direction.float().squeeze(1)
+    return outputs
+
+
+class TraceableGraph(nn.Module):
+    def __init__(self, net: Net, graph: str, inputs: Sequence[str]) -> None:
+        super().__init__()
+        self.net, self.graph, self.inputs = net, graph, list(inputs)
+
+    def forward(self, *values: Tensor) -> tuple[Tensor, ...]:
+        feeds = dict(zip(self.inputs, values, strict=True))
+        return tuple(run_graph(self.net, self.graph, feeds).values())
+
+
+class TorchGraphs:
+    """The reference for the exported graphs, and the GPU path where only torch has CUDA."""
+
+    def __init__(self, net: Net) -> None:
+        self.net = net.eval()
+        self._device = next(net.parameters()).device
+        self.device = self._device.type
+        self.description = "NVIDIA GPU (torch)" if self.device == "cuda" else "CPU (torch)"
+
+    @torch.no_grad()
+    def run(self, graph: str, feeds: Mapping[str, Any]) -> dict[str, Any]:
+        tensors = {
+            name: torch.from_numpy(np.array(value)).to(self._device)
+            if isinstance(value, np.ndarray)
+            else value
+            for name, value in feeds.items()
+        }
+        return {
+            name: value.cpu().numpy() if name in HOST_OUTPUTS or self.device == "cpu" else value
+            for name, value in run_graph(self.net, graph, tensors).items()
+        }
+
+
+def open_torch_cuda(model: ModelFolder) -> Graphs:
+    if not torch.cuda.is_available():
+        raise NoCuda("torch finds no GPU")
+    try:
+        graphs = TorchGraphs(load_net(model).half().cuda())
+        prove(graphs, model)
+    except RuntimeError as error:
+        raise NoCuda(f"a trial inference with torch failed: {error}") from error
+    return graphs

@@ -1,0 +1,130 @@
+"""LBTCap, assembled from a config."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from changecap.nets.bilateral import BilateralAttention, ChangeEncoder
+from changecap.nets.change_head import HINT_CHANNELS, ChangeHead, HeadOutput
+from changecap.nets.gated_decoder import GatedDecoder
+from changecap.nets.resnet import TruncatedResNet
+
+TILE = 256
+
+
+@dataclass(frozen=True)
+class LBTCapConfig:
+    """The defaults are the paper's. `last_stage`, `attention` and `kv_heads` are its ablations."""
+
+    depth: int = 101
+    last_stage: int = 3
+    attention: str = "bilateral"
+    width: int = 512
+    heads: int = 8
+    kv_heads: int = 4
+    decoder_hidden: int = 2048
+    dropout: float = 0.5
+    token_pooling: int = 1
+    change_head: bool = False
+    max_tokens: int = 42
+
+    def __post_init__(self) -> None:
+        allowed = {
+            "depth": (18, 50, 101),
+            "last_stage": (3, 4),
+            "attention": ("bilateral", "differential"),
+            "token_pooling": (1, 2, 4),
+        }
+        for name, values in allowed.items():
+            if getattr(self, name) not in values:
+                raise ValueError(f"{name} must be one of {values}")
+        if self.width % (2 * self.heads) or self.heads % self.kv_heads:
+            raise ValueError("kv_heads must divide heads, and twice heads must divide width")
+
+
+PRESETS = {
+    "paper": LBTCapConfig(),
+    "compact": LBTCapConfig(
+        depth=18,
+        width=192,
+        heads=4,
+        kv_heads=2,
+        decoder_hidden=512,
+        dropout=0.1,
+        token_pooling=2,
+        change_head=True,
+        max_tokens=28,
+    ),
+}
+
+
+class LBTCap(nn.Module):
+    def __init__(self, config: LBTCapConfig, words: int) -> None:
+        super().__init__()
+        self.config = config
+        self.backbone = TruncatedResNet(config.depth, config.last_stage)
+        channels = self.backbone.channels
+        self.head = ChangeHead(channels) if config.change_head else None
+        sides = [TILE // 2 ** (n + 2) // config.token_pooling for n in range(1, len(channels))]
+        attention = BilateralAttention(
+            config.width, config.heads, config.kv_heads, config.attention == "differential"
+        )
+        self.encoder = ChangeEncoder(
+            list(zip(channels[1:], sides, strict=True)),
+            attention,
+            config.width,
+            config.dropout,
+            HINT_CHANNELS if config.change_head else 0,
+        )
+        self.decoder = GatedDecoder(
+            words,
+            sides,
+            config.width,
+            config.heads,
+            config.decoder_hidden,
+            config.max_tokens,
+            config.dropout,
+        )
+
+    def detect(self, before: Tensor, after: Tensor) -> tuple[list[Tensor], HeadOutput | None]:
+        """From 8-bit RGB to the features that `encode` takes, and the head's verdict.
+
+        The features are the before scales, the after scales and, with a head, its hint.
+        """
+        stages = self.backbone(torch.cat([before, after]))
+        pooling = self.config.token_pooling
+        scales = [F.avg_pool2d(stage, pooling) if pooling > 1 else stage for stage in stages[1:]]
+        dates = [scale.chunk(2) for scale in scales]
+        features = [pair[0] for pair in dates] + [pair[1] for pair in dates]
+        if self.head is None:
+            return features, None
+        verdict = self.head(stages)
+        side = self.decoder.sides[0]
+        hint = verdict.hint if side == TILE // 16 else F.interpolate(verdict.hint, (side, side))
+        return [*features, hint], verdict
+
+    def _parts(
+        self, features: Sequence[Tensor]
+    ) -> tuple[Sequence[Tensor], Sequence[Tensor], Tensor | None]:
+        scales = len(self.decoder.sides)
+        hint = features[-1] if self.head is not None else None
+        return features[:scales], features[scales : 2 * scales], hint
+
+    def swapped(self, features: Sequence[Tensor]) -> list[Tensor]:
+        """The features that `detect` would give with the dates exchanged."""
+        before, after, hint = self._parts(features)
+        hints = [] if hint is None else [torch.cat([hint[:, :-2], hint[:, -2:].flip(1)], 1)]
+        return [*after, *before, *hints]
+
+    def encode(self, features: Sequence[Tensor]) -> list[Tensor]:
+        """The decoder's memory."""
+        return self.decoder.memory(self.encoder(*self._parts(features)))
+
+    def after_map(self, features: Sequence[Tensor]) -> Tensor:
+        _, after, hint = self._parts(features)
+        return self.encoder.after_map(after, hint)

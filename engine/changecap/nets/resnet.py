@@ -1,0 +1,85 @@
+"""The truncated ResNet that reads each date."""
+
+from __future__ import annotations
+
+import re
+
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from transformers import ResNetConfig, ResNetModel
+
+_BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
+_TIMM_TO_TRANSFORMERS = (
+    (r"^conv1\.", "embedder.embedder.convolution."),
+    (r"^bn1\.", "embedder.embedder.normalization."),
+    (r"^layer(\d)\.(\d+)\.", lambda m: f"encoder.stages.{int(m[1]) - 1}.layers.{m[2]}."),
+    (r"\.conv(\d)\.", lambda m: f".layer.{int(m[1]) - 1}.convolution."),
+    (r"\.bn(\d)\.", lambda m: f".layer.{int(m[1]) - 1}.normalization."),
+    (r"\.downsample\.0\.", ".shortcut.convolution."),
+    (r"\.downsample\.1\.", ".shortcut.normalization."),
+)
+
+
+class ImageNetScaling(nn.Module):
+    """8-bit pixels (batch, height, width, channels) to standardised channels-first floats."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, repeats: int = 1) -> None:
+        super().__init__()
+        mean = torch.tensor([0.485, 0.456, 0.406] * repeats) * 255
+        deviation = torch.tensor([0.229, 0.224, 0.225] * repeats) * 255
+        self.register_buffer("mean", mean.view(1, -1, 1, 1), persistent=False)
+        self.register_buffer("gain", 1 / deviation.view(1, -1, 1, 1), persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) * self.gain
+
+
+class TruncatedResNet(nn.Module):
+    """Returns the outputs of stages 1 to `last_stage`. The stem and stage 1 are frozen."""
+
+    def __init__(self, depth: int, last_stage: int) -> None:
+        super().__init__()
+        self.depth = depth
+        expansion = 1 if depth == 18 else 4
+        self.channels = [64 * expansion * 2**stage for stage in range(last_stage)]
+        self.scaling = ImageNetScaling()
+        self.resnet = ResNetModel(
+            ResNetConfig(
+                hidden_sizes=self.channels,
+                depths=list(_BLOCKS[depth][:last_stage]),
+                layer_type="basic" if depth == 18 else "bottleneck",
+            )
+        )
+        for module in self._frozen():
+            module.requires_grad_(False)
+
+    def _frozen(self) -> list[nn.Module]:
+        return [self.resnet.embedder, self.resnet.encoder.stages[0]]
+
+    def train(self, mode: bool = True) -> TruncatedResNet:
+        super().train(mode)
+        for module in self._frozen():
+            module.eval()
+        return self
+
+    def load_imagenet(self) -> None:
+        path = hf_hub_download(f"timm/resnet{self.depth}.a1_in1k", "model.safetensors")
+        published = {}
+        for name, tensor in load_file(path).items():
+            for pattern, replacement in _TIMM_TO_TRANSFORMERS:
+                name = re.sub(pattern, replacement, name)
+            published[name] = tensor
+        self.resnet.load_state_dict({name: published[name] for name in self.resnet.state_dict()})
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        features = self.resnet.embedder(self.scaling(pixels))
+        outputs = []
+        for stage in self.resnet.encoder.stages:
+            features = stage(features)
+            outputs.append(features)
+        return outputs

@@ -1,0 +1,136 @@
+"""The edge-fused scene captioner, assembled from a config."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from changecap.inference.edges import DETECTORS
+from changecap.nets.bilateral import feed_forward, join_heads, split_heads
+from changecap.nets.convnext import ReducedConvNext
+from changecap.nets.gpt_decoder import GptDecoder
+
+GRID = 7
+
+
+@dataclass(frozen=True)
+class SceneConfig:
+    """The defaults are the paper's best setting, on ConvNeXt-Tiny."""
+
+    stage_widths: Sequence[int] = (96, 192, 384, 768)
+    stage_depths: Sequence[int] = (3, 3, 9, 3)
+    reduction: int = 2
+    activation: str = "gelu"
+    edges: str = "laplacian"
+    width: int = 768
+    hidden: int = 3072
+    encoder_layers: int = 6
+    encoder_heads: int = 16
+    decoder_layers: int = 6
+    decoder_heads: int = 12
+    dropout: float = 0.1
+    max_tokens: int = 36
+    convnext_weights: str = "facebook/convnext-tiny-224"
+    gpt_weights: str = "distilbert/distilgpt2"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.reduction <= 5:
+            raise ValueError("reduction must be from 1 to 5")
+        if self.edges not in DETECTORS:
+            raise ValueError(f"edges must be one of {DETECTORS}")
+
+    @property
+    def side(self) -> int:
+        """The input size that ends in 7 x 7 tokens."""
+        return int(GRID * 2 ** (len(self.stage_widths) + 1))
+
+
+PRESETS = {
+    "paper": SceneConfig(),
+    "compact": SceneConfig(
+        stage_widths=(96, 256, 512),
+        stage_depths=(1, 3, 3),
+        activation="relu",  # a sixth quicker than GELU on a CPU
+        width=192,
+        hidden=512,
+        encoder_layers=1,
+        encoder_heads=4,
+        decoder_layers=2,
+        decoder_heads=4,
+        max_tokens=24,
+        convnext_weights="",
+        gpt_weights="",
+    ),
+}
+
+
+class _EncoderLayer(nn.Module):
+    # torch's own layer fixes the batch size when it is traced for ONNX.
+    def __init__(self, config: SceneConfig) -> None:
+        super().__init__()
+        self.width, self.heads = config.width, config.encoder_heads
+        self.attention_norm = nn.LayerNorm(config.width)
+        self.qkv = nn.Linear(config.width, 3 * config.width)
+        self.output = nn.Linear(config.width, config.width)
+        self.feed_forward_norm = nn.LayerNorm(config.width)
+        self.feed_forward = feed_forward(config.width, config.hidden, 0.0)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        parts = self.qkv(self.attention_norm(tokens)).split(self.width, -1)
+        query, key, value = (split_heads(part, self.heads) for part in parts)
+        attended = join_heads(F.scaled_dot_product_attention(query, key, value))
+        tokens = tokens + self.dropout(self.output(attended))
+        return tokens + self.dropout(self.feed_forward(self.feed_forward_norm(tokens)))
+
+
+class TokenEncoder(nn.Module):
+    def __init__(self, config: SceneConfig, channels: int, tokens: int) -> None:
+        super().__init__()
+        self.projection = nn.Linear(channels, config.width)
+        self.positions = nn.Parameter(0.02 * torch.randn(tokens, config.width))
+        self.layers = nn.Sequential(*(_EncoderLayer(config) for _ in range(config.encoder_layers)))
+        self.norm = nn.LayerNorm(config.width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.norm(self.layers(self.projection(tokens) + self.positions))
+
+
+class TokenCaptioner(nn.Module):
+    """The transformer encoder and the decoder, over anybody's image tokens."""
+
+    def __init__(self, config: SceneConfig, words: int, channels: int, tokens: int) -> None:
+        super().__init__()
+        self.config = config
+        self.encoder = TokenEncoder(config, channels, tokens)
+        self.decoder = GptDecoder(
+            words,
+            config.width,
+            config.decoder_heads,
+            config.decoder_layers,
+            config.hidden,
+            config.max_tokens,
+            config.dropout,
+        )
+
+    def encode(self, features: Sequence[Tensor]) -> list[Tensor]:
+        return self.decoder.memory(self.encoder(features[0]))
+
+
+class SceneCaptioner(TokenCaptioner):
+    def __init__(self, config: SceneConfig, words: int) -> None:
+        backbone = ReducedConvNext(
+            config.stage_widths, config.stage_depths, config.reduction, config.edges != "none", config.activation
+        )
+        super().__init__(config, words, backbone.channels, GRID * GRID)
+        self.backbone = backbone
+
+    def load_published(self, words: Sequence[str]) -> None:
+        if self.config.convnext_weights:
+            self.backbone.load_published(self.config.convnext_weights)
+        if self.config.gpt_weights:
+            self.decoder.load_published(self.config.gpt_weights, words)

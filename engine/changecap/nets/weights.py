@@ -1,0 +1,51 @@
+"""Networks to and from a model folder's weights."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from changecap.errors import ModelError
+from changecap.inference.model_folder import WEIGHTS, Manifest, ModelFolder
+from changecap.nets.lbtcap import LBTCap, LBTCapConfig
+from changecap.nets.scene_captioner import SceneCaptioner, SceneConfig
+
+Net = LBTCap | SceneCaptioner
+
+
+def build_net(manifest: Manifest) -> Net:
+    if manifest.kind == "change":
+        return LBTCap(LBTCapConfig(**manifest.network), len(manifest.vocabulary))
+    return SceneCaptioner(SceneConfig(**manifest.network), len(manifest.vocabulary))
+
+
+def save_weights(net: Net, folder: Path) -> None:
+    """Matrices are stored as float16. Vectors stay float32: variances would underflow."""
+    state = {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).detach().cpu().contiguous()
+        for name, tensor in net.state_dict().items()
+    }
+    save_file(state, folder / WEIGHTS)
+
+
+@torch.no_grad()
+def load_weights(net: Net, folder: Path) -> None:
+    """Where the network has more words than the file, the new words keep their random rows."""
+    try:
+        saved = load_file(folder / WEIGHTS)
+        for name, own in net.state_dict().items():
+            (own[: len(saved[name])] if own.ndim else own).copy_(saved[name])
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        raise ModelError(
+            f"{folder / WEIGHTS} is missing, damaged or of another network ({error}). "
+            "Copy the model folder again, and leave its network's settings as they are."
+        ) from error
+
+
+def load_net(model: ModelFolder) -> Net:
+    net = build_net(model.manifest)
+    load_weights(net, model.path)
+    return net.eval()

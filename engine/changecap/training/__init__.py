@@ -1,0 +1,1 @@
+"""Datasets, trainers, metrics and ONNX export. Needs the `train` extra."""

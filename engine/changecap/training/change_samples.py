@@ -1,0 +1,142 @@
+"""Draws augmented training examples for the change model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from changecap.training import pasting
+from changecap.training.augment import adjust, other_camera, turn_image, warp
+from changecap.training.pairs import TILE, Pair, Pixels
+from changecap.training.rewriting import TURNS, reversed_in_time, says_removed, turned
+
+
+@dataclass(frozen=True)
+class Sample:
+    before: Pixels
+    after: Pixels
+    changed: bool | None  # None where augmentation may have hidden the change
+    mask: Pixels | None
+    direction: int = 0  # 1 where the mask's buildings appeared, -1 where they went, 0 unknown
+    sentences: tuple[str, ...] = ()
+
+
+def rewritten(sentences: Sequence[str], turn: int, swap: bool) -> tuple[str, ...]:
+    timed = filter(None, map(reversed_in_time, sentences)) if swap else sentences
+    return tuple(filter(None, (turned(sentence, turn) for sentence in timed)))
+
+
+def as_sample(pair: Pair) -> Sample:
+    direction = 0 if any(map(says_removed, pair.sentences)) else 1
+    return Sample(*pair.images(), pair.changed, pair.building_mask(), direction, pair.sentences)
+
+
+def oriented(sample: Sample, turn: int, swap: bool = False) -> Sample:
+    before, after = (sample.after, sample.before) if swap else (sample.before, sample.after)
+    return Sample(
+        turn_image(before, turn),
+        turn_image(after, turn),
+        sample.changed,
+        None if sample.mask is None else turn_image(sample.mask, turn),
+        -sample.direction if swap else sample.direction,
+        rewritten(sample.sentences, turn, swap),
+    )
+
+
+def paper_sample(pair: Pair, rng: Generator) -> Sample:
+    """Section 4.3: flips, quarter turns, and one colour jitter for both dates."""
+    sample = oriented(as_sample(pair), int(rng.integers(TURNS)))
+    jitter = rng.uniform(0.8, 1.2, 3)
+    before, after = adjust(sample.before, *jitter), adjust(sample.after, *jitter)
+    return replace(sample, before=before, after=after)
+
+
+class RobustSampler:
+    """Mixes real pairs with made ones that take away the dataset's short cuts."""
+
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        other_ground: Sequence[Pair] = (),
+        other_buildings: Sequence[pasting.Cutout] = (),
+    ) -> None:
+        # Sharp pairs are what users have, so they are drawn twice as often.
+        weighted = [*pairs, *(pair for pair in pairs if pair.sharp)]
+        self.changed = [pair for pair in weighted if pair.changed]
+        self.quiet = [pair for pair in weighted if not pair.changed]
+        self.other_changed = [pair for pair in other_ground if pair.changed]
+        self.other_quiet = [pair for pair in other_ground if not pair.changed]
+        self.cutouts = [*pasting.new_buildings(pairs), *other_buildings]
+        sources = [
+            (0.42, self.changed, self._real),
+            (0.20, self.quiet, self._real),
+            (0.04, self.changed + self.other_quiet, self._twice),
+            (0.04, self.quiet if self.cutouts else [], self._pasted),
+            (0.14, self.other_quiet, self._real),
+            (0.04, self.other_changed, self._real),
+            (0.12, self.other_quiet if self.cutouts else [], self._pasted),
+        ]
+        self._sources = [source for source in sources if source[1]]
+        shares = np.array([share for share, _, _ in self._sources])
+        self._shares = shares / shares.sum()
+
+    def draw(self, rng: Generator) -> Sample:
+        _, pairs, make = self._sources[rng.choice(len(self._sources), p=self._shares)]
+        sample = make(pairs[rng.integers(len(pairs))], rng)
+        if rng.random() < 0.2:
+            sample = _zoomed(sample, rng)
+        shift = rng.uniform(-4.5, 4.5, 2) * (rng.random() < 0.6)
+        strength = 1.0 if rng.random() < 0.7 else 0.3
+        sample = replace(
+            sample,
+            before=other_camera(warp(sample.before, shift=tuple(shift)), rng, strength),
+            after=other_camera(sample.after, rng, strength),
+        )
+        if rng.random() < 0.04:
+            sample = _with_no_data(sample, rng)
+        return oriented(sample, int(rng.integers(TURNS)), rng.random() < 0.25)
+
+    def _real(self, pair: Pair, rng: Generator) -> Sample:
+        sample = as_sample(pair)
+        if pair.changed:
+            return sample
+        if self.cutouts and rng.random() < 0.25:
+            pasting.paste_decoys(sample.before, sample.after, self.cutouts, rng)
+        return replace(sample, sentences=())
+
+    def _twice(self, pair: Pair, rng: Generator) -> Sample:
+        image = pair.images()[int(rng.random() < 0.8)]
+        return Sample(image, image, False, np.zeros((TILE, TILE), np.uint8))
+
+    def _pasted(self, pair: Pair, rng: Generator) -> Sample:
+        ground = oriented(self._real(pair, rng), 0, rng.random() < 0.5)
+        count = int(rng.choice([1, 1, 1, 2, 3, 5]))
+        mask = pasting.paste_buildings(ground.before, ground.after, self.cutouts, count, rng)
+        return Sample(ground.before, ground.after, True, mask, 1)
+
+
+def _cropped(sample: Sample, before: Pixels, after: Pixels, mask: Pixels | None) -> Sample:
+    still_shows = mask is not None and mask.sum() > 100
+    changed = None if sample.changed and not still_shows else sample.changed
+    return Sample(before, after, changed, mask, sample.direction)
+
+
+def _zoomed(sample: Sample, rng: Generator) -> Sample:
+    zoom, degrees = float(np.exp(rng.uniform(-0.4, 0.35))), rng.uniform(-25, 25)
+    before, after = (warp(date, zoom, degrees=degrees) for date in (sample.before, sample.after))
+    mask = None if sample.mask is None else warp(sample.mask, zoom, degrees=degrees)
+    return _cropped(sample, before, after, mask)
+
+
+def _with_no_data(sample: Sample, rng: Generator) -> Sample:
+    """The edge of a survey: the engine blacks out what either date lacks on both."""
+    valid = np.ones((TILE, TILE), np.uint8)
+    ends = rng.integers(16, TILE, 2) if rng.random() < 0.5 else [rng.integers(16, TILE)] * 2
+    corners = [(ends[0], 0), (TILE, 0), (TILE, TILE), (ends[1], TILE)]
+    cv2.fillPoly(valid, [np.array(corners, np.int32)], (0,))
+    mask = None if sample.mask is None else sample.mask * valid
+    return _cropped(sample, sample.before * valid[..., None], sample.after * valid[..., None], mask)

@@ -1,0 +1,74 @@
+"""The stages in which LBTCap learns from pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from changecap.inference.vocabulary import Vocabulary
+from changecap.nets.lbtcap import LBTCap
+from changecap.training.change_samples import RobustSampler, Sample, paper_sample
+from changecap.training.loop import Plateau, Stage
+from changecap.training.losses import caption_tokens, head_losses, stacked, word_loss
+from changecap.training.pairs import Pair
+
+
+def _losses(
+    net: LBTCap, samples: Sequence[Sample], vocabulary: Vocabulary, rng: Generator
+) -> dict[str, Tensor]:
+    device = next(net.parameters()).device
+    features, verdict = net.detect(
+        stacked([sample.before for sample in samples], device),
+        stacked([sample.after for sample in samples], device),
+    )
+    losses = {} if verdict is None else head_losses(verdict, samples)
+    captioned = [index for index, sample in enumerate(samples) if sample.sentences]
+    if captioned:
+        sentences = [samples[index].sentences for index in captioned]
+        tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng).to(device)
+        rows = torch.tensor(captioned, device=device)
+        logits, _ = net.decoder(tokens[..., :-1], net.encode([part[rows] for part in features]))
+        losses["words"] = word_loss(logits, tokens)
+    return losses
+
+
+def joint_stage(
+    net: LBTCap, sampler: RobustSampler, vocabulary: Vocabulary, steps: int, batch: int, rate: float
+) -> Stage:
+    """Backbone, head and captioner together. The decoder hears only of changed pairs."""
+    assert net.head is not None
+    rates: list[tuple[nn.Module, float]] = [
+        (net.backbone, 0.6 * rate),
+        (net.head, 1.5 * rate),
+        (net.encoder, 0.6 * rate),
+        (net.decoder, 0.6 * rate),
+    ]
+
+    def losses(rng: Generator) -> dict[str, Tensor]:
+        return _losses(net, [sampler.draw(rng) for _ in range(batch)], vocabulary, rng)
+
+    return Stage("joint", steps, rates, losses, muon=False)
+
+
+def paper_stage(
+    net: LBTCap,
+    pairs: Sequence[Pair],
+    vocabulary: Vocabulary,
+    steps: int,
+    batch: int,
+    rate: float,
+    validate: Callable[[], float],
+) -> Stage:
+    """Section 4.3: Adam on the words' cross-entropy alone."""
+
+    def losses(rng: Generator) -> dict[str, Tensor]:
+        chosen = rng.choice(np.arange(len(pairs)), batch, replace=len(pairs) < batch)
+        return _losses(net, [paper_sample(pairs[index], rng) for index in chosen], vocabulary, rng)
+
+    plateau = Plateau(validate, math.ceil(len(pairs) / batch))
+    return Stage("joint", steps, [(net, rate)], losses, weight_decay=0.0, muon=False, plateau=plateau)

@@ -1,0 +1,81 @@
+"""Muon for the hidden weight matrices and AdamW for the rest, behind one interface."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def _as_matrix(weight: Tensor) -> Tensor:
+    """Kernels flatten without a copy when they are stored channels-last."""
+    return weight.permute(0, 2, 3, 1).flatten(1) if weight.ndim == 4 else weight
+
+
+def _is_hidden_matrix(owner: nn.Module, name: str, weight: Tensor) -> bool:
+    if isinstance(owner, nn.Embedding) or name.endswith(("word_scores.weight", "lm_head.weight")):
+        return False
+    dense = name.endswith("weight") and weight.ndim in (2, 4) and getattr(owner, "groups", 1) == 1
+    return dense and min(_as_matrix(weight).shape) >= 16
+
+
+class Optimizer:
+    def __init__(
+        self, rates: Sequence[tuple[nn.Module, float]], weight_decay: float, muon: bool
+    ) -> None:
+        self._parameters: list[Tensor] = []
+        self._matrices: list[tuple[Tensor, Tensor]] = []  # a parameter and its 2-D view
+        adam_groups: list[dict[str, Any]] = []
+        muon_groups: list[dict[str, Any]] = []
+        for module, rate in rates:
+            for name, parameter in module.named_parameters():
+                if not parameter.requires_grad:
+                    continue
+                self._parameters.append(parameter)
+                group = {"peak": rate, "weight_decay": weight_decay * (parameter.ndim > 1)}
+                owner = module.get_submodule(name.rpartition(".")[0])
+                if muon and _is_hidden_matrix(owner, name, parameter):
+                    if parameter.ndim == 4:
+                        parameter.data = parameter.data.to(memory_format=torch.channels_last)
+                    matrix = _as_matrix(parameter.detach())
+                    self._matrices.append((parameter, matrix))
+                    muon_groups.append({"params": [matrix], **group})
+                else:
+                    adam_groups.append({"params": [parameter], **group})
+        self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(adam_groups)]
+        if muon_groups:
+            self._parts.append(torch.optim.Muon(muon_groups, adjust_lr_fn="match_rms_adamw"))
+
+    def descend(self, loss: Tensor, rate_factor: float, scaler: torch.amp.GradScaler) -> None:
+        for parameter in self._parameters:
+            parameter.grad = None
+        scaler.scale(loss).backward()
+        for parameter, matrix in self._matrices:
+            matrix.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
+        learning = [p for part in self._parts for g in part.param_groups for p in g["params"]]
+        for part in self._parts:
+            scaler.unscale_(part)
+        nn.utils.clip_grad_norm_(learning, 2.0)
+        for part in self._parts:
+            for group in part.param_groups:
+                group["lr"] = group["peak"] * rate_factor
+            scaler.step(part)
+        scaler.update()
+
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"{number}/{index}/{name}": tensor
+            for number, part in enumerate(self._parts)
+            for index, state in part.state_dict()["state"].items()
+            for name, tensor in state.items()
+        }
+
+    def restore(self, saved: Mapping[str, Tensor]) -> None:
+        states = [part.state_dict() for part in self._parts]
+        for key, tensor in saved.items():
+            number, index, name = key.split("/")
+            states[int(number)]["state"].setdefault(int(index), {})[name] = tensor
+        for part, state in zip(self._parts, states, strict=True):
+            part.load_state_dict(state)

@@ -1,0 +1,105 @@
+"""Trains LBTCap from a request to a network."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, replace
+
+import torch
+
+from changecap.errors import DatasetError
+from changecap.inference.model_folder import Manifest, ModelFolder
+from changecap.inference.vocabulary import Vocabulary
+from changecap.nets.lbtcap import PRESETS, TILE, LBTCap, LBTCapConfig
+from changecap.nets.weights import load_weights
+from changecap.training import self_labels
+from changecap.training.caption_stages import cider_stage, word_stage
+from changecap.training.change_features import ChangeFeatures, building_words
+from changecap.training.change_samples import RobustSampler, rewritten
+from changecap.training.change_stages import joint_stage, paper_stage
+from changecap.training.loop import Report
+from changecap.training.pairs import Pair, read_extra_sentences, read_levir, read_naip
+from changecap.training.recipes import (
+    CHANGE_RECIPES,
+    FINE_TUNING,
+    TrainingRequest,
+    with_settings,
+)
+from changecap.training.workshop import fetch_published, open_trainer, provenance
+
+_NO_CHANGE = "there is no difference"
+
+
+def _vocabulary(known: Vocabulary, pairs: list[Pair], lone: list[str], min_count: int) -> Vocabulary:
+    sentences = lone + [sentence for pair in pairs for sentence in pair.sentences]
+    vocabulary = known.extended(sentences, min_count)
+    # Turning and swapping bring words of their own, such as "disappear".
+    for turn, swap in ((6, False), (0, True)):
+        vocabulary = vocabulary.extended(rewritten(sentences, turn, swap), min_count)
+    return vocabulary
+
+
+def train_change(
+    request: TrainingRequest, parent: ModelFolder | None, report: Report
+) -> tuple[LBTCap, Manifest]:
+    pairs = [pair for folder in request.data for pair in read_levir(folder, "train")]
+    if not any(pair.changed and pair.sentences for pair in pairs):
+        raise DatasetError(
+            f"{request.data[0]} has no changed, captioned pair in its train split. Add some."
+        )
+    other_ground = read_naip(request.naip, "train") if request.naip else []
+    lone = [sentence for folder in request.data for sentence in read_extra_sentences(folder)]
+    config, recipe = PRESETS[request.preset], CHANGE_RECIPES[request.preset]
+    if parent:
+        config = LBTCapConfig(**parent.manifest.network)
+        recipe = FINE_TUNING if config.change_head else replace(FINE_TUNING, rate=5e-5)
+    config, recipe = with_settings(config, recipe, request.settings)
+
+    known = Vocabulary(parent.manifest.vocabulary) if parent else Vocabulary()
+    vocabulary = _vocabulary(known, pairs + other_ground, lone, recipe.min_count)
+    quiet = Counter(sentence for pair in pairs if not pair.changed for sentence in pair.sentences)
+    datasets = [folder.resolve().name for folder in (*request.data, request.naip) if folder]
+    manifest = Manifest(
+        "change",
+        network=asdict(config),
+        vocabulary=vocabulary.words,
+        preprocessing={"side": TILE, "pixels": "uint8 RGB"},
+        no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [_NO_CHANGE],
+        **provenance(request, parent, datasets),
+    )
+
+    torch.manual_seed(request.seed)
+    net = LBTCap(config, len(vocabulary))
+    if parent:
+        load_weights(net, parent.path)
+    elif recipe.pretrained:
+        fetch_published(net.backbone.load_imagenet)
+    # Before the checkpoint is loaded, so that a resumed run gets the same labels.
+    standing = []
+    if parent and config.change_head and recipe.joint_steps:
+        if not any(pair.mask for pair in pairs):
+            pairs = self_labels.with_predicted_masks(net, pairs)
+        standing = self_labels.standing_buildings(net, pairs, other_ground)
+    trainer = open_trainer(request, manifest, recipe, net, report)
+
+    schedule = (recipe.joint_steps, recipe.batch, recipe.rate)
+    if not config.change_head:
+        from changecap.training.evaluate_change import validator
+
+        validate = validator(net, manifest, request.data)
+        trainer.run(paper_stage(net, pairs + other_ground, vocabulary, *schedule, validate))
+        return net, manifest
+    if trainer.wants("joint", recipe.joint_steps):
+        sampler = RobustSampler(pairs, other_ground, standing)
+        trainer.run(joint_stage(net, sampler, vocabulary, *schedule))
+    if trainer.wants("words", recipe.word_steps) or trainer.wants("cider", recipe.cider_steps):
+        draw = ChangeFeatures(net, pairs + other_ground, lone, recipe.views, report).draw
+        subjects, batch = building_words(vocabulary), 2 * recipe.batch
+        trainer.run(
+            word_stage(
+                "words", net, draw, vocabulary, recipe.word_steps, batch, recipe.word_rate, subjects
+            )
+        )
+        schedule = (recipe.cider_steps, batch, recipe.cider_rate)
+        trainer.run(cider_stage(net, draw, vocabulary, *schedule, recipe.cider_word_weight, subjects))
+    return net, manifest
