@@ -33,6 +33,14 @@ class OutputError(InputError):
     """The output cannot be written, exists already or is in use."""
 
 
+class OutputExistsError(OutputError):
+    """Replacing the output needs `overwrite`."""
+
+
+class ReviewsAtRiskError(OutputError):
+    """Replacing the output needs `discard_reviews`."""
+
+
 class ResultError(InputError):
     """A file is not a ChangeCap GeoPackage that this version reads."""
 

@@ -50,7 +50,9 @@ def sample_windows(dataset: Any, across: int = 5, side: int = 96) -> list[Window
     ]
 
 
-def _choose(dataset: Any, path: str, wanted: Sequence[int] | None) -> tuple[Sequence[int], str, str]:
+def _choose(
+    dataset: Any, path: str, wanted: Sequence[int] | None
+) -> tuple[Sequence[int], str, str]:
     grey = "is grey, and the model learned on colour; expect more mistakes"
     if wanted:
         if len(wanted) not in (1, 3) or not all(1 <= band <= dataset.count for band in wanted):
@@ -63,7 +65,11 @@ def _choose(dataset: Any, path: str, wanted: Sequence[int] | None) -> tuple[Sequ
     tags = dataset.colorinterp
     names = [set(re.findall("[a-z]+", (name or "").lower())) for name in dataset.descriptions]
     named = [
-        [band for band, words in enumerate(names, 1) if colour.name in words and "edge" not in words]
+        [
+            band
+            for band, words in enumerate(names, 1)
+            if colour.name in words and "edge" not in words
+        ]
         for colour in _COLOURS
     ]
     # Names come first: a writer sets them on purpose, but tags three bands as RGB by default.
@@ -87,14 +93,21 @@ def _choose(dataset: Any, path: str, wanted: Sequence[int] | None) -> tuple[Sequ
 
 def _is_transparency(dataset: Any, band: int) -> bool:
     """NAIP tags near-infrared as alpha. Real alpha is nearly all off or fully on."""
-    values = np.concatenate([dataset.read(band, window=w).ravel() for w in sample_windows(dataset, 3)])
-    return bool(np.mean((values == 0) | (values == values.max())) > 0.98 or np.mean(values[values > 0] == values.max()) > 0.8)
+    values = np.concatenate(
+        [dataset.read(band, window=w).ravel() for w in sample_windows(dataset, 3)]
+    )
+    return bool(
+        np.mean((values == 0) | (values == values.max())) > 0.98
+        or np.mean(values[values > 0] == values.max()) > 0.8
+    )
 
 
 def _collars(dataset: Any, bands: Sequence[int]) -> tuple[tuple[int, int], ...]:
     if dataset.dtypes[0] != "uint8":
         return ((0, 0),)
-    lossy = dataset.driver == "JPEG" or "JPEG" in dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", "")
+    lossy = dataset.driver == "JPEG" or "JPEG" in dataset.tags(ns="IMAGE_STRUCTURE").get(
+        "COMPRESSION", ""
+    )
     slack, side = 4 if lossy else 0, min(8, dataset.width, dataset.height)
     top_corners = [Window(column, 0, side, side) for column in (0, dataset.width - side)]
     # White is a collar only where a corner shows it, because roofs saturate too.
@@ -140,7 +153,10 @@ def read_values(
     shape = shape or (window.height, window.width)
     resampling = Resampling.nearest if layout.palette else Resampling.average
     planes = dataset.read(
-        list(layout.bands), window=window, out_shape=(len(layout.bands), *shape), resampling=resampling
+        list(layout.bands),
+        window=window,
+        out_shape=(len(layout.bands), *shape),
+        resampling=resampling,
     )
     valid = np.ones(shape, bool)
     no_data = dataset.nodatavals[layout.bands[0] - 1]

@@ -74,7 +74,9 @@ class Grid:
         size, slack = self.tile_size, 0.01 * self.pixel if area.area else 0.0
 
         def span(start: float, end: float, count: int) -> NDArray[Any]:
-            return np.arange(max(0, math.floor(start / size)), min(count, math.floor(end / size) + 1))
+            return np.arange(
+                max(0, math.floor(start / size)), min(count, math.floor(end / size) + 1)
+            )
 
         columns = span(west - self.left, east - self.left, self.columns)
         chosen = [np.zeros(0, np.int64)]
@@ -153,7 +155,9 @@ def plan_grid(
     covered = footprint(after, crs)
     shared = covered & footprint(before, crs, covered) if covered.area else covered
     if crs:
-        unit = projection.metres_per_unit(crs, *projection.project(*after.placement.centre, after.placement.crs, crs))  # type: ignore[arg-type]
+        unit = projection.metres_per_unit(
+            crs, *projection.project(*after.placement.centre, after.placement.crs, crs)
+        )  # type: ignore[arg-type]
     else:
         space = "their world files' coordinates" if after.placement.georeferenced else "pixel space"
         warnings.append(
@@ -181,5 +185,7 @@ def plan_grid(
         )
     west, south, east, north = covered.bounds
     pixel = float(f"{pixel_m / unit:.14g}")
-    columns, rows = (max(1, math.ceil((span / pixel - 0.5) / TILE)) for span in (east - west, north - south))
+    columns, rows = (
+        max(1, math.ceil((span / pixel - 0.5) / TILE)) for span in (east - west, north - south)
+    )
     return Grid(crs, west, north, pixel, pixel * unit, columns, rows), shared, warnings

@@ -53,7 +53,11 @@ def project(x: Any, y: Any, source: str | None, target: str | None) -> Coordinat
     x, y = np.asarray(x, float), np.asarray(y, float)
     transformer = _transformer(source, target) if source and target and source != target else None
     if transformer is not None:
-        x, y = transformer.transform(x.tolist(), y.tolist()) if x.size == 1 and x.ndim == 1 else transformer.transform(x, y)
+        x, y = (
+            transformer.transform(x.tolist(), y.tolist())
+            if x.size == 1 and x.ndim == 1
+            else transformer.transform(x, y)
+        )
     return np.asarray(x), np.asarray(y)
 
 

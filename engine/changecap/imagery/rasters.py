@@ -19,7 +19,18 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from changecap.errors import RasterError
 from changecap.imagery.projection import Coordinates, densified, parse_crs, project
 
-_RASTER_SUFFIXES = (".tif", ".tiff", ".jp2", ".png", ".jpg", ".jpeg", ".img", ".webp", ".ecw", ".sid")
+_RASTER_SUFFIXES = (
+    ".tif",
+    ".tiff",
+    ".jp2",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".img",
+    ".webp",
+    ".ecw",
+    ".sid",
+)
 _DATE_TAG = re.compile(r"acqui|capture|sensing|image_?date|datetimeoriginal", re.IGNORECASE)
 # QGIS draws an image without georeferencing at one unit a pixel, downward from the origin.
 PIXEL_SPACE = Affine(1, 0, 0, 0, -1, 0)
@@ -33,7 +44,9 @@ def open_raster(path: str) -> Any:
             return rasterio.open(Path(path) if os.path.exists(path) else path)
     except (RasterioError, OSError) as error:
         if not os.path.exists(path) and not re.match(r"/vsi|\w\w+:", path):
-            raise RasterError(f"{path} does not exist. Check the file's name and folder.") from error
+            raise RasterError(
+                f"{path} does not exist. Check the file's name and folder."
+            ) from error
         raise RasterError(
             f"{path} is not a raster that can be read ({error}). "
             "Give a GeoTIFF, JPEG 2000, VRT, PNG or JPEG; QGIS can export other layers as GeoTIFF."
@@ -51,7 +64,9 @@ def raster_files(path: str) -> list[str]:
         and not file.name.endswith(".heatmap.tif")
     )
     if not files:
-        raise RasterError(f"The folder {path} holds no rasters. Name a raster, or a folder of tiles.")
+        raise RasterError(
+            f"The folder {path} holds no rasters. Name a raster, or a folder of tiles."
+        )
     return files
 
 
@@ -86,7 +101,9 @@ class Placement:
         rim = shapely.box(0, 0, self.width, self.height)
         if within is not None:
             # A continental raster's own rim may not survive the trip into a local CRS.
-            near = np.column_stack(self.to_pixels(*shapely.get_coordinates(densified(within.envelope)).T, crs))
+            near = np.column_stack(
+                self.to_pixels(*shapely.get_coordinates(densified(within.envelope)).T, crs)
+            )
             if np.isfinite(near).all():
                 rim = rim & shapely.Polygon(near).convex_hull.buffer(2, join_style="mitre")
         if rim.area == 0:
@@ -103,7 +120,9 @@ def apply(transform: Affine, x: Any, y: Any) -> tuple[Any, Any]:
 
 def placement_of(dataset: Any, path: str, assumed_crs: str | None) -> Placement:
     if dataset.count == 0:
-        raise RasterError(f"{path} is a container without bands of its own. Export one image of it.")
+        raise RasterError(
+            f"{path} is a container without bands of its own. Export one image of it."
+        )
     georeferenced = not dataset.transform.is_identity
     if not georeferenced and (dataset.gcps[0] or dataset.rpcs):
         raise RasterError(

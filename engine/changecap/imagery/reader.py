@@ -6,6 +6,7 @@ rotation and the antimeridian in one path, and is several times quicker than GDA
 
 from __future__ import annotations
 
+import copy
 import math
 import threading
 from collections import OrderedDict
@@ -77,6 +78,12 @@ class SourceReader:
         if len(source.parts) > 1:
             self._index = shapely.STRtree([p.placement.outline(grid.crs) for p in source.parts])
 
+    def through(self, grid: Grid) -> SourceReader:
+        """The same open files on another grid of the same CRS."""
+        view = copy.copy(self)
+        view.grid = grid
+        return view
+
     def close(self) -> None:
         with self._lock:
             while self._datasets:
@@ -142,7 +149,10 @@ class SourceReader:
         return patch
 
     def _resample(self, part: Part, area: Area, columns: Pixels, rows: Pixels) -> Patch:
-        steps = [math.hypot(columns[at] - columns[0, 0], rows[at] - rows[0, 0]) for at in ((0, 1), (1, 0))]
+        steps = [
+            math.hypot(columns[at] - columns[0, 0], rows[at] - rows[0, 0])
+            for at in ((0, 1), (1, 0))
+        ]
         scale = min(steps) / _MESH  # file pixels in a grid pixel
         factor = max(1, int(scale + 0.01))
 
@@ -150,7 +160,10 @@ class SourceReader:
             start = max(0, (math.floor(places.min() / factor) - 3) * factor)
             return start, min(size, (math.ceil(places.max() / factor) + 3) * factor) - start
 
-        (left, width), (top, height) = span(columns, part.placement.width), span(rows, part.placement.height)
+        (left, width), (top, height) = (
+            span(columns, part.placement.width),
+            span(rows, part.placement.height),
+        )
         if width <= 0 or height <= 0:
             return _blank(area)
         shape = (math.ceil(height / factor), math.ceil(width / factor))

@@ -54,7 +54,9 @@ def measure(before: Patch, after: Patch, place: tuple[float, float]) -> Match | 
     cross /= np.abs(cross) ** 0.75 + 1e-6  # full whitening would lift the noise too
     surface = cv2.idft(cross[..., None].view(np.float32), flags=cv2.DFT_REAL_OUTPUT)
     surface = np.roll(surface, (_REACH, _REACH), (0, 1))[: 2 * _REACH + 1, : 2 * _REACH + 1]
-    row, column = (int(i) + 1 for i in np.unravel_index(surface[1:-1, 1:-1].argmax(), (2 * _REACH - 1,) * 2))
+    row, column = (
+        int(i) + 1 for i in np.unravel_index(surface[1:-1, 1:-1].argmax(), (2 * _REACH - 1,) * 2)
+    )
     peak = float(surface[row, column])
     across = column - _REACH + _vertex(surface[row, column - 1 : column + 2])
     down = row - _REACH + _vertex(surface[row - 1 : row + 2, column])
@@ -82,7 +84,9 @@ def trusted(matches: Sequence[Match]) -> list[Match]:
     return [match for match, count in zip(clear, support, strict=True) if count >= needed]
 
 
-def shifts_at(matches: Sequence[Match], places: Sequence[tuple[float, float]], reach: float) -> Pixels:
+def shifts_at(
+    matches: Sequence[Match], places: Sequence[tuple[float, float]], reach: float
+) -> Pixels:
     """(places, 2): a local plane through the matches within about `reach` tiles, less outliers."""
     if not matches:
         return np.zeros((len(places), 2))
@@ -122,9 +126,12 @@ def fit_field(probes: Sequence[Match], spacing: float, pixel_m: float) -> ShiftF
     warning = ""
     if len(near) < len(matches) / 2:
         metres = float(np.median([math.hypot(*match.shift) for match in matches])) * pixel_m
-        near, warning = (), (
-            f"The dates lie about {metres:.0f} m apart, more than the {MAX_SHIFT_M:g} m that is "
-            "corrected. Expect false changes; georeference one image to the other first."
+        near, warning = (
+            (),
+            (
+                f"The dates lie about {metres:.0f} m apart, more than the {MAX_SHIFT_M:g} m that is "
+                "corrected. Expect false changes; georeference one image to the other first."
+            ),
         )
     elif probes and len(near) < 0.1 * len(probes):
         warning = (

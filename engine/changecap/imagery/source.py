@@ -64,7 +64,9 @@ class Source:
         steps = (apply(place.transform, column + 1, row), apply(place.transform, column, row + 1))
         size = math.sqrt(math.prod(ground_distance(place.crs, place.centre, end) for end in steps))
         if not 0.001 < size < _COARSEST_M:
-            found = f"pixels of {size:,.4g} m" if math.isfinite(size) else "its centre off the globe"
+            found = (
+                f"pixels of {size:,.4g} m" if math.isfinite(size) else "its centre off the globe"
+            )
             raise RasterError(
                 f"{self.path} has {found} in {crs_name(place.crs)}. Check that its CRS is right, "
                 "and give aerial or satellite imagery; the model works best near 0.5 m."
@@ -78,6 +80,7 @@ class Source:
     def summary(self) -> dict[str, Any]:
         layout = self.parts[0].layout
         return {
+            "name": self.name,
             "path": self.path,
             "files": len(self.parts),
             "crs": crs_name(self.placement.crs),

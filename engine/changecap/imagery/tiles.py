@@ -42,6 +42,12 @@ class Block:
     rows: int
     columns: int
 
+    @classmethod
+    def around(cls, tile_id: int, grid: Grid, rows: int, columns: int) -> Block:
+        row, column = grid.position(tile_id)
+        row, column = row - row % rows, column - column % columns
+        return cls(row, column, min(rows, grid.rows - row), min(columns, grid.columns - column))
+
     @property
     def area(self) -> Area:
         return Area(self.column * TILE, self.row * TILE, self.columns * TILE, self.rows * TILE)
@@ -91,6 +97,12 @@ class TileReader:
         self.readers = [SourceReader(source, grid) for source in sources]
         self._exclusion = Exclusion(exclude, grid) if exclude else None
 
+    def __enter__(self) -> TileReader:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         for reader in self.readers:
             reader.close()
@@ -100,7 +112,9 @@ class TileReader:
         grid = self.grid
         west, south, east, north = shared.bounds
         steps = (np.arange(_PROBES_ACROSS) + 0.5) / _PROBES_ACROSS
-        points = [(west + (east - west) * x, north - (north - south) * y) for y in steps for x in steps]
+        points = [
+            (west + (east - west) * x, north - (north - south) * y) for y in steps for x in steps
+        ]
         probes = []
         for tile_id in sorted({tile for point in points if (tile := grid.tile_at(*point))}):
             place = grid.position(tile_id)[::-1]
@@ -129,7 +143,13 @@ class TileReader:
             offsets = np.array(_whole(shifts))
             (left, top), (across, down) = offsets.min(0).tolist(), np.ptp(offsets, axis=0).tolist()
             area = block.area.moved(left, top)
-            sheets.insert(0, _Sheet(self.readers[0], Area(area.left, area.top, area.width + across, area.height + down)))
+            sheets.insert(
+                0,
+                _Sheet(
+                    self.readers[0],
+                    Area(area.left, area.top, area.width + across, area.height + down),
+                ),
+            )
             if field.limit:
                 shifts = self._refined(sheets, places, shifts, field.limit)
         return [
@@ -139,7 +159,11 @@ class TileReader:
         ]
 
     def _refined(
-        self, sheets: Sequence[_Sheet], places: Sequence[tuple[int, int]], shifts: Pixels, limit: float
+        self,
+        sheets: Sequence[_Sheet],
+        places: Sequence[tuple[int, int]],
+        shifts: Pixels,
+        limit: float,
     ) -> Pixels:
         offsets = _whole(shifts)
 
@@ -183,5 +207,15 @@ class TileReader:
             if not valid.any():
                 return Tile(tile_id, skip_reason=MASKED)
         if valid.all():
-            return Tile(tile_id, tuple(np.ascontiguousarray(p.pixels) for p in patches), None, tuple(shift.tolist()))
-        return Tile(tile_id, tuple(p.pixels * valid[..., None] for p in patches), valid, tuple(shift.tolist()))
+            return Tile(
+                tile_id,
+                tuple(np.ascontiguousarray(p.pixels) for p in patches),
+                None,
+                tuple(shift.tolist()),
+            )
+        return Tile(
+            tile_id,
+            tuple(p.pixels * valid[..., None] for p in patches),
+            valid,
+            tuple(shift.tolist()),
+        )

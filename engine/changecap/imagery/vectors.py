@@ -30,14 +30,20 @@ def _mended(shape: Any) -> Any:
 def _into(shapes: NDArray[Any], source: str | None, target: str | None, path: str) -> NDArray[Any]:
     if source and not target:
         return shapes  # GeoJSON claims WGS 84 even when it was drawn over a plain image
-    if source and parse_crs(source).is_geographic and np.abs(shapely.total_bounds(shapes)[1::2]).max() > 90:
+    if (
+        source
+        and parse_crs(source).is_geographic
+        and np.abs(shapely.total_bounds(shapes)[1::2]).max() > 90
+    ):
         raise VectorError(
             f"{path} claims to be in degrees, but its coordinates are not longitude and latitude. "
             "Export it again with its real CRS."
         )
     moved = project_shapes(np.array([densified(shape) for shape in shapes]), source, target)
     finite = np.isfinite(shapely.bounds(moved)).all(1)
-    return np.array([_mended(s) if ok else shapely.Polygon() for s, ok in zip(moved, finite, strict=True)])
+    return np.array(
+        [_mended(s) if ok else shapely.Polygon() for s, ok in zip(moved, finite, strict=True)]
+    )
 
 
 def read_features(path: str | os.PathLike[str], crs: str | None) -> Features:
@@ -52,7 +58,9 @@ def read_features(path: str | os.PathLike[str], crs: str | None) -> Features:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the open rings that are mended below
-            layers = [chosen] if chosen else [name for name, kind in pyogrio.list_layers(file) if kind]
+            layers = (
+                [chosen] if chosen else [name for name, kind in pyogrio.list_layers(file) if kind]
+            )
             tables = [pyogrio.raw.read(file, layer=layer, force_2d=True) for layer in layers]
     except (DataSourceError, DataLayerError, UnicodeError) as error:
         raise VectorError(
@@ -80,7 +88,13 @@ def box_area(bbox: Sequence[float], own_crs: str | None, crs: str | None, ground
     west, south, east, north = bbox
     readings = []
     if crs and south < north and max(abs(west), abs(east)) <= 180 and max(-south, north) <= 90:
-        readings.append((shapely.box(west, south, east + 360 * (east < west), north), WGS84, east < west - 180 or west < east))
+        readings.append(
+            (
+                shapely.box(west, south, east + 360 * (east < west), north),
+                WGS84,
+                east < west - 180 or west < east,
+            )
+        )
     readings.append((shapely.box(*bbox), own_crs, west < east and south < north))
     readings = [reading for reading in readings if reading[2]]
     if not readings:

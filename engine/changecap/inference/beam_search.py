@@ -30,7 +30,9 @@ def _steps(graphs: Graphs, memory: Mapping[str, Any], **feeds: Any) -> dict[str,
 
 
 class BeamSearch:
-    def __init__(self, graphs: Graphs, manifest: Manifest, banned_openings: Sequence[str] = ()) -> None:
+    def __init__(
+        self, graphs: Graphs, manifest: Manifest, banned_openings: Sequence[str] = ()
+    ) -> None:
         self.graphs, self.manifest = graphs, manifest
         self.vocabulary = Vocabulary(manifest.vocabulary)
         self.max_steps = int(manifest.network["max_tokens"])
@@ -62,7 +64,12 @@ class BeamSearch:
         settled = np.zeros(count, bool)
         for step in range(self.max_steps):
             out = _steps(
-                self.graphs, memory, tokens=last, position=np.array([step]), cache=cache, parents=parents
+                self.graphs,
+                memory,
+                tokens=last,
+                position=np.array([step]),
+                cache=cache,
+                parents=parents,
             )
             cache, scores = out["next_cache"], out["log_probabilities"]
             endings = totals + scores[..., END]
@@ -126,7 +133,12 @@ class BeamSearch:
         totals = np.zeros((count, len(ids)))
         for step in range(max(map(len, ids))):
             out = _steps(
-                self.graphs, encoded, tokens=last, position=np.array([step]), cache=cache, parents=parents
+                self.graphs,
+                encoded,
+                tokens=last,
+                position=np.array([step]),
+                cache=cache,
+                parents=parents,
             )
             chosen = np.array([opening[step] if step < len(opening) else PAD for opening in ids])
             totals += out["log_probabilities"][:, beams, chosen] * (chosen != PAD)

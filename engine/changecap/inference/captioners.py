@@ -67,7 +67,9 @@ class ChangeCaptioner(_Batching):
         quiet = manifest.no_change_sentences
         # Only a decoder without the head has learnt to say that nothing changed.
         self._quiet_openings = sorted({" ".join(sentence.split()[:2]) for sentence in quiet})
-        self._search = BeamSearch(graphs, manifest, quiet if self.has_head else self._quiet_openings)
+        self._search = BeamSearch(
+            graphs, manifest, quiet if self.has_head else self._quiet_openings
+        )
         if not self.has_head:
             self.batch = 16 if graphs.device == "cuda" else 4
 
@@ -86,7 +88,9 @@ class ChangeCaptioner(_Batching):
 
     def _detect(self, before: Sequence[Pixels], after: Sequence[Pixels]) -> dict[str, Any]:
         if self.graphs.device == "cuda":
-            return self.graphs.run("detector", {"before": np.stack(before), "after": np.stack(after)})
+            return self.graphs.run(
+                "detector", {"before": np.stack(before), "after": np.stack(after)}
+            )
         # One pair at a time stays in the CPU's cache.
         each = [
             self.graphs.run("detector", {"before": old[None], "after": new[None]})

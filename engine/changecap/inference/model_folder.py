@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from changecap.errors import ModelError
+from changecap.installation import RESOURCES
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
@@ -102,15 +103,14 @@ class ModelFolder:
 
 
 def _model_shelves() -> list[Path]:
-    package = Path(__file__).resolve().parents[1]
-    # A wheel carries the models inside the package; a checkout and the plugin, in `resources`.
-    bundled = [package / "models", package.parents[1] / "resources" / "models"]
     own = os.environ.get("CHANGECAP_MODELS", "").split(os.pathsep)
-    return [*bundled, *(Path(shelf) for shelf in own if shelf)]
+    return [RESOURCES / "models", *(Path(shelf) for shelf in own if shelf)]
 
 
 def installed_models() -> list[Path]:
-    return [file.parent for shelf in _model_shelves() for file in sorted(shelf.glob(f"*/{MANIFEST}"))]
+    return [
+        file.parent for shelf in _model_shelves() for file in sorted(shelf.glob(f"*/{MANIFEST}"))
+    ]
 
 
 def find_model(name_or_folder: str | os.PathLike[str] | None, kind: str | None) -> ModelFolder:

@@ -28,7 +28,12 @@ class ReducedConvNext(nn.Module):
     """From 8-bit pixels to (batch, tokens, channels)."""
 
     def __init__(
-        self, widths: Sequence[int], depths: Sequence[int], reduction: int, edges: bool, activation: str
+        self,
+        widths: Sequence[int],
+        depths: Sequence[int],
+        reduction: int,
+        edges: bool,
+        activation: str,
     ) -> None:
         super().__init__()
         self.channels = widths[-1] // reduction

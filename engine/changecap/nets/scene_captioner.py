@@ -124,7 +124,11 @@ class TokenCaptioner(nn.Module):
 class SceneCaptioner(TokenCaptioner):
     def __init__(self, config: SceneConfig, words: int) -> None:
         backbone = ReducedConvNext(
-            config.stage_widths, config.stage_depths, config.reduction, config.edges != "none", config.activation
+            config.stage_widths,
+            config.stage_depths,
+            config.reduction,
+            config.edges != "none",
+            config.activation,
         )
         super().__init__(config, words, backbone.channels, GRID * GRID)
         self.backbone = backbone

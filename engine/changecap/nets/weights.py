@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from changecap.errors import ModelError
 from changecap.inference.model_folder import WEIGHTS, Manifest, ModelFolder
@@ -28,7 +28,7 @@ def save_weights(net: Net, folder: Path) -> None:
         name: (tensor.half() if tensor.ndim > 1 else tensor).detach().cpu().contiguous()
         for name, tensor in net.state_dict().items()
     }
-    save_file(state, folder / WEIGHTS)
+    (folder / WEIGHTS).write_bytes(save(state))  # save_file would make it private to its owner
 
 
 @torch.no_grad()

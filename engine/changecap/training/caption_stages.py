@@ -40,7 +40,9 @@ def memory_of(net: Captioner, batch: Sequence[Seen]) -> list[Tensor]:
 
 
 @torch.no_grad()
-def sample_words(net: Captioner, memory: Sequence[Tensor], count: int, temperature: float) -> Tensor:
+def sample_words(
+    net: Captioner, memory: Sequence[Tensor], count: int, temperature: float
+) -> Tensor:
     """(images, count, words) ids drawn from the decoder, from START to END and then padding."""
     images, device = memory[0].shape[0], memory[0].device
     tokens = [torch.full((images, count), START, device=device)]
@@ -77,7 +79,9 @@ def _supervised(
         cells = torch.stack([s.subject_cells for s in batch if s.subject_cells is not None])
         on_subject = (attention[rows].float() * cells.to(tokens.device)[:, None, None]).sum(-1)
         named = torch.isin(tokens[rows][..., 1:], tokens.new_tensor(subject_words))
-        losses["gaze"] = -0.15 * ((on_subject + 1e-4).log() * named).sum() / named.sum().clamp(min=1)
+        losses["gaze"] = (
+            -0.15 * ((on_subject + 1e-4).log() * named).sum() / named.sum().clamp(min=1)
+        )
     return losses
 
 

@@ -41,7 +41,9 @@ class ChangeFeatures:
             views_of_pair = self._views(pair, views, np.random.default_rng(index))
             self.seen += views_of_pair * (2 if pair.sharp else 1)
             if index % 50 == 0:
-                report({"event": "progress", "stage": "features", "done": index, "total": len(pairs)})
+                report(
+                    {"event": "progress", "stage": "features", "done": index, "total": len(pairs)}
+                )
 
     @torch.no_grad()
     def _views(self, pair: Pair, views: int, rng: Generator) -> list[Seen]:

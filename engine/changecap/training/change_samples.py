@@ -125,6 +125,19 @@ def _cropped(sample: Sample, before: Pixels, after: Pixels, mask: Pixels | None)
     return Sample(before, after, changed, mask, sample.direction)
 
 
+def quarter(sample: Sample, rng: Generator) -> Sample:
+    """A crop of half the side: mostly on changed buildings, else on the busier of two places."""
+    side = TILE // 2
+    corners = rng.integers(0, side + 1, (2, 2))
+    if sample.mask is not None and sample.mask.any() and rng.random() < 0.85:
+        centre = rng.choice(np.argwhere(sample.mask))
+        corners = (centre - rng.integers(16, side - 16, (1, 2))).clip(0, side)
+    boxes = [np.s_[top : top + side, left : left + side] for top, left in corners]
+    box = max(boxes, key=lambda box: float(sample.after[box][::4, ::4].std()))
+    mask = None if sample.mask is None else sample.mask[box]
+    return _cropped(sample, sample.before[box], sample.after[box], mask)
+
+
 def _zoomed(sample: Sample, rng: Generator) -> Sample:
     zoom, degrees = float(np.exp(rng.uniform(-0.4, 0.35))), rng.uniform(-25, 25)
     before, after = (warp(date, zoom, degrees=degrees) for date in (sample.before, sample.after))

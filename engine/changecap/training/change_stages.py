@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import LBTCap
-from changecap.training.change_samples import RobustSampler, Sample, paper_sample
+from changecap.training.change_samples import RobustSampler, Sample, paper_sample, quarter
 from changecap.training.loop import Plateau, Stage
 from changecap.training.losses import caption_tokens, head_losses, stacked, word_loss
 from changecap.training.pairs import Pair
@@ -30,11 +30,24 @@ def _losses(
     captioned = [index for index, sample in enumerate(samples) if sample.sentences]
     if captioned:
         sentences = [samples[index].sentences for index in captioned]
-        tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng).to(device)
+        tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng, 4).to(device)
         rows = torch.tensor(captioned, device=device)
         logits, _ = net.decoder(tokens[..., :-1], net.encode([part[rows] for part in features]))
         losses["words"] = word_loss(logits, tokens)
     return losses
+
+
+def crop_stage(net: LBTCap, sampler: RobustSampler, steps: int, batch: int, rate: float) -> Stage:
+    """Backbone and head on quarter tiles. A roof needs little context, and a step costs a fifth."""
+    head, device = net.head, next(net.parameters()).device
+    assert head is not None
+
+    def losses(rng: Generator) -> dict[str, Tensor]:
+        samples = [quarter(sampler.draw(rng), rng) for _ in range(batch)]
+        dates = [sample.before for sample in samples] + [sample.after for sample in samples]
+        return head_losses(head(net.backbone(stacked(dates, device))), samples)
+
+    return Stage("crops", steps, [(net.backbone, 0.8 * rate), (head, 2 * rate)], losses, muon=False)
 
 
 def joint_stage(
@@ -43,10 +56,10 @@ def joint_stage(
     """Backbone, head and captioner together. The decoder hears only of changed pairs."""
     assert net.head is not None
     rates: list[tuple[nn.Module, float]] = [
-        (net.backbone, 0.6 * rate),
-        (net.head, 1.5 * rate),
-        (net.encoder, 0.6 * rate),
-        (net.decoder, 0.6 * rate),
+        (net.backbone, 0.4 * rate),
+        (net.head, rate),
+        (net.encoder, 0.8 * rate),
+        (net.decoder, 0.8 * rate),
     ]
 
     def losses(rng: Generator) -> dict[str, Tensor]:
@@ -71,4 +84,6 @@ def paper_stage(
         return _losses(net, [paper_sample(pairs[index], rng) for index in chosen], vocabulary, rng)
 
     plateau = Plateau(validate, math.ceil(len(pairs) / batch))
-    return Stage("joint", steps, [(net, rate)], losses, weight_decay=0.0, muon=False, plateau=plateau)
+    return Stage(
+        "joint", steps, [(net, rate)], losses, weight_decay=0.0, muon=False, plateau=plateau
+    )

@@ -20,7 +20,7 @@ from changecap.training.pairs import read_rgb
 from changecap.training.scenes import Scene
 
 CHANNELS = 384
-_SIDE = 196  # 14 x 14 patches, which pool evenly to the captioner's 7 x 7
+_SIDE = 112  # what the compact captioner sees
 _BATCH = 8
 
 
@@ -39,7 +39,9 @@ def dino_features(scenes: Sequence[Scene], device: torch.device, report: Report)
         batch = [read_rgb(scene.path, _SIDE) for scene in scenes[start : start + _BATCH]]
         with mixed_precision(device):
             tokens = net(stacked(batch, device)).last_hidden_state.float()
-        patches = F.avg_pool2d(tokens[:, 1:].transpose(1, 2).unflatten(2, (14, 14)), 2)
+        patches = F.interpolate(
+            tokens[:, 1:].transpose(1, 2).unflatten(2, (_SIDE // 14, -1)), (7, 7), mode="bilinear"
+        )
         pooled = torch.cat([tokens[:, :1], patches.flatten(2).transpose(1, 2)], 1)
         features[start : start + len(batch)] = pooled.cpu()
         if start % (50 * _BATCH) == 0:

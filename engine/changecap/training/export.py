@@ -32,7 +32,9 @@ _FLOAT_LAYERS = ("/head/change/", "/head/built/", "/head/score/", "/head/evidenc
 
 def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
     if isinstance(net, LBTCap):
-        dates = {name: torch.zeros(2, TILE, TILE, 3, dtype=torch.uint8) for name in ("before", "after")}
+        dates = {
+            name: torch.zeros(2, TILE, TILE, 3, dtype=torch.uint8) for name in ("before", "after")
+        }
         yield "detector", dates
         detected = run_graph(net, "detector", dates)
         features = {name: value for name, value in detected.items() if name.startswith("features")}
@@ -137,7 +139,7 @@ def _quantize_detector(folder: Path, pairs: Sequence[tuple[Pixels, Pixels]]) -> 
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
                 weight_type=quantization.QuantType.QInt8,
-                extra_options={"CalibMovingAverage": True, "CalibMaxIntermediateOutputs": 8},
+                extra_options={"CalibMovingAverage": True},
             )
         finally:
             logging.disable(logging.NOTSET)

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from changecap.inference.vocabulary import END, PAD, START, Vocabulary
 from changecap.nets.change_head import HeadOutput
 from changecap.training.change_samples import Sample
-from changecap.training.pairs import TILE, Pixels
+from changecap.training.pairs import Pixels
 
 
 def stacked(images: Sequence[Pixels], device: torch.device) -> Tensor:
@@ -63,7 +63,7 @@ def head_losses(verdict: HeadOutput, samples: Sequence[Sample]) -> dict[str, Ten
     def column(values: Sequence[float]) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device)
 
-    blank = np.zeros((TILE, TILE), np.uint8)
+    blank = np.zeros(samples[0].before.shape[:2], np.uint8)
     masks = stacked([blank if s.mask is None else s.mask for s in samples], device)[:, None].float()
     known = column([s.mask is not None for s in samples]).view(-1, 1, 1, 1)
     target = F.avg_pool2d(masks, 2)

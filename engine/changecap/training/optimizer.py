@@ -21,6 +21,34 @@ def _is_hidden_matrix(owner: nn.Module, name: str, weight: Tensor) -> bool:
     return dense and min(_as_matrix(weight).shape) >= 16
 
 
+def _orthogonalised(update: Tensor) -> Tensor:
+    """Newton-Schulz steps that push all singular values toward 1."""
+    tall = update.shape[0] > update.shape[1]
+    matrix = (update.T if tall else update) / (update.norm() + 1e-7)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        mixer = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, mixer, matrix, beta=3.4445)
+    return matrix.T if tall else matrix
+
+
+class _Muon(torch.optim.Optimizer):
+    """torch's own works in bfloat16, which a CPU without it emulates very slowly."""
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            (weight,) = group["params"]
+            if weight.grad is None:
+                continue
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            momentum.lerp_(weight.grad, 0.05)
+            update = _orthogonalised(weight.grad.lerp(momentum, 0.95))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            # Scaled to the size of an AdamW step, so that both share one learning rate.
+            weight.add_(update, alpha=-0.2 * group["lr"] * max(weight.shape) ** 0.5)
+
+
 class Optimizer:
     def __init__(
         self, rates: Sequence[tuple[nn.Module, float]], weight_decay: float, muon: bool
@@ -46,7 +74,7 @@ class Optimizer:
                     adam_groups.append({"params": [parameter], **group})
         self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(adam_groups)]
         if muon_groups:
-            self._parts.append(torch.optim.Muon(muon_groups, adjust_lr_fn="match_rms_adamw"))
+            self._parts.append(_Muon(muon_groups, {"lr": 0.0}))
 
     def descend(self, loss: Tensor, rate_factor: float, scaler: torch.amp.GradScaler) -> None:
         for parameter in self._parameters:

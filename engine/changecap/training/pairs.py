@@ -18,6 +18,8 @@ from changecap.errors import DatasetError
 from changecap.inference.vocabulary import tokenize
 
 TILE = 256
+LEVIR_INDEX, NAIP_INDEX = "LevirCCcaptions.json", "labels.csv"
+NO_CHANGE = "there is no difference"
 Pixels = NDArray[Any]
 
 
@@ -81,7 +83,7 @@ def sentences_of(entry: dict[str, Any]) -> tuple[str, ...]:
 
 
 def read_levir(folder: Path, split: str) -> list[Pair]:
-    index = folder / "LevirCCcaptions.json"
+    index = folder / LEVIR_INDEX
     pairs = []
     try:
         for entry in read_index(index):
@@ -115,7 +117,7 @@ def read_extra_sentences(folder: Path) -> list[str]:
 
 def read_naip(folder: Path, split: str) -> list[Pair]:
     """Pairs listed in `labels.csv`, less the `unsure` ones."""
-    index = folder / "labels.csv"
+    index = folder / NAIP_INDEX
     try:
         with index.open(encoding="utf-8-sig", newline="") as file:
             return [
@@ -133,3 +135,12 @@ def read_naip(folder: Path, split: str) -> list[Pair]:
             f"{index} cannot be read ({error}). Give a UTF-8, comma-separated file with the "
             "columns site, split, before, after, label and sentence."
         ) from error
+
+
+def is_change_dataset(folder: Path) -> bool:
+    return (folder / LEVIR_INDEX).exists() or (folder / NAIP_INDEX).exists()
+
+
+def read_pairs(folder: Path, split: str) -> list[Pair]:
+    """Of either layout."""
+    return (read_naip if (folder / NAIP_INDEX).exists() else read_levir)(folder, split)

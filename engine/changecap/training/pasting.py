@@ -39,7 +39,9 @@ def cut_buildings(
         if inside and area >= 100:
             box = np.s_[y - _MARGIN : y + height + _MARGIN, x - _MARGIN : x + width + _MARGIN]
             footprint = (labels[box] == label).astype(np.uint8)
-            cutouts.append(Cutout(built[box], footprint, bare[box], (built if again is None else again)[box]))
+            cutouts.append(
+                Cutout(built[box], footprint, bare[box], (built if again is None else again)[box])
+            )
     return cutouts
 
 

@@ -36,6 +36,7 @@ class ChangeRecipe:
     joint_steps: int
     batch: int
     rate: float
+    crop_steps: int = 0
     word_steps: int = 0
     word_rate: float = 8e-4
     cider_steps: int = 0
@@ -65,12 +66,14 @@ class SceneRecipe:
 CHANGE_RECIPES = {
     # The step count is only a ceiling: the paper stops on validation.
     "paper": ChangeRecipe(joint_steps=100_000, batch=16, rate=1e-4),
-    "compact": ChangeRecipe(3000, 12, 1e-3, word_steps=600, cider_steps=600, min_count=8),
+    "compact": ChangeRecipe(
+        850, 8, 1e-3, crop_steps=1900, word_steps=400, cider_steps=300, views=3, min_count=8
+    ),
 }
-FINE_TUNING = ChangeRecipe(300, 12, 3e-4, word_steps=60, word_rate=3e-4, min_count=2)
+FINE_TUNING = ChangeRecipe(200, 8, 5e-4, word_steps=40, word_rate=3e-4, views=4, min_count=2)
 SCENE_RECIPES = {
     "paper": SceneRecipe(1000, 3000, 0, 15_000, 0, 32, 1e-4, 1e-4),
-    "compact": SceneRecipe(100, 1000, 3400, 1200, 400, 48, 3e-3, 1.2e-3),
+    "compact": SceneRecipe(40, 450, 1600, 500, 250, 40, 3e-3, 1.2e-3),
 }
 
 Config = TypeVar("Config")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from changecap.errors import DatasetError
-from changecap.training.pairs import read_index, read_levir, read_naip, sentences_of
+from changecap.training.pairs import read_index, read_pairs, sentences_of
 
 _IMAGE_FOLDERS = ("images", "imgs", "RSICD_images", ".")
 
@@ -36,7 +36,6 @@ def read_scenes(folder: Path, split: str) -> list[Scene]:
 
 def read_unlabelled(folder: Path) -> list[Scene]:
     """The sharp training images of a change dataset, for a teacher to caption."""
-    read = read_naip if (folder / "labels.csv").exists() else read_levir
-    pairs = [pair for pair in read(folder, "train") if pair.sharp]
+    pairs = [pair for pair in read_pairs(folder, "train") if pair.sharp]
     # The two dates of a quiet pair teach the same thing.
     return [Scene(pair.after) for pair in pairs] + [Scene(p.before) for p in pairs if p.changed]

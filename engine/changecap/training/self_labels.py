@@ -39,7 +39,11 @@ def with_predicted_masks(net: LBTCap, pairs: Sequence[Pair]) -> list[Pair]:
 def standing_buildings(net: LBTCap, pairs: Sequence[Pair], ground: Sequence[Pair]) -> list[Cutout]:
     """Buildings of other imagery: beside bare land, every one of them looks new."""
     quiet = [pair for pair in ground if not pair.changed]
-    built_up = [(int(m.sum()), p) for p in pairs if quiet and p.sharp and (m := p.building_mask()) is not None]
+    built_up = [
+        (int(m.sum()), p)
+        for p in pairs
+        if quiet and p.sharp and (m := p.building_mask()) is not None
+    ]
     # The pairs that gained most buildings had the emptiest land before.
     bare = [pair.images()[0] for _, pair in sorted(built_up, key=lambda entry: -entry[0])[:16]]
     cutouts = []

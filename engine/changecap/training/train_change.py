@@ -16,9 +16,10 @@ from changecap.training import self_labels
 from changecap.training.caption_stages import cider_stage, word_stage
 from changecap.training.change_features import ChangeFeatures, building_words
 from changecap.training.change_samples import RobustSampler, rewritten
-from changecap.training.change_stages import joint_stage, paper_stage
+from changecap.training.change_stages import crop_stage, joint_stage, paper_stage
+from changecap.training.evaluate_change import validator
 from changecap.training.loop import Report
-from changecap.training.pairs import Pair, read_extra_sentences, read_levir, read_naip
+from changecap.training.pairs import NO_CHANGE, Pair, read_extra_sentences, read_naip, read_pairs
 from changecap.training.recipes import (
     CHANGE_RECIPES,
     FINE_TUNING,
@@ -27,10 +28,10 @@ from changecap.training.recipes import (
 )
 from changecap.training.workshop import fetch_published, open_trainer, provenance
 
-_NO_CHANGE = "there is no difference"
 
-
-def _vocabulary(known: Vocabulary, pairs: list[Pair], lone: list[str], min_count: int) -> Vocabulary:
+def _vocabulary(
+    known: Vocabulary, pairs: list[Pair], lone: list[str], min_count: int
+) -> Vocabulary:
     sentences = lone + [sentence for pair in pairs for sentence in pair.sentences]
     vocabulary = known.extended(sentences, min_count)
     # Turning and swapping bring words of their own, such as "disappear".
@@ -42,7 +43,7 @@ def _vocabulary(known: Vocabulary, pairs: list[Pair], lone: list[str], min_count
 def train_change(
     request: TrainingRequest, parent: ModelFolder | None, report: Report
 ) -> tuple[LBTCap, Manifest]:
-    pairs = [pair for folder in request.data for pair in read_levir(folder, "train")]
+    pairs = [pair for folder in request.data for pair in read_pairs(folder, "train")]
     if not any(pair.changed and pair.sentences for pair in pairs):
         raise DatasetError(
             f"{request.data[0]} has no changed, captioned pair in its train split. Add some."
@@ -64,7 +65,7 @@ def train_change(
         network=asdict(config),
         vocabulary=vocabulary.words,
         preprocessing={"side": TILE, "pixels": "uint8 RGB"},
-        no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [_NO_CHANGE],
+        no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [NO_CHANGE],
         **provenance(request, parent, datasets),
     )
 
@@ -77,29 +78,30 @@ def train_change(
     # Before the checkpoint is loaded, so that a resumed run gets the same labels.
     standing = []
     if parent and config.change_head and recipe.joint_steps:
-        if not any(pair.mask for pair in pairs):
+        if not any(pair.mask is not None for pair in pairs):
             pairs = self_labels.with_predicted_masks(net, pairs)
         standing = self_labels.standing_buildings(net, pairs, other_ground)
     trainer = open_trainer(request, manifest, recipe, net, report)
 
     schedule = (recipe.joint_steps, recipe.batch, recipe.rate)
     if not config.change_head:
-        from changecap.training.evaluate_change import validator
-
         validate = validator(net, manifest, request.data)
         trainer.run(paper_stage(net, pairs + other_ground, vocabulary, *schedule, validate))
         return net, manifest
-    if trainer.wants("joint", recipe.joint_steps):
+    if trainer.wants("crops", recipe.crop_steps) or trainer.wants("joint", recipe.joint_steps):
         sampler = RobustSampler(pairs, other_ground, standing)
+        trainer.run(crop_stage(net, sampler, recipe.crop_steps, 3 * recipe.batch // 2, recipe.rate))
         trainer.run(joint_stage(net, sampler, vocabulary, *schedule))
     if trainer.wants("words", recipe.word_steps) or trainer.wants("cider", recipe.cider_steps):
         draw = ChangeFeatures(net, pairs + other_ground, lone, recipe.views, report).draw
-        subjects, batch = building_words(vocabulary), 2 * recipe.batch
+        subjects, batch = building_words(vocabulary), 3 * recipe.batch
         trainer.run(
             word_stage(
                 "words", net, draw, vocabulary, recipe.word_steps, batch, recipe.word_rate, subjects
             )
         )
         schedule = (recipe.cider_steps, batch, recipe.cider_rate)
-        trainer.run(cider_stage(net, draw, vocabulary, *schedule, recipe.cider_word_weight, subjects))
+        trainer.run(
+            cider_stage(net, draw, vocabulary, *schedule, recipe.cider_word_weight, subjects)
+        )
     return net, manifest

@@ -67,7 +67,11 @@ def _caption_the_unlabelled(teacher: Teacher, sampler: SceneSampler, words: Voca
 
 
 def _teach_the_teacher(
-    trainer: Trainer, teacher: Teacher, sampler: SceneSampler, words: Vocabulary, recipe: SceneRecipe
+    trainer: Trainer,
+    teacher: Teacher,
+    sampler: SceneSampler,
+    words: Vocabulary,
+    recipe: SceneRecipe,
 ) -> None:
     def draw(rng: Generator) -> Seen:
         while not sampler.scenes[row := sampler.index(rng)].sentences:
@@ -95,7 +99,9 @@ def _optimise_cider(
         with torch.no_grad():
             features = net.backbone(stacked([sampler.view(row, rng).pixels], trainer.device))
         labelled = bool(datasets[owner[row]][0].sentences)
-        return Seen([features], sampler.scenes[row].sentences, rewards[owner[row]] if labelled else None)
+        return Seen(
+            [features], sampler.scenes[row].sentences, rewards[owner[row]] if labelled else None
+        )
 
     schedule = (recipe.cider_steps, recipe.batch // 2 + 1, recipe.cider_rate)
     trainer.run(cider_stage(net, draw, words, *schedule, recipe.cider_word_weight))
@@ -145,7 +151,9 @@ def train_scene(
         modules["teacher"] = TokenCaptioner(config, len(words), dino.CHANNELS, 1 + GRID * GRID)
     tutor = modules["teacher"] if "teacher" in modules else None
     taught = tutor.backbone.channels if isinstance(tutor, SceneCaptioner) else dino.CHANNELS
-    modules["probes"] = probes = Probes(net.backbone.channels, taught, len(sampler.labels), len(words))
+    modules["probes"] = probes = Probes(
+        net.backbone.channels, taught, len(sampler.labels), len(words)
+    )
     trainer = open_trainer(request, manifest, recipe, modules, report)
 
     trainer.run(language_stage(net, sentences, words, recipe.language_steps, recipe.rate))

@@ -25,7 +25,9 @@ _DEFAULT_TERMS = (
 
 def torch_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
-        raise DeviceError("torch finds no CUDA GPU. Install a CUDA build of it, or use --device cpu.")
+        raise DeviceError(
+            "torch finds no CUDA GPU. Install a CUDA build of it, or use --device cpu."
+        )
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
@@ -36,7 +38,9 @@ def provenance(
     terms, data = request.terms or _DEFAULT_TERMS, list(datasets)
     if parent:
         inherited = parent.manifest
-        terms = inherited.terms if request.terms in inherited.terms else f"{inherited.terms} {terms}"
+        terms = (
+            inherited.terms if request.terms in inherited.terms else f"{inherited.terms} {terms}"
+        )
         data = list(dict.fromkeys([*inherited.training_data, *data]))
     return {"name": request.output.resolve().name, "training_data": data, "terms": terms}
 

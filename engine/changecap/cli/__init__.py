@@ -1,0 +1,1 @@
+"""Arguments in; progress, summaries and errors out."""

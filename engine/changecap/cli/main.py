@@ -1,0 +1,138 @@
+"""The `changecap` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import changecap
+from changecap.cli import flags, model_commands
+from changecap.cli.console import Console, duration, with_console
+
+if TYPE_CHECKING:
+    from changecap.pipeline.running import Summary
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(changecap.__version__, prog_name="changecap")
+def commands() -> None:
+    """Says in sentences on a map what changed between two aerial images.
+
+    Try `changecap demo` first.
+    """
+
+
+def _conclude(console: Console, summary: Summary, *more: str) -> None:
+    if console.as_json:
+        return  # the run has sent its own `done`
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary.skip_reasons.items())
+    skipped = f"{summary.skipped:,} skipped" + (f" ({reasons})" if reasons else "")
+    counts = f"{summary.tiles - summary.skipped:,} tile(s) described, {skipped}."
+    if summary.heatmap:
+        counts = (
+            f"{summary.changed:,} changed tile(s), {summary.unchanged:,} unchanged, {skipped}; "
+            f"{summary.footprints:,} footprint(s) on {summary.changed_m2:,.0f} m²."
+        )
+    resumed = (
+        f", with {summary.resumed:,} tile(s) kept from an earlier run" if summary.resumed else ""
+    )
+    written = f"Wrote {summary.output} in {duration(summary.seconds)}{resumed}."
+    console.finish(summary, "\n".join([counts, written, *more]))
+
+
+@commands.command()
+@click.argument("before")
+@click.argument("after")
+@flags.writing
+@flags.imagery
+@flags.comparing
+@with_console
+def caption(console: Console, **arguments: Any) -> None:
+    """Caption what changed between two rasters, or folders of tiles."""
+    _conclude(console, changecap.caption(on_event=console, **arguments))
+
+
+@commands.command()
+@click.argument("before")
+@click.argument("after")
+@click.option("-o", "--output", hidden=True, expose_value=False)
+@click.option("--overwrite", "--discard-reviews", is_flag=True, hidden=True, expose_value=False)
+@flags.imagery
+@flags.comparing
+@with_console
+def plan(console: Console, **arguments: Any) -> None:
+    """Show a run's tiles, area, expected time and warnings. Writes nothing."""
+    planned = changecap.plan(on_event=console, **arguments)
+    console.warn(planned.warnings)
+    console.finish(planned, f"Expected time: about {duration(planned.seconds or 0)}.")
+
+
+@commands.command()
+@click.argument("image")
+@flags.writing
+@flags.imagery
+@click.option("--stretch", metavar="LOW,HIGH", help="The image's values for black and white.")
+@with_console
+def describe(console: Console, **arguments: Any) -> None:
+    """Caption the scene in each tile of one raster."""
+    _conclude(console, changecap.describe(on_event=console, **arguments))
+
+
+@commands.command()
+@click.argument("result")
+@flags.reporting
+@with_console
+def report(console: Console, **arguments: Any) -> None:
+    """Write a report or a table of a result, with its reviews applied."""
+    written = changecap.report(**arguments)
+    console.warn(written.warnings)
+    files = " and ".join(filter(None, (written.output, written.layers)))
+    console.finish(written, f"{written.headline}\nWrote {files}.")
+
+
+@commands.command()
+@click.argument("folder", default="demo")
+@with_console
+def demo(console: Console, folder: str) -> None:
+    """Draw a synthetic scene into FOLDER and caption it."""
+    summary = changecap.demo(folder, on_event=console)
+    page = str(summary.output).removesuffix(".gpkg") + ".html"
+    _conclude(
+        console, summary, f"Open {page} in a browser, or the GeoPackage and the two images in QGIS."
+    )
+
+
+@commands.command()
+@with_console
+def doctor(console: Console) -> None:
+    """Report versions, and prove the device with a real inference."""
+    facts = changecap.doctor()
+    lines = [f"{name}: {value}" for name, value in facts.items() if name != "problems"]
+    lines += [f"Problem: {problem}" for problem in facts["problems"]] or ["No problems found."]
+    console.finish(facts, "\n".join(lines))
+    if facts["problems"]:
+        sys.exit(2)
+
+
+@commands.command(hidden=True)
+def serve() -> None:
+    """Answer the QGIS plugin's requests on stdin and stdout."""
+    from changecap.cli.serving import serve_requests
+
+    serve_requests()
+
+
+for command in model_commands.COMMANDS:
+    commands.add_command(command)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores belong to the networks
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a Windows code page lacks most letters
+    commands(prog_name="changecap", windows_expand_args=False)

@@ -1,0 +1,107 @@
+"""The commands that list, make and measure models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import changecap
+from changecap.cli import flags
+from changecap.cli.console import Console, with_console
+from changecap.training.model_card import scores_markdown
+from changecap.training.recipes import parse_settings
+
+
+@click.command()
+@with_console
+def models(console: Console) -> None:
+    """List the installed models and their terms."""
+    found = changecap.models()
+    lines = [f"{m['name']} ({m['kind']})\n  {m['path']}\n  {m['terms']}" for m in found]
+    console.finish({"models": found}, "\n".join(lines))
+
+
+@click.command()
+@click.argument("results", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="A new folder.")
+@with_console
+def dataset(console: Console, **arguments: Any) -> None:
+    """Turn reviewed GeoPackages into a training set, split by place."""
+    made = changecap.dataset(**arguments)
+    console.warn(made.warnings)
+    console.finish(
+        made,
+        f"Wrote {made.train:,} training and {made.val:,} held-out pair(s), {made.changed:,} of them "
+        f'changed.\nNext: changecap train "{made.folder}" --from lbtcap-compact -o my-model',
+    )
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="The model folder to write.")
+@click.option("--from", "parent", metavar="MODEL", help="Fine-tune this model.")
+@click.option(
+    "--preset", type=click.Choice(["compact", "paper"]), default="compact", show_default=True
+)
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Override the network or the recipe.",
+)
+@click.option(
+    "--naip", metavar="FOLDER", help="Labelled pairs of other imagery, to learn its ground from."
+)
+@click.option(
+    "--teacher", default="dinov2", show_default=True, help="Scenes: dinov2, none or a scene model."
+)
+@click.option(
+    "--unlabelled",
+    multiple=True,
+    metavar="FOLDER",
+    help="Scenes: a change dataset for the teacher to caption.",
+)
+@click.option("--terms", default="", help="The terms of use of your data.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@flags.device
+@with_console
+def train(console: Console, settings: list[str], **arguments: Any) -> None:
+    """Train, export and score a change or scene model. The same command resumes."""
+    trained = changecap.train(settings=parse_settings(settings), on_event=console, **arguments)
+    console.finish(
+        trained, f"{scores_markdown(trained.scores)}\n\nWrote the model {trained.model}."
+    )
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@click.option("--model", metavar="NAME_OR_FOLDER", help="[default: the bundled one]")
+@click.option("--split", default="test", show_default=True)
+@click.option("--quick", is_flag=True, help="Leave out METEOR and the robustness checks.")
+@flags.device
+@with_console
+def evaluate(console: Console, **arguments: Any) -> None:
+    """Score an exported model on one or more datasets."""
+    scores = changecap.evaluate(on_event=console, **arguments)
+    console.finish({"scores": scores}, scores_markdown({arguments["split"]: scores}))
+
+
+@click.command()
+@click.argument("model")
+@click.option("-o", "--output", metavar="FOLDER", help="[default: in place]")
+@click.option(
+    "--data",
+    multiple=True,
+    metavar="FOLDER",
+    help="Quantise and calibrate a change model on this dataset.",
+)
+@with_console
+def export(console: Console, **arguments: Any) -> None:
+    """Write a model's ONNX graphs from its weights."""
+    folder = changecap.export(**arguments)
+    console.finish({"model": str(folder)}, f"Wrote the model {folder}.")
+
+
+COMMANDS = (models, dataset, train, evaluate, export)

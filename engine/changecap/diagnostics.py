@@ -1,0 +1,78 @@
+"""Which devices work here, and the facts that a bug report needs."""
+
+from __future__ import annotations
+
+import platform
+import sys
+from typing import Any
+
+from changecap.errors import InputError
+from changecap.inference.devices import (
+    Graphs,
+    NoCuda,
+    installed_version,
+    open_cuda,
+    open_graphs,
+    prove,
+)
+from changecap.inference.model_folder import DEFAULT_MODELS, ModelFolder, find_model
+from changecap.installation import VERSION
+
+_PACKAGES = (
+    "onnxruntime onnxruntime-gpu numpy rasterio pyogrio pyproj shapely opencv-python-headless "
+    "reportlab torch transformers distributed"
+).split()
+
+
+def _torch_may_have_cuda() -> bool:
+    """Judged without importing it, which takes seconds."""
+    version = installed_version("torch") or "+cpu"
+    return "+cu" in version or ("+" not in version and sys.platform == "linux")
+
+
+def open_gpu(model: ModelFolder) -> Graphs:
+    """ONNX Runtime's CUDA, or else torch's."""
+    try:
+        return open_cuda(model)
+    except NoCuda as error:
+        if not _torch_may_have_cuda() or not installed_version("transformers"):
+            raise
+        try:
+            from changecap.nets.graphs import open_torch_cuda
+
+            return open_torch_cuda(model)
+        except (NoCuda, ImportError, OSError) as second:
+            raise NoCuda(f"{error}, and {second}") from second
+
+
+def diagnose() -> dict[str, Any]:
+    import rasterio
+
+    from changecap.pipeline.executors import available_cores
+
+    facts: dict[str, Any] = {
+        "changecap": VERSION,
+        "python": f"{platform.python_version()} at {sys.executable}",
+        "system": platform.platform(),
+        "cores": available_cores(),
+        "gdal": rasterio.__gdal_version__,
+        **{name: version for name in _PACKAGES if (version := installed_version(name))},
+    }
+    problems = []
+    for kind, name in DEFAULT_MODELS.items():
+        try:
+            model = find_model(name, kind)
+            graphs = open_graphs(model, "auto", 1, open_gpu)
+            prove(graphs, model)
+            facts |= {f"{kind} model": f"{name} {model.hash[:12]}"}
+            facts.setdefault("device", graphs.description)
+        except InputError as error:
+            problems.append(str(error))
+    try:
+        rasterio.CRS.from_epsg(32614)
+        import pyogrio  # noqa: F401
+    except (ImportError, rasterio.errors.CRSError) as error:
+        problems.append(
+            f"GDAL does not work ({error}). Unset PROJ_LIB and PROJ_DATA, or reinstall."
+        )
+    return facts | {"problems": list(dict.fromkeys(problems))}

@@ -1,0 +1,130 @@
+"""Maps the block function over local threads or a Dask cluster."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import rasterio
+
+from changecap.errors import Cancelled, InputError, ModelError
+from changecap.inference.model_folder import ModelFolder, find_model
+from changecap.pipeline.blocks import BlockWorker, GpuOpener
+from changecap.pipeline.planning import Job, Layout, Task
+from changecap.results.records import TileResult
+
+_GDAL_CACHE_BYTES = 32 << 20
+_MOST_WORKERS = 8  # past this, Python's own share of a block keeps further threads waiting
+Submit = Callable[[Task], "Future[list[TileResult]]"]
+
+
+def available_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:  # a container's quota
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return max(1, min(cores, round(int(quota) / int(period))))
+    except (OSError, ValueError):
+        return cores
+
+
+def _gdal_cache(job: Job) -> int:
+    """Small, so that memory stays flat; but a striped file's row of tiles must fit."""
+    widths = [p.placement.width for source in job.sources for p in source.parts[:1] if p.striped]
+    return _GDAL_CACHE_BYTES + min(sum(widths) * 512 * 8, 256 << 20)
+
+
+class Executor:
+    """One block to each core, each on one thread: quicker than one block on all of them."""
+
+    def __init__(self, layout: Layout, open_gpu: GpuOpener) -> None:
+        self.layout, self._open_gpu = layout, open_gpu
+        cores = layout.options.threads or available_cores()
+        self.workers = max(1, min(cores, _MOST_WORKERS, -(-len(layout.tile_ids) // 16)))
+        self.worker = BlockWorker(layout.job, cores // self.workers, open_gpu)
+        self.device, self.description = self.worker.device, self.worker.description
+        if self.device == "cuda":
+            self.workers = min(self.workers, 3)  # enough to keep the GPU fed
+        if layout.options.scheduler:
+            self.description = f"Dask cluster at {layout.options.scheduler}"
+
+    @contextmanager
+    def _local(self) -> Iterator[tuple[Submit, int]]:
+        pool, opencv_threads = ThreadPoolExecutor(self.workers), cv2.getNumThreads()
+        cv2.setNumThreads(0)
+        try:
+            yield (lambda task: pool.submit(self.worker, *task)), 2 * self.workers
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            cv2.setNumThreads(opencv_threads)
+
+    @contextmanager
+    def _cluster(self, address: str) -> Iterator[tuple[Submit, int]]:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise InputError("--scheduler needs Dask. Install ChangeCap's `dask` extra.") from error
+        try:
+            client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({error}). Start one, or check the address."
+            ) from error
+        with client:
+            pool = client.get_executor(pure=False, retries=2)
+            shared = (self.layout.job, self.layout.fingerprint(self.device), self._open_gpu)
+            window = 3 * max(2, sum(client.nthreads().values()))
+            yield (lambda task: pool.submit(run_on_worker, *shared, task)), window
+
+    def map(self, tasks: Iterable[Task], cancel: threading.Event) -> Iterator[list[TileResult]]:
+        """Blocks as they finish. Only a few are in flight, so memory stays flat."""
+        address, waiting = self.layout.options.scheduler, iter(tasks)
+        with ExitStack() as stack:
+            stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_gdal_cache(self.layout.job)))
+            stack.callback(self.worker.reader.close)
+            submit, window = stack.enter_context(
+                self._cluster(address) if address else self._local()
+            )
+            running: set[Future[list[TileResult]]] = set()
+            while running := running | set(map(submit, islice(waiting, window - len(running)))):
+                if cancel.is_set():
+                    raise Cancelled
+                finished, running = wait(running, 0.1, FIRST_COMPLETED)
+                yield from (future.result() for future in finished)
+
+
+_cluster_workers: dict[str, BlockWorker] = {}
+_joining = threading.Lock()
+
+
+def _own_copy(model: ModelFolder | None) -> ModelFolder | None:
+    if model is None:
+        return None
+    own = find_model(
+        model.path if model.path.is_dir() else model.manifest.name, model.manifest.kind
+    )
+    if own.manifest != model.manifest:
+        raise ModelError(f"A worker has another {own.manifest.name}. Install the same one on all.")
+    return own
+
+
+def run_on_worker(job: Job, key: str, open_gpu: GpuOpener, task: Task) -> list[TileResult]:
+    """Runs in a Dask worker, which loads the models once for all its threads."""
+    with _joining:
+        if key not in _cluster_workers:
+            _cluster_workers.clear()
+            own = replace(
+                job,
+                change_model=_own_copy(job.change_model),
+                scene_model=_own_copy(job.scene_model),
+            )
+            _cluster_workers[key] = BlockWorker(own, 1, open_gpu)
+        worker = _cluster_workers[key]
+    return worker(*task)

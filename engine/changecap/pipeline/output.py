@@ -1,0 +1,95 @@
+"""Guards the output: nothing is replaced without a yes, and nothing is left half-written."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from changecap.errors import OutputError, OutputExistsError, ResultError, ReviewsAtRiskError
+from changecap.results.reading import Result, Reviews, count_reviews
+from changecap.results.schema import heatmap_path
+
+
+def output_path(output: str | os.PathLike[str], inputs: Sequence[object] = ()) -> Path:
+    path = Path(os.path.abspath(os.path.expanduser(output)))
+    if path.suffix.lower() != ".gpkg" or path.is_dir():
+        raise OutputError(f"{output} is not a GeoPackage's name. Give a file that ends in .gpkg.")
+    for written in (path, heatmap_path(path)):
+        for read in (str(one).partition("|")[0] for one in inputs if one):
+            if written.exists() and os.path.exists(read) and written.samefile(read):
+                raise OutputError(f"{written} is also an input. Choose another output.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(
+            f"The folder of {output} cannot be made ({error.strerror}). Choose another."
+        ) from error
+    return path
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path
+    fingerprint: str
+    overwrite: bool
+    discard_reviews: bool
+
+    def existing(self) -> Result | None:
+        try:
+            return Result(self.path)
+        except ResultError:
+            return None
+
+    def is_own_partial(self) -> bool:
+        existing = self.existing()
+        return bool(
+            existing and existing.run["partial"] and existing.run["fingerprint"] == self.fingerprint
+        )
+
+    def check(self) -> Reviews:
+        """Raises unless the file may be replaced. Returns the reviews that must be carried over."""
+        if not self.path.exists() or self.path.stat().st_size == 0:
+            return Reviews()
+        own, reviews = self.is_own_partial(), count_reviews(self.path)
+        if not own and not self.overwrite:
+            raise OutputExistsError(
+                f"{self.path} exists. Choose another name, or give --overwrite."
+            )
+        if not own and reviews and not self.discard_reviews:
+            raise ReviewsAtRiskError(
+                f"{self.path} holds {reviews} review(s), which replacing it would lose. Choose "
+                "another name, or give --discard-reviews too."
+            )
+        # Reading it has just cleared any stale log; one that is left belongs to a live program.
+        if Path(f"{self.path}-wal").exists():
+            raise OutputError(
+                f"{self.path} is open in another program, such as QGIS. Close it there and run "
+                "the same command again, or choose another name."
+            )
+        return Result(self.path).reviews() if own else Reviews()
+
+    @contextlib.contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A name to write to. What is written there, and its heatmap, is renamed into place."""
+        scratch = self.path.with_name(f"{self.path.name}.changecap-writing")
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            staged = scratch / "result.gpkg"
+            yield staged
+            files = [(heatmap_path(staged), heatmap_path(self.path)), (staged, self.path)]
+            files = [(new, old) for new, old in files if new.exists()]
+            for new, _ in files:
+                with new.open("r+b") as file:
+                    os.fsync(file.fileno())
+            if self.path.exists():
+                self.path.replace(self.path)  # fails on Windows if it is open, before any harm
+            for new, old in files:
+                Path(f"{old}.aux.xml").unlink(missing_ok=True)
+                new.replace(old)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)

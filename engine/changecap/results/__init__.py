@@ -1,0 +1,1 @@
+"""From the models' maps to polygons, and the GeoPackage that holds them."""

@@ -1,0 +1,87 @@
+"""One tile's maps as polygons: footprint pieces and attention bands."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import contourpy
+import cv2
+import numpy as np
+import shapely
+
+from changecap.imagery.bands import Pixels
+from changecap.imagery.grid import TILE
+from changecap.inference.captioners import sigmoid
+from changecap.results.records import Band, Piece
+
+_ATTENTION_LEVELS = (0.25, 0.5, 0.75)
+_SIDE = TILE // 2
+
+
+def _tracer(values: Pixels, corner: tuple[int, int]) -> Any:
+    """The rim is repeated on the tile's very edge, so that neighbours' shapes meet there."""
+    nodes = np.concatenate([[0], (np.arange(len(values)) + 0.5) * TILE / len(values), [TILE]])
+    return contourpy.contour_generator(
+        corner[0] + nodes,
+        corner[1] + nodes,
+        cv2.copyMakeBorder(values, 1, 1, 1, 1, cv2.BORDER_REPLICATE),
+        fill_type=contourpy.FillType.ChunkCombinedOffsetOffset,
+    )
+
+
+def polygons_of(shape: Any) -> Any:
+    """The valid polygons in any geometry, as an array."""
+    if not np.all(shapely.is_valid(shape)):
+        shape = shapely.get_parts(shapely.make_valid(shape))
+    parts = shapely.get_parts(shape)
+    return parts[shapely.area(parts) > 0]
+
+
+def _between(tracer: Any, low: float, high: float) -> Any:
+    (points,), (rings,), (outers,) = tracer.filled(low, high)
+    if points is None:
+        return np.empty(0, object)
+    offsets = (rings.astype(np.int64), outers.astype(np.int64))
+    return polygons_of(shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets))
+
+
+def footprint_pieces(
+    change: Pixels, direction: Pixels, valid: Pixels | None, corner: tuple[int, int]
+) -> tuple[Piece, ...]:
+    """`corner` is the tile's top left. Contours of the logits have no staircase."""
+    if change.max() <= 0:
+        return ()
+    logits = cv2.resize(change, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
+    if valid is not None:
+        logits[~valid.reshape(_SIDE, 2, _SIDE, 2).all((1, 3))] = -50
+    shapes = _between(_tracer(logits, corner), 0, np.inf)
+    inside = logits > 0
+    count, regions = cv2.connectedComponents(inside.view(np.uint8), connectivity=4)
+    members = regions[inside]
+    appeared = cv2.resize(direction, (_SIDE, _SIDE))[inside] > 0
+    sizes = np.bincount(members, minlength=count).clip(1)
+    scores = np.bincount(members, sigmoid(logits[inside]), count) / sizes
+    shares = np.bincount(members, appeared, count) / sizes
+
+    # A shape's inner point may lie just beside the cells that it was traced around.
+    regions = np.where(inside, regions, cv2.dilate(regions.astype(np.uint16), np.ones((3, 3))))
+    points = shapely.get_coordinates(shapely.point_on_surface(shapes)) - corner
+    columns, rows = (points // 2).astype(int).clip(0, _SIDE - 1).T
+    return tuple(
+        Piece(wkb, float(scores[region]), float(shares[region]))
+        for wkb, region in zip(shapely.to_wkb(shapes), regions[rows, columns], strict=True)
+    )
+
+
+def attention_bands(attention: Pixels, corner: tuple[int, int]) -> tuple[Band, ...]:
+    """`attention` peaks at 1. A band's level is its lower bound."""
+    smooth = cv2.resize(attention.astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC)
+    tracer = _tracer(smooth / smooth.max(), corner)
+    bands = []
+    for low, high in zip(_ATTENTION_LEVELS, (*_ATTENTION_LEVELS[1:], np.inf), strict=True):
+        if len(shapes := _between(tracer, low, high)):
+            band = shapely.multipolygons(shapes)
+            if not band.is_valid:
+                band = shapely.multipolygons(polygons_of(shapely.union_all(shapes)))
+            bands.append(Band(band.wkb, low))
+    return tuple(bands)

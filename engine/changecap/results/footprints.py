@@ -1,0 +1,122 @@
+"""Joins pieces across tile seams into whole footprints, a row of tiles at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from changecap.imagery.grid import TILE, Grid
+from changecap.results.contours import polygons_of
+from changecap.results.records import TileResult
+from changecap.results.schema import MIN_AREA_M2
+
+_TOLERANCE = 0.75  # pixels
+_ALTERED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Footprint:
+    shape: Any  # in the grid's pixels
+    tile_id: int
+    kind: str
+    score: float
+    area_m2: float
+    caption: str
+    area_by_tile: dict[int, float]
+
+
+class _Part(NamedTuple):
+    shape: Any
+    area: float
+    score: float
+    appeared: float
+    tile_id: int
+    caption: str
+    pixel_m2: float
+
+
+def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
+    """Merges the groups that share a stretch of seam."""
+    shapes = np.array([part.shape for group in groups for part in group])
+    owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    leaders = list(range(len(groups)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            index = leaders[index] = leaders[leaders[index]]
+        return index
+
+    ones, others = shapely.STRtree(shapes).query(shapes, "intersects")
+    for one, other in zip(ones[ones < others], others[ones < others], strict=True):
+        if (shapes[one] & shapes[other]).length > 0:
+            leaders[leader(owners[other])] = leader(owners[one])
+    merged = defaultdict(list)
+    for index, group in enumerate(groups):
+        merged[leader(index)] += group
+    return list(merged.values())
+
+
+def _footprint(parts: Sequence[_Part], grid: Grid) -> Footprint:
+    if len(parts) == 1:
+        shape = parts[0].shape.simplify(_TOLERANCE)
+    else:
+        rows, columns = grid.position(np.unique([part.tile_id for part in parts]))
+        tiles = shapely.box(columns * TILE, rows * TILE, (columns + 1) * TILE, (rows + 1) * TILE)
+        # Smoothing must not carry the outline into a tile that is unchanged.
+        whole = shapely.union_all([part.shape for part in parts]).simplify(_TOLERANCE)
+        shape = shapely.multipolygons(polygons_of(whole & shapely.union_all(tiles)))
+    total = sum(part.area for part in parts)
+    kept = shape.area / total
+    by_tile: dict[int, float] = defaultdict(float)
+    for part in parts:
+        by_tile[part.tile_id] += part.area * kept * part.pixel_m2
+    home = max(parts, key=lambda part: by_tile[part.tile_id])
+    appeared = sum(part.appeared * part.area for part in parts) / total
+    kind = "appeared" if appeared > 0.5 else "removed"
+    return Footprint(
+        shape,
+        home.tile_id,
+        "altered" if min(appeared, 1 - appeared) >= _ALTERED_SHARE else kind,
+        sum(part.score * part.area for part in parts) / total,
+        sum(by_tile.values()),
+        home.caption,
+        by_tile,
+    )
+
+
+def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
+    unfinished: list[list[_Part]] = []
+    for row, members in groupby(tiles, lambda tile: grid.position(tile.tile_id)[0]):
+        for tile in (member for member in members if member.pieces):
+            pixel_m2 = grid.pixel_area(tile.tile_id)
+            shapes = shapely.from_wkb([piece.wkb for piece in tile.pieces])
+            on_seam = (shapely.bounds(shapes) % TILE == 0).any(1)
+            for piece, shape, cut in zip(tile.pieces, shapes, on_seam, strict=True):
+                part = _Part(shape, shape.area, *piece[1:], tile.tile_id, tile.caption, pixel_m2)
+                if cut:
+                    unfinished.append([part])
+                else:
+                    yield [part]
+        joined, unfinished = _joined(unfinished) if unfinished else [], []
+        for group in joined:
+            if any(part.shape.bounds[3] >= (row + 1) * TILE for part in group):
+                unfinished.append(group)
+            else:
+                yield group
+    yield from unfinished
+
+
+def whole_footprints(
+    tiles: Iterable[TileResult], grid: Grid, min_area: float = MIN_AREA_M2
+) -> Iterator[Footprint]:
+    """`tiles` come in the order of their ids. Only one row's open shapes are held in memory."""
+    for parts in _groups(tiles, grid):
+        footprint = _footprint(parts, grid)
+        if footprint.area_m2 >= max(min_area, 1e-9):
+            yield footprint

@@ -1,0 +1,37 @@
+"""What is known of one tile once the models have seen it. Shapes are in the grid's pixels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Piece(NamedTuple):
+    """The part of a footprint that lies in one tile."""
+
+    wkb: bytes
+    score: float
+    appeared: float  # the share of it that is new rather than gone
+
+
+class Band(NamedTuple):
+    wkb: bytes
+    level: float
+
+
+@dataclass(frozen=True)
+class TileResult:
+    tile_id: int
+    status: str
+    skip_reason: str = ""
+    change_score: float | None = None
+    caption: str = ""
+    confidence: float | None = None
+    scene_before: str = ""
+    scene_after: str = ""
+    valid_m2: float = 0.0
+    shift_x_px: float | None = None
+    shift_y_px: float | None = None
+    pieces: tuple[Piece, ...] = ()
+    bands: tuple[Band, ...] = ()
+    heat: bytes = b""  # see `heatmap.pack`

@@ -1,0 +1,133 @@
+"""Train, export and evaluate, for either kind of model."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from changecap.errors import DatasetError, InputError
+from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
+from changecap.inference.devices import Graphs, OnnxGraphs
+from changecap.inference.model_folder import ModelFolder, find_model
+from changecap.nets.weights import Net, load_net
+from changecap.training.calibration import calibrate
+from changecap.training.evaluate_change import ChangeEvaluation
+from changecap.training.evaluate_scene import evaluate_scenes
+from changecap.training.export import export_model
+from changecap.training.loop import Report
+from changecap.training.metrics import CaptionScorer, Scores
+from changecap.training.model_card import CARD, write_card
+from changecap.training.pairs import Pair, is_change_dataset, read_pairs
+from changecap.training.recipes import CHANGE_RECIPES, TrainingRequest
+from changecap.training.scenes import read_scenes
+from changecap.training.train_change import train_change
+from changecap.training.train_scene import train_scene
+
+_QUANTISING_PAIRS = 48
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`scores` has the held-out scores `after`, and `before` where there was a parent."""
+
+    model: str
+    scores: dict[str, dict[str, Scores]]
+
+
+def _check_kind(folders: Sequence[Path], kind: str | None) -> str:
+    if not folders:
+        raise DatasetError("No dataset was given. Name at least one folder.")
+    for folder in folders:
+        if not folder.is_dir():
+            raise DatasetError(f"The dataset {folder} is not a folder. Check its name.")
+        own = "change" if is_change_dataset(folder) else "scene"
+        if own == "scene" and not any(folder.glob("dataset*.json")):
+            raise DatasetError(
+                f"{folder} is no dataset. Name a folder with LevirCCcaptions.json, labels.csv or dataset.json."
+            )
+        if own != (kind := kind or own):
+            raise DatasetError(f"{folder} is a {own} dataset, but a {kind} dataset is needed here.")
+    return str(kind)
+
+
+def evaluate(
+    model: ModelFolder,
+    graphs: Graphs,
+    folders: Sequence[Path],
+    split: str,
+    quick: bool,
+    report: Report,
+) -> dict[str, Scores]:
+    """`quick` leaves out METEOR and the robustness checks. Folders without the split are passed over."""
+    _check_kind(folders, model.manifest.kind)
+    scorer, sections = CaptionScorer(meteor=not quick), {}
+    for folder in folders:
+        name = folder.resolve().name
+        if model.manifest.kind == "scene":
+            if scenes := read_scenes(folder, split):
+                describer = SceneDescriber(graphs, model.manifest)
+                sections |= evaluate_scenes(describer, scorer, name, scenes, report)
+        elif pairs := read_pairs(folder, split):
+            evaluation = ChangeEvaluation(ChangeCaptioner(graphs, model.manifest), scorer, report)
+            sections |= evaluation(name, pairs, not quick and any(pair.mask for pair in pairs))
+    return sections
+
+
+def _spread(pairs: Sequence[Pair], count: int) -> Sequence[Pair]:
+    return pairs[:: max(1, len(pairs) // count)][:count]
+
+
+def _finish(net: Net, model: ModelFolder, folders: Sequence[Path]) -> ModelFolder:
+    """Writes the graphs. With data, a change model is quantised on train and calibrated on val."""
+    changes = folders if model.manifest.kind == "change" else []
+    each = max(4, _QUANTISING_PAIRS // max(1, len(changes)))
+    samples = [
+        pair.images() for folder in changes for pair in _spread(read_pairs(folder, "train"), each)
+    ]
+    model = export_model(net, model.manifest, model.path, samples)
+    held_out = [pair for folder in changes for pair in read_pairs(folder, "val")]
+    if held_out and model.manifest.network["change_head"]:
+        model.manifest.calibration = calibrate(OnnxGraphs(model), held_out)
+        model.manifest.write(model.path)
+    return model
+
+
+def export(model: ModelFolder, output: Path, folders: Sequence[Path]) -> ModelFolder:
+    if folders:
+        _check_kind(folders, model.manifest.kind)
+    in_place = output.resolve() == model.path
+    if not in_place and output.exists() and (output.is_file() or any(output.iterdir())):
+        raise InputError(f"{output} is not empty. Name a new folder for the model.")
+    exported = _finish(load_net(model), replace(model, path=output), folders)
+    if not in_place and (model.path / CARD).exists():
+        shutil.copyfile(model.path / CARD, output / CARD)
+    return exported
+
+
+def train(request: TrainingRequest, report: Report) -> Trained:
+    if request.preset not in CHANGE_RECIPES:
+        raise InputError(f"There is no preset {request.preset}. Use {' or '.join(CHANGE_RECIPES)}.")
+    folders = [*request.data, *([request.naip] if request.naip else [])]
+    kind = _check_kind(folders, None)
+    parent = find_model(request.parent, kind) if request.parent else None
+    if parent and parent.path == request.output.resolve():
+        raise InputError(
+            f"{request.output} is the model to start from. Name a new folder for the result."
+        )
+    trainer: Any = train_change if kind == "change" else train_scene
+    net, manifest = trainer(request, parent, report)
+    report({"event": "progress", "stage": "export", "done": 0, "total": 1})
+    model = _finish(net, ModelFolder(request.output, manifest), folders)
+    compared = {"before": parent, "after": model}
+    scores = {
+        name: evaluate(one, OnnxGraphs(one), folders, "val", True, report)
+        for name, one in compared.items()
+        if one and one.manifest.files
+    }
+    manifest.scores = {"val": scores["after"]}
+    manifest.write(model.path)
+    write_card(model.path, manifest, parent.manifest.name if parent else None, scores)
+    return Trained(str(model.path), scores)

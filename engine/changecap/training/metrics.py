@@ -1,0 +1,64 @@
+"""Scores with their counts and intervals. Caption metrics are pycocoevalcap's."""
+
+from __future__ import annotations
+
+import math
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.meteor.meteor import Meteor
+from pycocoevalcap.rouge.rouge import Rouge
+
+Scores = dict[str, Any]
+
+
+def rate(hits: ArrayLike) -> Scores | None:
+    """A share with Wilson's 95% interval; None of nothing."""
+    count, total = int(np.count_nonzero(hits)), int(np.size(hits))
+    if not total:
+        return None
+    share, spread = count / total, 1.96**2 / total
+    middle = (share + spread / 2) / (1 + spread)
+    reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    interval = [round(abs(middle - reach), 3), round(middle + reach, 3)]
+    return {"rate": round(share, 3), "count": count, "of": total, "interval": interval}
+
+
+def recall_at(scores: ArrayLike, changed: ArrayLike, false_alarms: float) -> Scores | None:
+    """At the lowest threshold whose false alarms stay within the given share."""
+    values, truth = np.asarray(scores), np.asarray(changed, bool)
+    quiet = np.sort(values[~truth])[::-1]
+    return rate(values[truth] > quiet[int(false_alarms * len(quiet))]) if len(quiet) else None
+
+
+def calibration_error(scores: ArrayLike, changed: ArrayLike) -> float:
+    """The expected calibration error over ten equal bins."""
+    values = np.asarray(scores, float)
+    gaps = np.bincount((10 * values).astype(int).clip(0, 9), values - np.asarray(changed, float))
+    return round(float(np.abs(gaps).sum()) / len(values), 3)
+
+
+class CaptionScorer:
+    """Holds METEOR's Java process, which takes seconds to start."""
+
+    def __init__(self, meteor: bool = True) -> None:
+        self._meteor = Meteor() if meteor and shutil.which("java") else None
+
+    def __call__(self, captions: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
+        """Times 100, as papers print them. Images without a reference are left out."""
+        known = {row: list(sentences) for row, sentences in enumerate(references) if sentences}
+        if not known:
+            return {}
+        said = {row: [captions[row]] for row in known}
+        bleu = Bleu(4).compute_score(known, said, verbose=0)[0]
+        scores = {f"BLEU-{order}": value for order, value in enumerate(bleu, 1)}
+        if self._meteor:
+            scores["METEOR"] = self._meteor.compute_score(known, said)[0]
+        scores["ROUGE-L"] = Rouge().compute_score(known, said)[0]
+        scores["CIDEr-D"] = Cider().compute_score(known, said)[0]
+        return {name: round(100 * float(value), 1) for name, value in scores.items()}

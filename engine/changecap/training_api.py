@@ -1,0 +1,102 @@
+"""The verbs that make and measure models. All but `dataset` need the `train` extra."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from changecap.api import ignore
+from changecap.diagnostics import open_gpu
+from changecap.errors import DatasetError, InputError
+from changecap.inference.devices import open_graphs
+from changecap.inference.model_folder import find_model
+from changecap.pipeline.options import PathLike
+from changecap.pipeline.running import Listener
+from changecap.results.reading import Result
+from changecap.training.pairs import is_change_dataset
+from changecap.training.recipes import TrainingRequest
+from changecap.training.reviewed import Dataset, write_dataset
+
+if TYPE_CHECKING:
+    from changecap.training.lifecycle import Trained
+
+Paths = PathLike | Sequence[PathLike]
+
+
+def _paths(given: Paths) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given))
+
+
+def _lifecycle() -> Any:
+    try:
+        return import_module("changecap.training.lifecycle")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, which is not installed. In ChangeCap's source folder, run "
+            '`pip install ".[cpu,train]"`.'
+        ) from error
+
+
+def dataset(results: Paths, output: PathLike) -> Dataset:
+    """Writes the reviewed tiles of one or more results as a training set, split by place."""
+    return write_dataset([Result(path) for path in _paths(results)], Path(output))
+
+
+def train(
+    data: Paths,
+    output: PathLike,
+    *,
+    parent: PathLike | None = None,
+    naip: PathLike | None = None,
+    unlabelled: Paths = (),
+    settings: Mapping[str, Any] | None = None,
+    on_event: Listener = ignore,
+    **choices: Any,
+) -> Trained:
+    """Trains, exports and scores a model of the data's kind. The same call resumes.
+
+    `parent` is the command's `--from`. `choices` are `preset`, `teacher`, `seed`, `device`, `terms`.
+    """
+    request = TrainingRequest(
+        _paths(data),
+        Path(output),
+        parent=os.fspath(parent) if parent else None,
+        naip=Path(naip) if naip else None,
+        unlabelled=_paths(unlabelled),
+        settings=settings,
+        **choices,
+    )
+    trained: Trained = _lifecycle().train(request, on_event)
+    return trained
+
+
+def evaluate(
+    data: Paths,
+    *,
+    model: PathLike | None = None,
+    split: str = "test",
+    quick: bool = False,
+    device: str = "auto",
+    on_event: Listener = ignore,
+) -> dict[str, dict[str, Any]]:
+    """Sections of scores for the exported model; by default the bundled one of the data's kind."""
+    folders = _paths(data)
+    kind = "change" if any(map(is_change_dataset, folders)) else "scene"
+    found = find_model(model, None if model else kind)
+    graphs = open_graphs(found, device, 0, open_gpu)
+    if sections := _lifecycle().evaluate(found, graphs, folders, split, quick, on_event):
+        return dict(sections)
+    raise DatasetError(
+        f"{folders[0]} has no split called {split}. Name one that it has with --split."
+    )
+
+
+def export(model: PathLike, output: PathLike | None = None, *, data: Paths = ()) -> Path:
+    """Writes a model's ONNX graphs, in place by default. With `data`, also the int8 detector."""
+    found = find_model(model, None)
+    return Path(
+        _lifecycle().export(found, Path(output) if output else found.path, _paths(data)).path
+    )

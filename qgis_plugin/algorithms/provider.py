@@ -1,0 +1,31 @@
+"""Registers the algorithms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import QgsProcessingProvider
+
+from ..core.common import icon
+from .captioning import Caption, Describe
+from .results import Dataset, Report
+from .setup import Install
+
+
+class Provider(QgsProcessingProvider):
+    def __init__(self, iface: Any) -> None:
+        super().__init__()
+        self.has_window = iface is not None
+
+    def id(self) -> str:
+        return "changecap"
+
+    def name(self) -> str:
+        return "ChangeCap"
+
+    def icon(self) -> Any:
+        return icon()
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in (Caption, Describe, Report, Dataset, Install):
+            self.addAlgorithm(algorithm())

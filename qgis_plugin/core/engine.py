@@ -1,0 +1,129 @@
+"""The plugin's side of the pipe to the engine. Calls block, so they belong in a task."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+from .common import ROOT, Event, Stopped, UserError, home, log, setting, tr
+from .processes import Child
+
+_START = "import sys; sys.path[0] = sys.argv.pop(1); from changecap.cli.main import main; main()"
+_SILENCE_SECONDS = 180  # the engine beats every two; a virus scanner can hold up its first start
+_GRACE_SECONDS = 1.5
+
+
+def python_in(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def engine_python() -> str:
+    """The interpreter that has the engine's libraries, or "" before set-up."""
+    chosen = os.environ.get("CHANGECAP_PYTHON") or setting("python")
+    return chosen if os.environ.get("CHANGECAP_PYTHON") or os.path.exists(chosen) else ""
+
+
+def model_folders() -> list[Path]:
+    """Change models that the dock offers: the bundled one, then those put in the profile."""
+    found = []
+    for shelf in (ROOT / "resources" / "models", home() / "models"):
+        for manifest in sorted(shelf.glob("*/model.json")):
+            try:
+                if json.loads(manifest.read_text("utf-8-sig"))["kind"] == "change":
+                    found.append(manifest.parent)
+            except (OSError, ValueError, KeyError, TypeError):
+                log(f"{manifest} cannot be read")
+    return found
+
+
+class Engine:
+    """Starts on its first call and stays warm until `close`."""
+
+    def __init__(self, python: str = "") -> None:
+        self._python = python
+        self._lock = threading.Lock()
+        self.child: Child | None = None
+
+    def __enter__(self) -> Engine:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> str:
+        child, self.child = self.child, None
+        return child.stop() if child else ""
+
+    def _started(self) -> Child:
+        if self.child and self.child.process.poll() is None:
+            return self.child
+        self.close()
+        python = self._python or engine_python()
+        if not python:
+            raise UserError(
+                tr(
+                    "The engine is not set up yet. Press Install in the ChangeCap panel, or run changecap:install."
+                )
+            )
+        try:
+            self.child = Child([python, "-c", _START, ROOT / "engine", "serve"])
+        except OSError as error:
+            message = tr(
+                "The engine's Python, {0}, cannot be started ({1}). Press Repair under Engine."
+            )
+            raise UserError(message.format(python, error.strerror)) from error
+        return self.child
+
+    def call(
+        self,
+        verb: str,
+        arguments: dict[str, Any],
+        on_event: Callable[[Event], None] = lambda event: None,
+        cancelled: Callable[[], bool] = bool,
+    ) -> Event:
+        """Returns the `done` event. A cancelled run still returns one if it saved a part."""
+        with self._lock:
+            if cancelled():
+                raise Stopped
+            child = self._started()
+            child.write(json.dumps({"verb": verb, "arguments": arguments}))
+            ending = self._listen(child, on_event, cancelled)
+            if ending["event"] == "done":
+                return ending
+            if not ending["mendable"]:
+                log(self.close())
+            raise UserError(ending["message"], ending["kind"])
+
+    def _listen(
+        self, child: Child, on_event: Callable[[Event], None], cancelled: Callable[[], bool]
+    ) -> Event:
+        heard, asked, saving = time.monotonic(), 0.0, False
+        while (line := child.read()) is not None:
+            now = time.monotonic()
+            if not asked and cancelled():
+                child.write(json.dumps({"verb": "cancel"}))
+                asked = now
+            if asked and now - asked > _GRACE_SECONDS and not saving:
+                break
+            if line.startswith("{"):
+                heard, event = now, json.loads(line)
+                if event["event"] in ("done", "error"):
+                    return dict(event)
+                saving = saving or event.get("stage") == "writing"
+                on_event(event)
+            elif not line and now - heard > _SILENCE_SECONDS:
+                break
+        last_words = self.close()
+        if cancelled():
+            raise Stopped
+        log(last_words)
+        message = tr(
+            "The engine stopped unexpectedly ({0}). Finished tiles are kept: run again to carry on. "
+            "If it recurs, press Repair under Engine."
+        )
+        cause = last_words.splitlines()[-1] if last_words else f"exit {child.process.returncode}"
+        raise UserError(message.format(cause), "EngineStopped")

@@ -1,0 +1,53 @@
+"""Adds the dock and the Processing provider to QGIS, and takes them away again."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import QgsApplication, QgsSettings
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QCoreApplication, Qt, QTranslator
+
+from .algorithms.provider import Provider
+from .core.common import ROOT, icon, tr
+
+
+class ChangeCapPlugin:
+    def __init__(self, iface: Any) -> None:
+        self.iface = iface
+        self.provider: Any = None
+        self.action: Any = None
+        self.dock: Any = None
+        self._translator = QTranslator()
+        language = QgsSettings().value("locale/userLocale", "", str)
+        if self._translator.load(f"changecap_{language}", str(ROOT / "resources" / "i18n")):
+            QCoreApplication.installTranslator(self._translator)
+
+    def initProcessing(self) -> None:
+        if self.provider is None:
+            self.provider = Provider(self.iface)
+            QgsApplication.processingRegistry().addProvider(self.provider)
+
+    def initGui(self) -> None:
+        from .ui.dock import Dock
+
+        self.initProcessing()
+        self.dock = Dock(self.iface)
+        self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.action = self.dock.toggleViewAction()
+        self.action.setIcon(icon())
+        self.action.setToolTip(tr("ChangeCap: caption what changed between two images"))
+        self.iface.addToolBarIcon(self.action)
+        self.iface.addPluginToRasterMenu("ChangeCap", self.action)
+
+    def unload(self) -> None:
+        if self.dock is not None:
+            self.iface.removePluginRasterMenu("ChangeCap", self.action)
+            self.iface.removeToolBarIcon(self.action)
+            self.dock.shut_down()
+            self.iface.removeDockWidget(self.dock)
+            sip.delete(self.dock)
+        if self.provider is not None and not sip.isdeleted(self.provider):
+            QgsApplication.processingRegistry().removeProvider(self.provider)
+        QCoreApplication.removeTranslator(self._translator)
+        self.dock = self.action = self.provider = None

@@ -1,0 +1,84 @@
+"""Small builders that the pages share."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Any, Callable
+
+from qgis.core import Qgis, QgsApplication
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFileWidget
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidget
+
+
+def label(text: str = "") -> Any:
+    """Plain text, so that a file name or a note is never taken for markup."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(True)
+    return widget
+
+
+def button(text: str, action: Callable[[], Any], icon: str = "", tip: str = "") -> Any:
+    widget = QPushButton(text)
+    if icon:
+        widget.setIcon(QgsApplication.getThemeIcon(f"/{icon}.svg"))
+    widget.setToolTip(tip)
+    widget.setAccessibleName(text or tip)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def choice(items: dict[str, str]) -> Any:
+    """From values to their titles."""
+    widget = QComboBox()
+    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    for value, title in items.items():
+        widget.addItem(title, value)
+    return widget
+
+
+def file_picker(mode: Any, hint: str, name_filter: str = "") -> Any:
+    widget = QgsFileWidget()
+    widget.setStorageMode(mode)
+    widget.setFilter(name_filter)
+    widget.setConfirmOverwrite(False)
+    widget.lineEdit().setPlaceholderText(hint)
+    return widget
+
+
+def row(*widgets: Any, stretch: int | None = None) -> Any:
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, int(index == stretch))
+    return holder
+
+
+def folded(title: str, fields: dict[str, Any]) -> Any:
+    group = QgsCollapsibleGroupBoxBasic(title)
+    form = QFormLayout(group)
+    for name, widget in fields.items():
+        form.addRow(name, widget)
+    group.setCollapsed(True)
+    return group
+
+
+class Messages:
+    """Expected errors go to QGIS's message bar."""
+
+    def __init__(self, iface: Any) -> None:
+        self._bar = iface.messageBar()
+
+    def _push(self, text: object, level: Any, seconds: int) -> None:
+        self._bar.pushMessage("ChangeCap", escape(str(text), quote=False), level, seconds)
+
+    def error(self, text: object) -> None:
+        self._push(text, Qgis.MessageLevel.Critical, 0)
+
+    def warning(self, text: object) -> None:
+        self._push(text, Qgis.MessageLevel.Warning, 15)
+
+    def success(self, text: object) -> None:
+        self._push(text, Qgis.MessageLevel.Success, 8)
