@@ -9,13 +9,13 @@ from qgis.core import QgsMapLayerProxyModel, QgsProject
 from qgis.gui import QgsDoubleSpinBox, QgsFileWidget, QgsMapLayerComboBox, QgsMapToolExtent
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QStandardPaths, pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QWidget
 
 from ..core.common import UserError, save_setting, setting, tr
 from ..core.engine import model_folders
 from ..core.layers import is_partial
 from ..core.requests import Area, Request
-from .widgets import button, choice, file_picker, folded, row
+from .widgets import button, choice, file_picker, folded, row, text_field
 
 _POLYGONS = QgsMapLayerProxyModel.Filter.PolygonLayer
 
@@ -72,7 +72,7 @@ class RunForm(QWidget):
         form.addRow(tr("After"), row(self.after, self.swap_button, stretch=0))
         form.addRow(tr("Area"), row(self.area, self.draw_button, stretch=0))
         form.addRow(self._area_row)
-        form.addRow(tr("Search"), self.threshold)
+        form.addRow(tr("Threshold"), self.threshold)
         form.addRow(tr("Result"), self.output)
         form.addRow(self._options())
         for picker in (self.before, self.after, self.area_layer, self.exclude):
@@ -92,8 +92,7 @@ class RunForm(QWidget):
         self._choose_area()
 
     def _options(self) -> Any:
-        self.bands = QLineEdit()
-        self.bands.setPlaceholderText(tr("Automatic, or as 4,3,2"))
+        self.bands = text_field(tr("Automatic, or as 4,3,2"))
         self.resolution = QgsDoubleSpinBox()
         self.resolution.setSuffix(" m")
         self.resolution.setSingleStep(0.1)

@@ -6,13 +6,13 @@ from typing import Any
 
 from qgis.core import QgsGeometry
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
 from ..core.common import UserError, tr
 from ..core.reviews import ACCEPTED, MISSED, REJECTED, Row
 from .tile_list import MARKS
 from .tile_viewer import TileViewer
-from .widgets import button, choice, row
+from .widgets import button, choice, row, text_field
 
 
 class VerdictPanel(QWidget):
@@ -29,9 +29,8 @@ class VerdictPanel(QWidget):
         self.subject.setToolTip(
             tr("What the verdict and the note apply to. Click a footprint to choose it (F).")
         )
-        self.caption, self.note = QLineEdit(), QLineEdit()
-        self.caption.setPlaceholderText(tr("Your own caption (E)"))
-        self.note.setPlaceholderText(tr("Note (N)"))
+        self.caption = text_field(tr("Your own caption (E)"))
+        self.note = text_field(tr("Note (N)"))
         self.accept_button = button("", self.accept, "mIconSuccess")
         self.reject_button = button("", self.reject, "mIconDelete")
         self.undo_button = button("", self.undo, "mActionUndo", tr("Undo (U)"))

@@ -8,7 +8,16 @@ from typing import Any, Callable
 from qgis.core import Qgis, QgsApplication
 from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFileWidget
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QWidget
+from qgis.PyQt.QtGui import QPalette
+from qgis.PyQt.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QWidget,
+)
 
 
 def label(text: str = "") -> Any:
@@ -33,6 +42,7 @@ def choice(items: dict[str, str]) -> Any:
     """From values to their titles."""
     widget = QComboBox()
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    widget.setMinimumContentsLength(14)
     for value, title in items.items():
         widget.addItem(title, value)
     return widget
@@ -63,6 +73,17 @@ def folded(title: str, fields: dict[str, Any]) -> Any:
         form.addRow(name, widget)
     group.setCollapsed(True)
     return group
+
+
+def text_field(hint: str) -> Any:
+    widget = QLineEdit()
+    widget.setPlaceholderText(hint)
+    palette = widget.palette()
+    faded = palette.color(QPalette.ColorRole.Text)
+    faded.setAlpha(130)  # some styles leave the hint all but invisible
+    palette.setColor(QPalette.ColorRole.PlaceholderText, faded)
+    widget.setPalette(palette)
+    return widget
 
 
 class Messages:

@@ -14,7 +14,7 @@
       <symbol type="fill" name="0" alpha="1">
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
-            <Option type="QString" name="color" value="230,159,0,60"/>
+            <Option type="QString" name="color" value="230,159,0,38"/>
             <Option type="QString" name="style" value="solid"/>
             <Option type="QString" name="outline_color" value="230,159,0,255"/>
             <Option type="QString" name="outline_width" value="0.6"/>
@@ -26,7 +26,7 @@
       <symbol type="fill" name="1" alpha="1">
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
-            <Option type="QString" name="color" value="240,195,80,42"/>
+            <Option type="QString" name="color" value="240,195,80,30"/>
             <Option type="QString" name="style" value="solid"/>
             <Option type="QString" name="outline_color" value="240,195,80,255"/>
             <Option type="QString" name="outline_width" value="0.45"/>
@@ -38,7 +38,7 @@
       <symbol type="fill" name="2" alpha="1">
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
-            <Option type="QString" name="color" value="250,230,170,28"/>
+            <Option type="QString" name="color" value="250,230,170,22"/>
             <Option type="QString" name="style" value="solid"/>
             <Option type="QString" name="outline_color" value="250,230,170,255"/>
             <Option type="QString" name="outline_width" value="0.3"/>

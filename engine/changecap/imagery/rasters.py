@@ -153,6 +153,8 @@ def acquisition_date(dataset: Any) -> str | None:
 
 def stamp_files(files: list[str]) -> str:
     """Differs when any of the files, such as a VRT's sources or a world file, is touched."""
+    # QGIS writes statistics there just by showing the file.
+    files = [name for name in files if not name.endswith(".aux.xml")]
     stats = [(name, os.stat(name)) for name in files if os.path.exists(name)]
     listing = [(os.path.basename(name), stat.st_size, stat.st_mtime_ns) for name, stat in stats]
     return hashlib.sha256(repr(listing).encode()).hexdigest()[:16]

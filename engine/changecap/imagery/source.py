@@ -151,7 +151,7 @@ def open_source(
                 placement = placement_of(dataset, file, crs)
                 layout = layout_of(dataset, file, bands)
                 striped = dataset.block_shapes[0][1] == dataset.width
-                stamp = stamp_files(dataset.files)
+                stamp = f"{stamp_files(dataset.files)} {dataset.nodata}"
                 parts.append(Part(file, placement, layout, dataset.dtypes[0], striped, stamp))
                 dates.append(acquisition_date(dataset))
         _check_alike(path, parts)

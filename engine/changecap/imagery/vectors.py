@@ -39,7 +39,9 @@ def _into(shapes: NDArray[Any], source: str | None, target: str | None, path: st
             f"{path} claims to be in degrees, but its coordinates are not longitude and latitude. "
             "Export it again with its real CRS."
         )
-    moved = project_shapes(np.array([densified(shape) for shape in shapes]), source, target)
+    moved = project_shapes(
+        np.array([densified(_mended(shape)) for shape in shapes]), source, target
+    )
     finite = np.isfinite(shapely.bounds(moved)).all(1)
     return np.array(
         [_mended(s) if ok else shapely.Polygon() for s, ok in zip(moved, finite, strict=True)]

@@ -66,7 +66,7 @@ class Layout:
             [model.hash for model in job.models],
             (
                 job.grid,
-                job.shifts,
+                self.options.register,
                 job.scenes,
                 job.threshold,
                 self.options.min_area,

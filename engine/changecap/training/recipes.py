@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -76,6 +77,7 @@ SCENE_RECIPES = {
     "compact": SceneRecipe(40, 450, 1600, 500, 250, 40, 3e-3, 1.2e-3),
 }
 
+_NEVER_ZERO = re.compile(r"batch|views|max_tokens|.*(heads|width|hidden|layers)")
 Config = TypeVar("Config")
 Recipe = TypeVar("Recipe")
 
@@ -109,7 +111,7 @@ def with_settings(
         if name not in owners:
             raise InputError(f"There is no setting {name}. Use one of: {', '.join(owners)}.")
         default = getattr(parts[owners[name]], name)
-        if not _fits(value, default):
+        if not _fits(value, default) or (value == 0 and _NEVER_ZERO.fullmatch(name)):
             raise InputError(f"{name}={value} is not usable. Give a value such as {default}.")
         changes[owners[name]][name] = value
     try:

@@ -149,7 +149,7 @@ def train_scene(
         modules["teacher"] = load_net(named)
     elif request.teacher == "dinov2":
         modules["teacher"] = TokenCaptioner(config, len(words), dino.CHANNELS, 1 + GRID * GRID)
-    tutor = modules["teacher"] if "teacher" in modules else None
+    tutor = getattr(modules, "teacher", None)
     taught = tutor.backbone.channels if isinstance(tutor, SceneCaptioner) else dino.CHANNELS
     modules["probes"] = probes = Probes(
         net.backbone.channels, taught, len(sampler.labels), len(words)

@@ -1,0 +1,78 @@
+"""The papers' ablations as short runs of equal budget, scored on `val`."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import changecap
+from changecap.api import ignore
+from changecap.inference.model_folder import find_model
+from changecap.inference.vocabulary import Vocabulary
+from changecap.nets.lbtcap import LBTCap
+from changecap.nets.weights import load_net
+from changecap.training.caption_stages import word_stage
+from changecap.training.change_features import ChangeFeatures
+from changecap.training.export import export_model
+from changecap.training.loop import Trainer
+from changecap.training.model_card import score_text
+from changecap.training.pairs import read_levir
+
+_SCENE_BUDGET = {"language_steps": 0, "vision_steps": 150, "joint_steps": 80, "cider_steps": 0}
+_SCENE_SIZE = {"reduction": 4, "batch": 24, "width": 96, "hidden": 192, "rate": 3e-3}
+Runs = Iterator[tuple[str, dict[str, Any]]]
+
+
+def scenes(ucm: Path, folder: Path) -> Runs:
+    runs = [(edges, "none") for edges in ("none", "canny", "sobel", "laplacian")]
+    for edges, teacher in [*runs, ("laplacian", "scenes-compact")]:
+        settings = _SCENE_BUDGET | _SCENE_SIZE | {"edges": edges}
+        trained = changecap.train(
+            ucm, folder / f"{edges}-{teacher}", teacher=teacher, settings=settings
+        )
+        yield (
+            f"edges {edges}, teacher {teacher}",
+            trained.scores["after"][f"{ucm.name}: captions"]["model"],
+        )
+
+
+def attention(levir: Path, folder: Path) -> Runs:
+    """A new encoder and decoder on the bundled model's frozen backbone and head."""
+    bundled = find_model(None, "change")
+    frozen, words = load_net(bundled), Vocabulary(bundled.manifest.vocabulary)
+    assert isinstance(frozen, LBTCap)
+    features = ChangeFeatures(frozen, read_levir(levir, "train")[::4], [], 1, ignore)
+    for kind in ("bilateral", "differential"):
+        torch.manual_seed(0)
+        net = LBTCap(replace(frozen.config, attention=kind), len(words))
+        net.backbone, net.head = frozen.backbone, frozen.head
+        Trainer(net, folder / f"{kind}.checkpoint", 0, ignore).run(
+            word_stage("words", net, features.draw, words, 120, 12, 2e-3)
+        )
+        model = export_model(
+            net, replace(bundled.manifest, network=asdict(net.config)), folder / kind
+        )
+        scores = changecap.evaluate(levir, model=model.path, split="val", quick=True)
+        yield kind, scores[f"{levir.name}: captions of changed pairs"]["model"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("which", choices=("scenes", "attention"))
+    parser.add_argument("data", type=Path, help="UCM for scenes, LEVIR-CC for attention")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, scores in (scenes if given.which == "scenes" else attention)(
+            given.data, Path(folder)
+        ):
+            print(f"| {name} | {score_text(scores)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from transformers import GPT2LMHeadModel
+
+from changecap.nets.convnext import ReducedConvNext
+from changecap.nets.gpt_decoder import GptDecoder
+from changecap.nets.scene_captioner import PRESETS, SceneCaptioner
+
+
+def size(module):
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+def test_the_paper_decoder_is_distilgpt2_with_cross_attention():
+    config, words = PRESETS["paper"], ["<pad>", "<start>", "<end>", "<unk>", "airport", "river"]
+    decoder = GptDecoder(
+        6, config.width, config.decoder_heads, config.decoder_layers, config.hidden, 36, 0
+    )
+    assert size(decoder) == pytest.approx(57e6, rel=0.01)
+    try:
+        decoder.load_published(config.gpt_weights, words)
+    except OSError:
+        pytest.skip("DistilGPT2 cannot be downloaded here")
+    published = GPT2LMHeadModel.from_pretrained(config.gpt_weights).transformer
+    own, embedded = decoder.gpt.transformer.eval(), torch.randn(1, 4, 768)
+    torch.testing.assert_close(own(inputs_embeds=embedded)[0], published(inputs_embeds=embedded)[0])
+
+
+def test_the_decoder_equals_transformers_own_forward_pass():
+    decoder = GptDecoder(20, 16, 2, 2, 32, 8, 0).eval()
+    tokens, image = torch.randint(20, (2, 6)), torch.randn(2, 9, 16)
+    expected = decoder.gpt(tokens, encoder_hidden_states=image).logits
+    torch.testing.assert_close(decoder(tokens[:, None], decoder.memory(image))[0][:, 0], expected)
+
+
+@torch.no_grad()
+def test_each_reduction_gives_a_smaller_network_that_takes_resized_weights():
+    config, sizes = replace(PRESETS["paper"], stage_depths=(1, 1, 1, 1)), []
+    full = ReducedConvNext(config.stage_widths, config.stage_depths, 1, False, "gelu")
+    pixels = torch.randint(256, (1, 224, 224, 6), dtype=torch.uint8)
+    for factor in range(1, 6):
+        net = ReducedConvNext(config.stage_widths, config.stage_depths, factor, True, "gelu")
+        net.load_resized(full.convnext.state_dict())
+        tokens = net(pixels)
+        assert tokens.shape == (1, 49, 768 // factor) and tokens.isfinite().all()
+        if factor == 1:  # the edge channels start silent
+            torch.testing.assert_close(tokens, full(pixels[..., :3]), atol=1e-4, rtol=1e-3)
+        sizes.append(size(net))
+    assert sizes == sorted(set(sizes), reverse=True)
+
+
+def test_compact_is_small():
+    assert size(SceneCaptioner(PRESETS["compact"], 1300)) < 5e6

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from changecap.inference.captioners import sigmoid
+from changecap.training.augment import turn_image
+from changecap.training.calibration import fit_scaling
+from changecap.training.grounding import borne_out
+from changecap.training.metrics import CaptionScorer, calibration_error, rate, recall_at
+from changecap.training.rewards import Reward
+from changecap.training.rewriting import reversed_in_time, says_built, turned
+
+
+def test_rates_and_recall():
+    assert rate([1] * 8 + [0] * 2) == {"rate": 0.8, "count": 8, "of": 10, "interval": [0.49, 0.943]}
+    scores, changed = [*np.arange(100) / 100, 0.975, 0.985, 0.995], [False] * 100 + [True] * 3
+    assert [recall_at(scores, changed, share)["count"] for share in (0, 0.01, 0.02)] == [1, 2, 3]
+
+
+def test_scaling_mends_an_overconfident_score():
+    rng = np.random.default_rng(0)
+    honest = rng.normal(0, 2, 4000)
+    changed, loud = rng.random(4000) < sigmoid(honest), 3 * honest + 1
+    fit = fit_scaling(loud, changed)
+    assert calibration_error(sigmoid(loud), changed) > 0.1
+    assert calibration_error(sigmoid(fit["slope"] * loud + fit["intercept"]), changed) < 0.03
+
+
+def test_the_right_caption_scores_best():
+    references = [["a house is built at the top"], ["the trees are removed from the field"]]
+    assert CaptionScorer(False)([r[0] for r in references], references)["BLEU-4"] == 100
+    right, wrong = Reward(references)([r[0] for r in references], references[0])
+    assert right > 10 * wrong
+
+
+@pytest.mark.parametrize("turn", range(8))
+@pytest.mark.parametrize("place", ["top left corner", "top", "left"])
+def test_place_words_follow_the_image(place, turn):
+    mask = np.zeros((256, 256), np.uint8)
+    mask[10:30, 20:40] = 1
+    sentence = turned(f"a house appears at the {place}", turn)
+    assert borne_out(sentence, turn_image(mask, turn))
+    assert not borne_out(sentence, turn_image(mask[::-1, ::-1].copy(), turn))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "swapped"),
+    [
+        ("many houses are built along the road", "many houses are removed along the road"),
+        ("trees disappear and a new villa appears", "trees appear and a villa disappears"),
+        ("the forest is replaced by houses", "the forest replaces houses"),
+        ("the field becomes a row of houses", None),
+    ],
+)
+def test_swapped_dates_reverse_the_sentence(sentence, swapped):
+    assert reversed_in_time(sentence) == swapped
+    assert says_built(sentence) and not says_built(swapped or "a road is built near the houses")
