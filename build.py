@@ -49,12 +49,13 @@ def demo() -> None:
     install_engine("cpu")
     run(PYTHON, "-m", "changecap", "demo", "demo")
     print(
-        f"For your own imagery: {PYTHON.with_name('changecap')} caption BEFORE AFTER -o changes.gpkg"
+        f"For your own imagery: {PYTHON.with_name('changecap')} caption BEFORE AFTER -o "
+        "changes.gpkg"
     )
 
 
 def find_qgis() -> list[str]:
-    """Each `qgis` program to test in. Where there is none, conda-forge's is installed if it can be."""
+    """Each `qgis` program to test in. Without one, it tries to install conda-forge's."""
     if named := os.environ.get("CHANGECAP_QGIS"):
         return named.split(os.pathsep)
     own = CONDA_QGIS / "bin" / "qgis"

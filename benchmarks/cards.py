@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("levir", type=Path, help="a LEVIR-CC folder")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        images = write_mosaic(parser.parse_args().levir, folder, _SIDE**2)
+        before, after = write_mosaic(parser.parse_args().levir, folder, _SIDE**2)
         # The black squares of a chessboard have no neighbours, so each is a site.
         squares = [
             {"shape": shapely.Point(WEST + 128 * x + 64, NORTH - 128 * y - 64).buffer(9)}
@@ -31,7 +31,7 @@ def main() -> None:
             for y in range(x % 2, _SIDE, 2)
         ]
         write_layer(folder / "board.gpkg", "board", Layer("Polygon", {}), squares, CRS)
-        changecap.caption(*images, folder / "r.gpkg", aoi=folder / "board.gpkg", threshold=0)
+        changecap.caption(before, after, folder / "r.gpkg", aoi=folder / "board.gpkg", threshold=0)
         for name in ("r.html", "r.pdf"):
             started = time.perf_counter()
             cards = min(500, changecap.report(folder / "r.gpkg", folder / name).sites)

@@ -25,7 +25,8 @@ def review(result: Path, pair: Pair) -> None:
         ):  # named by triggers that do not fire
             database.create_function(f"ST_{name}", 1, lambda _: 0)
         database.execute(
-            "UPDATE tiles SET review = iif(status = 'changed', ?, ?), review_caption = ? WHERE tile_id = 1",
+            "UPDATE tiles SET review = iif(status = 'changed', ?, ?), "
+            "review_caption = ? WHERE tile_id = 1",
             (right, wrong, "".join(pair.sentences[:1]) * pair.changed),
         )
 

@@ -34,7 +34,8 @@ def hardware() -> str:
     text = cpuinfo.read_text() if cpuinfo.exists() else ""
     name = re.search(r"model name\s*: (.+)", text)
     flags = [flag for flag in ("avx2", "avx512_vnni", "avx_vnni") if f" {flag} " in text]
-    return f"{available_cores()} cores of {name[1] if name else platform.processor()} ({', '.join(flags)}), {platform.system()}"
+    processor = name[1] if name else platform.processor()
+    return f"{available_cores()} cores of {processor} ({', '.join(flags)}), {platform.system()}"
 
 
 def timed(images: Sequence[Path], **options: Any) -> dict[str, Any]:
@@ -86,7 +87,8 @@ def measure(levir: Path, folder: Path, tiles: int, device: str, large: bool) -> 
     yield "Baseline", f"{base:.2f} pairs/s", ""
 
     def speed(run: dict[str, Any]) -> str:
-        return f"{run['rate'] / base:.1f}x: {run['rate']:.1f} tiles/s, {3600 * _KM2_A_TILE * run['rate']:,.0f} km²/h"
+        rate = run["rate"]
+        return f"{rate / base:.1f}x: {rate:.1f} tiles/s, {3600 * _KM2_A_TILE * rate:,.0f} km²/h"
 
     plain, full = timed(images, scenes="none", device=device), timed(images, device=device)
     yield "Tiles", f"{plain['tiles']:,}, {plain['changed'] / plain['tiles']:.0%} found changed", ""

@@ -138,7 +138,8 @@ def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:
     from changecap.imagery.synthetic import write_demo
 
     output = output_path(Path(folder) / "synthetic-changes.gpkg")
-    summary = caption(*write_demo(output.parent), output, overwrite=True, on_event=on_event)
+    before, after = write_demo(output.parent)
+    summary = caption(before, after, output, overwrite=True, on_event=on_event)
     report(output, output.with_suffix(".html"), overwrite=True, title="Synthetic demo scene")
     return summary
 

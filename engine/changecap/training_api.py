@@ -58,7 +58,7 @@ def train(
 ) -> Trained:
     """Trains, exports and scores a model of the data's kind. The same call resumes.
 
-    `parent` is the command's `--from`. `choices` are `preset`, `teacher`, `seed`, `device`, `terms`.
+    `parent` is `--from`. `choices` are `preset`, `teacher`, `seed`, `device`, `terms`.
     """
     request = TrainingRequest(
         _paths(data),
@@ -79,6 +79,7 @@ def evaluate(
     model: PathLike | None = None,
     split: str = "test",
     quick: bool = False,
+    mask_rare_words: bool = False,
     device: str = "auto",
     on_event: Listener = ignore,
 ) -> dict[str, dict[str, Any]]:
@@ -87,7 +88,9 @@ def evaluate(
     kind = "change" if any(map(is_change_dataset, folders)) else "scene"
     found = find_model(model, None if model else kind)
     graphs = open_graphs(found, device, 0, open_gpu)
-    if sections := _lifecycle().evaluate(found, graphs, folders, split, quick, on_event):
+    if sections := _lifecycle().evaluate(
+        found, graphs, folders, split, quick, on_event, mask_rare_words
+    ):
         return dict(sections)
     raise DatasetError(
         f"{folders[0]} has no split called {split}. Name one that it has with --split."

@@ -63,7 +63,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def options(self, values: Values, context: Any, *names: str) -> Values:
         """The named parameters as the engine's options, which have the same names in lower case."""
-        readers = {
+        readers: Values = {
             "boolean": self.parameterAsBool,
             "number": self.parameterAsDouble,
             "file": self.parameterAsFile,
@@ -74,7 +74,7 @@ class Algorithm(QgsProcessingAlgorithm):
             if definition.type() == "enum":
                 value = definition.options()[self.parameterAsEnum(values, name, context)]
             else:
-                value = readers.get(definition.type(), self.parameterAsString)(
+                value = (readers.get(definition.type()) or self.parameterAsString)(
                     values, name, context
                 )
             if value:

@@ -138,8 +138,8 @@ class Caption(_Captioning):
         return tr(
             "Cuts two aerial images into tiles and says in a sentence what changed in each. The "
             "result has tiles, building footprints, attention bands and a heatmap.\n"
-            "The model works best on colour imagery of 0.35 to 0.75 m. The dates may differ in CRS, "
-            "pixel size and bit depth. XYZ, WMS and WMTS layers need an area.\n"
+            "The model works best on colour imagery of 0.35 to 0.75 m. The dates may differ in "
+            "CRS, pixel size and bit depth. XYZ, WMS and WMTS layers need an area.\n"
             "A cancelled run carries on where it stopped when it is run again."
         )
 

@@ -27,7 +27,10 @@ from ..core.engine import Engine
 from .base import DOUBLE, Algorithm, Values
 
 FORMATS = "HTML (*.html);;PDF (*.pdf);;Excel (*.xlsx);;CSV (*.csv);;GeoJSON (*.geojson)"
-_REPORT_OPTIONS = "TITLE AUTHOR BEFORE_DATE AFTER_DATE MIN_SCORE ACCEPTED_ONLY SORT ZONE_FIELD PER_ZONE HIDE_KNOWN OVERWRITE".split()
+_REPORT_OPTIONS = (
+    "TITLE AUTHOR BEFORE_DATE AFTER_DATE MIN_SCORE ACCEPTED_ONLY SORT "
+    "ZONE_FIELD PER_ZONE HIDE_KNOWN OVERWRITE"
+).split()
 
 
 class Report(Algorithm):
@@ -36,8 +39,8 @@ class Report(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Writes a result as an HTML or PDF report, or as a table. Rejected tiles and footprints "
-            "are left out, and an edited caption replaces the model's.\n"
+            "Writes a result as an HTML or PDF report, or as a table. Rejected tiles and "
+            "footprints are left out, and an edited caption replaces the model's.\n"
             "Zones, such as parcels or wards, get their own sums, and a layer beside the report. "
             "Known changes are permit points or polygons."
         )

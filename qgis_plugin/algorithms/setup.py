@@ -21,8 +21,8 @@ class Install(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Builds the engine's Python environment in the QGIS profile, as the Install button does. "
-            "A folder of wheels makes it work without a network."
+            "Builds the engine's Python environment in the QGIS profile, as the Install button "
+            "does. A folder of wheels makes it work without a network."
         )
 
     def initAlgorithm(self, config: Any = None) -> None:

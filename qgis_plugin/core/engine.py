@@ -66,7 +66,8 @@ class Engine:
         if not python:
             raise UserError(
                 tr(
-                    "The engine is not set up yet. Press Install in the ChangeCap panel, or run changecap:install."
+                    "The engine is not set up yet. Press Install in the ChangeCap panel, "
+                    "or run changecap:install."
                 )
             )
         try:
@@ -122,8 +123,8 @@ class Engine:
             raise Stopped
         log(last_words)
         message = tr(
-            "The engine stopped unexpectedly ({0}). Finished tiles are kept: run again to carry on. "
-            "If it recurs, press Repair under Engine."
+            "The engine stopped unexpectedly ({0}). Finished tiles are kept: run again to carry "
+            "on. If it recurs, press Repair under Engine."
         )
         cause = last_words.splitlines()[-1] if last_words else f"exit {child.process.returncode}"
         raise UserError(message.format(cause), "EngineStopped")

@@ -17,7 +17,10 @@ from .processes import Child, proxy_variables
 _CPU_RUNTIME = "onnxruntime>=1.20"
 # The oldest driver for CUDA 13, and for CUDA 12, with the runtimes built on each.
 _GPU_RUNTIMES = ((580, ">=1.27"), (528, ">=1.21,<1.27"))
-_SUITABLE = "import sys, ssl, sqlite3, ctypes, venv; sys.exit(sys.version_info < (3, 10) or sys.maxsize < 2**32)"
+_SUITABLE = (
+    "import sys, ssl, sqlite3, ctypes, venv;"
+    "sys.exit(sys.version_info < (3, 10) or sys.maxsize < 2**32)"
+)
 
 
 def environment_folder() -> Path:
@@ -145,7 +148,8 @@ class Installer:
             return [python_in(folder), "-m", "pip"]
         raise UserError(
             tr(
-                "{0} is not a 64-bit Python 3.10 or later with venv and pip. Install one (on Debian and "
+                "{0} is not a 64-bit Python 3.10 or later with venv and pip. "
+                "Install one (on Debian and "
                 "Ubuntu, the package python3-venv), and name it under Advanced if it is not found."
             ).format(self.python or tr("The Python on this computer"))
         )
@@ -175,7 +179,8 @@ class Installer:
     def _install(self, pip: Sequence[object], *packages: str) -> None:
         if self._run(*pip, "install", *self._pip_flags(), "--no-compile", *packages) is None:
             remedy = tr(
-                "Check the connection, the disk's free space and QGIS's proxy settings, then try again."
+                "Check the connection, the disk's free space and QGIS's proxy settings, "
+                "then try again."
             )
             if self.wheels:
                 remedy = tr(

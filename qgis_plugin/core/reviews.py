@@ -75,7 +75,8 @@ class ReviewBook:
         by_index = {provider.fieldNameIndex(name): value for name, value in values.items()}
         if not provider.changeAttributeValues({row["fid"]: by_index}):
             message = tr(
-                "The decision could not be saved. Make sure that {0} is writable and not being edited."
+                "The decision could not be saved. Make sure that {0} is writable and not being "
+                "edited."
             )
             raise UserError(message.format(self.path))
         row.update(values)
@@ -129,7 +130,8 @@ class ReviewBook:
         reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
         low, high = (abs(share + spread / 2 + side) / (1 + spread) for side in (-reach, reach))
         text = tr(
-            "{0} of {1} missed: {2:.0%} (95% interval {3:.0%} to {4:.0%}), or about {5:,.0f} of {6:,} unchanged tiles."
+            "{0} of {1} missed: {2:.0%} (95% interval {3:.0%} to {4:.0%}), "
+            "or about {5:,.0f} of {6:,} unchanged tiles."
         )
         return text.format(missed, seen, share, low, high, share * total, total)
 

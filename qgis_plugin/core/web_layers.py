@@ -45,7 +45,8 @@ class WebCopy:
         size = _TILE * self.pixel
         if not extent.area() / size**2 <= _MOST_TILES:
             message = tr(
-                "{0} is a web layer, and at most {1:,} tiles of one are downloaded. Choose a smaller area."
+                "{0} is a web layer, and at most {1:,} tiles of one are downloaded. "
+                "Choose a smaller area."
             )
             raise UserError(message.format(self.name, _MOST_TILES))
         west, south = (math.floor(edge / size) for edge in (extent.xMinimum(), extent.yMinimum()))
@@ -62,10 +63,12 @@ class WebCopy:
 
     def write_outline(self, path: Path) -> None:
         """An empty raster of the same place, for the engine to plan on before any download."""
-        corner = f"{self.extent.xMinimum()!r}, {self.pixel!r}, 0, {self.extent.yMaximum()!r}, 0, {-self.pixel!r}"
+        west, north = self.extent.xMinimum(), self.extent.yMaximum()
+        corner = f"{west!r}, {self.pixel!r}, 0, {north!r}, 0, {-self.pixel!r}"
         bands = "".join(f'<VRTRasterBand dataType="Byte" band="{band}"/>' for band in (1, 2, 3))
         path.write_text(
-            f'<VRTDataset rasterXSize="{self.columns}" rasterYSize="{self.rows}"><SRS>{escape(self.crs.toWkt())}</SRS>'
+            f'<VRTDataset rasterXSize="{self.columns}" rasterYSize="{self.rows}">'
+            f"<SRS>{escape(self.crs.toWkt())}</SRS>"
             f"<GeoTransform>{corner}</GeoTransform>{bands}</VRTDataset>",
             "utf-8",
         )

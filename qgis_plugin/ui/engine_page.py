@@ -65,9 +65,10 @@ class EnginePage(QWidget):
         else:
             self.status.setText(
                 tr(
-                    "ChangeCap runs its models on this computer, apart from QGIS. Install sets that up "
-                    "in your QGIS profile. It downloads about 200 MB, or some 2 GB with an NVIDIA GPU, "
-                    "and needs no administrator rights."
+                    "ChangeCap runs its models on this computer, apart from QGIS. "
+                    "Install sets that up "
+                    "in your QGIS profile. It downloads about 200 MB, or some 2 GB with an NVIDIA "
+                    "GPU, and needs no administrator rights."
                 )
             )
         self.install_button.setText(tr("Repair") if ready else tr("Install"))

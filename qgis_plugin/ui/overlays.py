@@ -32,7 +32,7 @@ def remove_item(canvas: Any, item: Any) -> None:
     sip.delete(item)
 
 
-def grid_boxes(plan: dict[str, Any]) -> list[Sequence[float]]:
+def grid_boxes(plan: dict[str, Any]) -> Sequence[Sequence[float]]:
     """The engine's planned tiles; in a large plan, whole rows of them."""
     grid, boxes = plan["grid"], []
     size = 256 * grid["pixel"]

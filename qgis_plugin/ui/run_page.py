@@ -194,7 +194,8 @@ class RunPage(QWidget):
             return
         self._released = False
         text = tr(
-            "{changed:,} of {tiles:,} tiles changed, with {footprints:,} footprints. Saved as {output}"
+            "{changed:,} of {tiles:,} tiles changed, with {footprints:,} footprints. "
+            "Saved as {output}"
         )
         self.messages.success(text.format(**done))
         self.finished.emit(Path(done["output"]))

@@ -128,7 +128,8 @@ class TileViewer(QWidget):
             self.explaining.failed.emit(
                 UserError(
                     tr(
-                        "The model now reads this tile differently, so its imagery or the device has changed."
+                        "The model now reads this tile differently, "
+                        "so its imagery or the device has changed."
                     )
                 )
             )
@@ -139,7 +140,8 @@ class TileViewer(QWidget):
             for index, word in enumerate(self.tile["caption"].split()):
                 decoration = "underline" if str(index) == self._word else "none"
                 links.append(
-                    f'<a href="{index}" style="text-decoration: {decoration}"><b>{escape(word)}</b></a>'
+                    f'<a href="{index}" style="text-decoration: '
+                    f'{decoration}"><b>{escape(word)}</b></a>'
                 )
             links.append(f'&nbsp;<a href="{AFTER_MAP}"><small>{tr("after-image map")}</small></a>')
         self.words.setText(" ".join(links) or escape(self.tile["caption"] if self.tile else ""))

@@ -84,7 +84,8 @@ class VerdictPanel(QWidget):
     def _titles(self) -> list[str]:
         kinds = {"appeared": tr("Appeared"), "removed": tr("Removed"), "altered": tr("Altered")}
         return [tr("The whole tile")] + [
-            f"{kinds.get(f['kind'], f['kind'])}, {f['area_m2']:,.0f} m² {MARKS.get(f['review'], '')}"
+            f"{kinds.get(f['kind'], f['kind'])}, {f['area_m2']:,.0f} m² "
+            f"{MARKS.get(f['review'], '')}"
             for f in self._footprints
         ]
 

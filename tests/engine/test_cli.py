@@ -88,8 +88,8 @@ def refusals(images, pair, folder):
 
 @pytest.mark.parametrize(
     "case",
-    "missing,no raster,no overlap,one crs,band,band text,unwritable,suffix,damaged model,newer model,"
-    "wrong model,limit,resolution,threshold,area,no vector".split(","),
+    "missing,no raster,no overlap,one crs,band,band text,unwritable,suffix,damaged model,newer "
+    "model,wrong model,limit,resolution,threshold,area,no vector".split(","),
 )
 def test_refusals_name_the_cause(case, images, pair, tmp_path, out):
     arguments, cause = refusals(images, pair, tmp_path)[case]()

@@ -34,7 +34,7 @@ def click(widget):
 class Analyst:
     def __init__(self, job):
         self.job, self.folder, self.iface = job, Path(job["folder"]), utils.iface
-        self.canvas, self.messages, self.answers = self.iface.mapCanvas(), [], []
+        self.canvas, self.messages = self.iface.mapCanvas(), []
         self.iface.messageBar().widgetAdded.connect(
             lambda item: self.messages.append(item.text() if hasattr(item, "text") else "")
         )
@@ -45,11 +45,12 @@ class Analyst:
         self._doorman.start(100)
 
     def _answer(self):
+        """Says no to every question."""
         box = QApplication.activeModalWidget()
         if isinstance(box, QMessageBox):
             self.messages.append(box.text())
-            yes = self.answers and self.answers.pop(0)
-            box.button(QMessageBox.StandardButton.Yes).click() if yes else box.reject()
+        if box is not None:
+            box.reject()
 
     @property
     def dock(self):

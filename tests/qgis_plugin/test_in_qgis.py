@@ -48,7 +48,7 @@ def environment_of(program, folder):
             "QGIS_PREFIX_PATH": str(prefix),
             "PROJ_DATA": str(prefix / "share/proj"),
             "GDAL_DATA": str(prefix / "share/gdal"),
-            "PYTHONPATH": f"{prefix}/share/qgis/python{os.pathsep}{prefix}/share/qgis/python/plugins",
+            "PYTHONPATH": str(prefix / "share/qgis/python"),
         }
     return environment | {"QGIS_CUSTOM_CONFIG_PATH": str(folder), "PROJ_NETWORK": "OFF"}
 

@@ -62,7 +62,8 @@ class Console(ExitStack):
             self._progress(event)
         elif event["event"] == "plan":
             click.echo(
-                f"{event['tiles']:,} tile(s), {event['area_km2']:,.2f} km² at {event['pixel_m']:.3g} m, "
+                f"{event['tiles']:,} tile(s), {event['area_km2']:,.2f} km² at "
+                f"{event['pixel_m']:.3g} m, "
                 f"on {event['device']}"
             )
             for source in event["sources"]:

@@ -32,7 +32,8 @@ def dataset(console: Console, **arguments: Any) -> None:
     console.warn(made.warnings)
     console.finish(
         made,
-        f"Wrote {made.train:,} training and {made.val:,} held-out pair(s), {made.changed:,} of them "
+        f"Wrote {made.train:,} training and {made.val:,} held-out pair(s), "
+        f"{made.changed:,} of them "
         f'changed.\nNext: changecap train "{made.folder}" --from lbtcap-compact -o my-model',
     )
 
@@ -80,6 +81,7 @@ def train(console: Console, settings: list[str], **arguments: Any) -> None:
 @click.option("--model", metavar="NAME_OR_FOLDER", help="[default: the bundled one]")
 @click.option("--split", default="test", show_default=True)
 @click.option("--quick", is_flag=True, help="Leave out METEOR and the robustness checks.")
+@click.option("--mask-rare-words", is_flag=True, help="Score as LEVIR-CC's reference code does.")
 @flags.device
 @with_console
 def evaluate(console: Console, **arguments: Any) -> None:

@@ -145,7 +145,7 @@ def plan_grid(
     resolution: float | None = None,
     pixel_size: float | None = None,
 ) -> tuple[Grid, Any, list[str]]:
-    """The grid, the ground that all dates cover, and warnings. The last source is the after date."""
+    """The grid, the ground that all dates cover, and warnings. The last source is the after."""
     before, after = sources[0], sources[-1]
     _check_comparable(before, after)
     warnings = []
@@ -155,9 +155,8 @@ def plan_grid(
     covered = footprint(after, crs)
     shared = covered & footprint(before, crs, covered) if covered.area else covered
     if crs:
-        unit = projection.metres_per_unit(
-            crs, *projection.project(*after.placement.centre, after.placement.crs, crs)
-        )  # type: ignore[arg-type]
+        x, y = projection.project(*after.placement.centre, after.placement.crs, crs)
+        unit = projection.metres_per_unit(crs, float(x), float(y))
     else:
         space = "their world files' coordinates" if after.placement.georeferenced else "pixel space"
         warnings.append(

@@ -53,18 +53,17 @@ def project(x: Any, y: Any, source: str | None, target: str | None) -> Coordinat
     x, y = np.asarray(x, float), np.asarray(y, float)
     transformer = _transformer(source, target) if source and target and source != target else None
     if transformer is not None:
-        x, y = (
-            transformer.transform(x.tolist(), y.tolist())
-            if x.size == 1 and x.ndim == 1
-            else transformer.transform(x, y)
-        )
+        # pyproj takes an array of one for a scalar.
+        x, y = transformer.transform(*((x.tolist(), y.tolist()) if x.size == 1 else (x, y)))
     return np.asarray(x), np.asarray(y)
 
 
 def project_shapes(shapes: Any, source: str | None, target: str | None) -> Any:
     if same_crs(source, target):
         return shapes
-    return shapely.transform(shapes, lambda xy: np.column_stack(project(*xy.T, source, target)))
+    return shapely.transform(
+        shapes, lambda xy: np.column_stack(project(xy[:, 0], xy[:, 1], source, target))
+    )
 
 
 def densified(shape: Any) -> Any:

@@ -101,14 +101,14 @@ class Placement:
         rim = shapely.box(0, 0, self.width, self.height)
         if within is not None:
             # A continental raster's own rim may not survive the trip into a local CRS.
-            near = np.column_stack(
-                self.to_pixels(*shapely.get_coordinates(densified(within.envelope)).T, crs)
-            )
+            x, y = shapely.get_coordinates(densified(within.envelope)).T
+            near = np.column_stack(self.to_pixels(x, y, crs))
             if np.isfinite(near).all():
                 rim = rim & shapely.Polygon(near).convex_hull.buffer(2, join_style="mitre")
         if rim.area == 0:
             return shapely.Polygon()
-        points = np.column_stack(self.to_map(*shapely.get_coordinates(densified(rim)).T, crs))
+        columns, rows = shapely.get_coordinates(densified(rim)).T
+        points = np.column_stack(self.to_map(columns, rows, crs))
         points = points[np.isfinite(points).all(1)]
         return shapely.Polygon(points).buffer(0) if len(points) > 3 else shapely.Polygon()
 

@@ -129,8 +129,8 @@ def fit_field(probes: Sequence[Match], spacing: float, pixel_m: float) -> ShiftF
         near, warning = (
             (),
             (
-                f"The dates lie about {metres:.0f} m apart, more than the {MAX_SHIFT_M:g} m that is "
-                "corrected. Expect false changes; georeference one image to the other first."
+                f"The dates lie about {metres:.0f} m apart, more than the {MAX_SHIFT_M:g} m that "
+                "is corrected. Expect false changes; georeference one image to the other first."
             ),
         )
     elif probes and len(near) < 0.1 * len(probes):

@@ -24,7 +24,7 @@ class Stretch:
     def __call__(self, values: Pixels) -> Pixels:
         if values.dtype == np.uint8 and set(self.low) == {0} and set(self.high) == {255}:
             return values
-        low, high = np.float32(self.low), np.float32(self.high)
+        low, high = np.array([self.low, self.high], np.float32)
         with np.errstate(all="ignore"):
             scaled = (values.astype(np.float32) - low) * (255 / (high - low)) + 0.5
         return np.ascontiguousarray(np.nan_to_num(scaled, copy=False).clip(0, 255), np.uint8)

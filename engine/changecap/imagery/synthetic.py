@@ -27,8 +27,10 @@ def _noise(rng: Generator, cell: int) -> Pixels:
 
 def _ground(rng: Generator) -> Pixels:
     dryness = (0.5 + 0.2 * _noise(rng, 150) + 0.1 * _noise(rng, 30)).clip(0, 1)
-    ground = dryness * np.float32([150, 136, 104]) + (1 - dryness) * np.float32([88, 102, 68])
-    return np.float32(ground + 3 * _noise(rng, 7) + 3 * _noise(rng, 2))  # type: ignore[return-value]
+    ground = dryness * np.array([150, 136, 104], np.float32) + (1 - dryness) * np.array(
+        [88, 102, 68], np.float32
+    )
+    return (ground + 3 * _noise(rng, 7) + 3 * _noise(rng, 2)).astype(np.float32)
 
 
 def _fill(
@@ -65,9 +67,8 @@ def _house(image: Pixels, left: int, street: int, south: bool, rng: Generator) -
     width, depth = int(rng.integers(25, 31)), int(rng.integers(27, 35))
     top = street + 30 if south else street - 30 - depth
     lot = image[street + 12 : street + 86] if south else image[street - 86 : street - 12]
-    lot[:, left - 4 : left + 35] = 0.45 * lot[:, left - 4 : left + 35] + 0.55 * np.float32(
-        [92, 108, 70]
-    ) * rng.uniform(0.85, 1.2)
+    lawn = lot[:, left - 4 : left + 35]
+    lawn[:] = 0.45 * lawn + 0.55 * np.array([92, 108, 70]) * rng.uniform(0.85, 1.2)
     _box(image, left + 2, street + 9 if south else street - 26, 10, 17, _CONCRETE)
     wings = [(left, street + 22 if south else street - 40, 14, 18), (left, top, width, depth)]
     roof = _ROOFS[rng.integers(len(_ROOFS))]
@@ -89,7 +90,7 @@ def _street(image: Pixels, start: int, end: int, y: int, rng: Generator) -> None
 
 def _photographed(image: Pixels, gain: Colour, rng: Generator) -> Pixels:
     soft = cv2.GaussianBlur(image + 3 * _noise(rng, 3), (0, 0), 0.8) + 2 * _noise(rng, 1)
-    return np.asarray((soft * np.float32(gain)).clip(1, 255), np.uint8)
+    return np.asarray((soft * np.array(gain, np.float32)).clip(1, 255), np.uint8)
 
 
 def draw_pair() -> tuple[Pixels, Pixels]:

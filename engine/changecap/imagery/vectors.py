@@ -88,7 +88,7 @@ def read_area(path: str | os.PathLike[str], crs: str | None) -> Any:
 def box_area(bbox: Sequence[float], own_crs: str | None, crs: str | None, ground: Any) -> Any:
     """West, south, east, north: in degrees if that meets the `ground`, else in the raster's CRS."""
     west, south, east, north = bbox
-    readings = []
+    readings: list[tuple[Any, str | None, bool]] = []
     if crs and south < north and max(abs(west), abs(east)) <= 180 and max(-south, north) <= 90:
         readings.append(
             (

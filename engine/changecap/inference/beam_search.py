@@ -37,6 +37,7 @@ class BeamSearch:
         self.vocabulary = Vocabulary(manifest.vocabulary)
         self.max_steps = int(manifest.network["max_tokens"])
         self._banned = [self.vocabulary.encode(opening) for opening in banned_openings]
+        self._buildings = self.vocabulary.building_ids()
         self._dangling = np.isin(self.vocabulary.words, _DANGLING)
         self._dangling[START] = True
 
@@ -49,17 +50,22 @@ class BeamSearch:
             if len(opening) == step + 1:
                 scores[..., opening[-1]][(words == opening[:-1]).all(-1)] = _NEVER
 
-    def __call__(self, encoded: Mapping[str, Any], count: int) -> list[Caption]:
-        """The best caption of each of the `count` tiles that the encoder graph has encoded."""
+    def __call__(
+        self, encoded: Mapping[str, Any], count: int, unbuilt: Sequence[int] = ()
+    ) -> list[Caption]:
+        """The best caption of each encoded tile. Those of `unbuilt` may name no building."""
+        silenced = np.zeros((count, 1, len(self.vocabulary)), np.float32)
+        silenced[np.ix_(list(unbuilt), [0], self._buildings)] = _NEVER
         beams, memory, cache = self.manifest.beams, dict(encoded), encoded["cache"]
         on_host = isinstance(cache, np.ndarray)
-        tiles = parents = np.arange(count)
+        tiles: NDArray[Any] = np.arange(count)
+        parents = tiles
         last = np.full((count, 1), START)
         totals = np.zeros((count, 1), np.float32)
         words = np.zeros((count, 1, 0), np.int64)
         sums = np.zeros((count, 1), np.float32)  # of word probabilities
         looks: list[list[tuple[NDArray[Any], ...]]] = [[] for _ in range(count)]
-        best = np.full(count, -np.inf)
+        best: NDArray[Any] = np.full(count, -np.inf)
         found: dict[int, Caption] = {}
         settled = np.zeros(count, bool)
         for step in range(self.max_steps):
@@ -71,7 +77,7 @@ class BeamSearch:
                 cache=cache,
                 parents=parents,
             )
-            cache, scores = out["next_cache"], out["log_probabilities"]
+            cache, scores = out["next_cache"], out["log_probabilities"] + silenced[tiles]
             endings = totals + scores[..., END]
             self._forbid(scores, words, last)
             if step < self.max_steps - 1:
@@ -95,8 +101,8 @@ class BeamSearch:
             sums = sums[rows, source] + np.exp(scores[rows, source, last])
             words = np.concatenate([words[rows, source], last[..., None]], 2)
             parents, totals = rows * scores.shape[1] + source, next_totals
-            for row, tile in enumerate(tiles):
-                looks[tile].append((out["attention"][row], source[row]))
+            for tile, look, origin in zip(tiles, out["attention"], source, strict=True):
+                looks[tile].append((look, origin))
 
             hope = totals.max(1) / (step + 2) ** self.manifest.length_penalty
             settled[tiles] |= hope <= best[tiles]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ from changecap.inference.model_folder import Manifest
 
 Pixels = NDArray[Any]
 Result = TypeVar("Result")
+_LEAST_CELLS = 6  # of 4 m² each: just over the least footprint that is kept
 _FUNCTION_WORDS = frozenset(
     "a an the and of with on in at to by is are has have been it its there some many several "
     "both along beside around near next up scene side sides".split()
@@ -39,6 +41,11 @@ def content_attention(caption: Caption) -> Pixels:
     content = [word not in _FUNCTION_WORDS for word in caption.text.split()]
     mean = (caption.attention[content] if any(content) else caption.attention).mean(0)
     return mean / mean.max()
+
+
+def _has_footprint(change: Pixels) -> bool:
+    areas = cv2.connectedComponentsWithStats((change > 0).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return bool((areas >= _LEAST_CELLS).any())
 
 
 class _Batching:
@@ -117,10 +124,16 @@ class ChangeCaptioner(_Batching):
         scores[[np.array_equal(old, new) for old, new in zip(before, after, strict=True)]] = 0
         changed = scores >= threshold
         if changed.any():
+            unbuilt = []
             if self.has_head:
                 rows = np.flatnonzero(changed)
                 encoded = self.graphs.run("encoder", {**detected, "rows": rows})
-            captions = dict(zip(rows.tolist(), self._search(encoded, len(rows)), strict=True))
+                # A caption must not speak of houses where the map shows none.
+                masks = detected["change"][rows]
+                unbuilt = [index for index, mask in enumerate(masks) if not _has_footprint(mask)]
+            captions = dict(
+                zip(rows.tolist(), self._search(encoded, len(rows), unbuilt), strict=True)
+            )
         return [
             Verdict(
                 float(scores[row]),

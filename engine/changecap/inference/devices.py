@@ -104,7 +104,8 @@ class OnnxGraphs:
             session = self._runtime.InferenceSession(str(path), options, providers)
         except Exception as error:  # the runtime's errors share no narrower base class
             raise ModelError(
-                f"{path} cannot be loaded ({error}). Export the model again, or upgrade onnxruntime."
+                f"{path} cannot be loaded ({error}). Export the model again, "
+                "or upgrade onnxruntime."
             ) from error
         session.disable_fallback()
         return session

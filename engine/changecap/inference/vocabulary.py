@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 SPECIAL_WORDS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNKNOWN = range(len(SPECIAL_WORDS))
+BUILDINGS = r"(?:\w*houses?|buildings?|villas?|mansions?|bungalows?|residential|rooms?)"
 
 
 def tokenize(sentence: str) -> list[str]:
@@ -31,6 +32,9 @@ class Vocabulary:
         counts = Counter(word for sentence in sentences for word in tokenize(sentence))
         new = sorted(word for word, n in counts.items() if n >= min_count and word not in self)
         return Vocabulary(self.words + new)
+
+    def building_ids(self) -> list[int]:
+        return [index for index, word in enumerate(self.words) if re.fullmatch(BUILDINGS, word)]
 
     def encode(self, sentence: str) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in tokenize(sentence)]

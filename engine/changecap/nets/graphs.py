@@ -1,4 +1,4 @@
-"""The networks cut into the graphs that a model folder holds. Export traces these; torch runs them."""
+"""The networks cut into a model folder's graphs. Export traces these; torch runs them."""
 
 from __future__ import annotations
 

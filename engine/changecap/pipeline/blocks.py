@@ -51,8 +51,9 @@ class BlockWorker:
         self.job = job
         graphs = [warm_graphs(model, job.device, threads, open_gpu) for model in job.models]
         self.device, self.description = graphs[0].device, graphs[0].description
-        self.captioner = job.change_model and ChangeCaptioner(graphs[0], job.change_model.manifest)
-        self.describer = job.scene_model and SceneDescriber(graphs[-1], job.scene_model.manifest)
+        change, scene = job.change_model, job.scene_model
+        self.captioner = ChangeCaptioner(graphs[0], change.manifest) if change else None
+        self.describer = SceneDescriber(graphs[-1], scene.manifest) if scene else None
         self.reader = TileReader(job.sources, job.grid, job.exclude)
 
     def __call__(self, block: Block, wanted: Sequence[int]) -> list[TileResult]:

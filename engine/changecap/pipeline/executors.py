@@ -75,7 +75,8 @@ class Executor:
             client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"No Dask scheduler answers at {address} ({error}). Start one, or check the address."
+                f"No Dask scheduler answers at {address} ({error}). Start one, "
+                "or check the address."
             ) from error
         with client:
             pool = client.get_executor(pure=False, retries=2)

@@ -114,7 +114,8 @@ def _chosen_ground(options: Options, grid: Grid, shared: Any, after: Source) -> 
             )
             raise NoOverlapError(
                 f"The area of interest {options.aoi} ({extent}) misses the ground that is to be "
-                f"examined; {describe_extent(after)}. Choose an area on it, or check the area's CRS."
+                f"examined; {describe_extent(after)}. Choose an area on it, "
+                "or check the area's CRS."
             )
         ground = ground & area
     return ground

@@ -123,7 +123,8 @@ class Report:
                 )
             )
         progress = (
-            f"{n['accepted'] + n['rejected']:,} of {n['changed']:,} changed tiles: {n['accepted']:,} "
+            f"{n['accepted'] + n['rejected']:,} of {n['changed']:,} changed tiles: "
+            f"{n['accepted']:,} "
             f"accepted, {n['rejected']:,} rejected; {n['missed']:,} missed by the model"
         )
         facts.append(("Reviewed", progress))
@@ -220,7 +221,8 @@ def _selected(report: Report) -> tuple[list[Row], list[Row]]:
         }
         return next((why for why, holds in objections.items() if holds), "")
 
-    kept, dropped = [], {}
+    kept = []
+    dropped: dict[int, set[str]] = {}
     for footprint in footprints:
         if why := objection(footprint, by_id[footprint["tile_id"]]):
             report.left_out[f"{why} footprints"] += 1

@@ -58,7 +58,8 @@ def write_report(result: Result, output: Path, options: ReportOptions, overwrite
             partial.replace(path)
     except OSError as error:
         raise OutputError(
-            f"{output} cannot be written ({error}). Close it where it is open, or choose another folder."
+            f"{output} cannot be written ({error}). Close it where it is open, "
+            "or choose another folder."
         ) from error
     finally:
         for partial in filter(os.path.isfile, partials.values()):

@@ -49,7 +49,8 @@ def _zone_ids(attributes: Sequence[dict[str, Any]], options: ReportOptions) -> l
     names = {name.lower(): name for row in attributes for name in row}
     if options.zone_field and options.zone_field.lower() not in names:
         raise VectorError(
-            f"{options.zones} has no field {options.zone_field}. Use one of: {', '.join(names.values())}."
+            f"{options.zones} has no field {options.zone_field}. Use one of: "
+            f"{', '.join(names.values())}."
         )
     filled = [name for name in names if any(_text(row.get(names[name])) for row in attributes)]
     likely = [name for name in _ID_FIELDS if name in filled]

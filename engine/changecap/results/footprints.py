@@ -56,7 +56,7 @@ def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
     for one, other in zip(ones[ones < others], others[ones < others], strict=True):
         if (shapes[one] & shapes[other]).length > 0:
             leaders[leader(owners[other])] = leader(owners[one])
-    merged = defaultdict(list)
+    merged: dict[int, list[_Part]] = defaultdict(list)
     for index, group in enumerate(groups):
         merged[leader(index)] += group
     return list(merged.values())

@@ -1,4 +1,4 @@
-"""Stages that teach a captioner from the cached features of a frozen backbone. Both models use them."""
+"""Stages that teach either captioner from the cached features of a frozen backbone."""
 
 from __future__ import annotations
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +10,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import LBTCap
 from changecap.training.augment import other_camera
 from changecap.training.caption_stages import Seen
@@ -20,11 +18,7 @@ from changecap.training.loop import Report, mixed_precision
 from changecap.training.losses import stacked
 from changecap.training.pairs import Pair
 from changecap.training.rewards import Reward
-from changecap.training.rewriting import BUILDINGS, TURNS
-
-
-def building_words(vocabulary: Vocabulary) -> list[int]:
-    return [index for index, word in enumerate(vocabulary.words) if re.fullmatch(BUILDINGS, word)]
+from changecap.training.rewriting import TURNS
 
 
 class ChangeFeatures:

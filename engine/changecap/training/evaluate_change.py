@@ -24,6 +24,7 @@ from changecap.training.rewriting import says_built, says_removed
 
 CONSTANT_SENTENCES = ("there is no difference", "many houses are built along the road")
 DISTURBANCES: dict[str, Callable[[Pixels], Pixels]] = {
+    "twice": lambda image: image,
     "light": lambda image: adjust(image, 0.7, 1.2, 1.0),
     "colour": lambda image: adjust(image, np.array([1.12, 1.0, 0.85]), 1.0, 0.7),
     "blur": lambda image: cv2.GaussianBlur(image, (0, 0), 1.5),
@@ -123,7 +124,7 @@ class ChangeEvaluation:
 
     def _disturbed(self, pairs: Sequence[Pair]) -> Scores:
         rows = {}
-        for name, disturb in {"twice": np.copy, **DISTURBANCES}.items():
+        for name, disturb in DISTURBANCES.items():
             images = ((image, disturb(image)) for image in (pair.images()[1] for pair in pairs))
             verdicts = judged(self.captioner, images, math.inf)
             rows[name] = rate([verdict.score >= self.threshold for verdict in verdicts])

@@ -11,13 +11,14 @@ from rasterio.features import rasterize
 
 from changecap.imagery.grid import TILE, Grid
 from changecap.inference.captioners import Verdict, content_attention
+from changecap.inference.vocabulary import BUILDINGS
 from changecap.results.contours import footprint_pieces
 from changecap.results.footprints import Footprint, whole_footprints
 from changecap.results.records import TileResult
 from changecap.results.schema import CHANGED
 from changecap.training.metrics import Scores, rate
 from changecap.training.pairs import Pixels
-from changecap.training.rewriting import BUILDINGS, places, says_built, says_removed
+from changecap.training.rewriting import places, says_built, says_removed
 
 _ONE_TILE = Grid(None, 0, 0, 1, 0.5, 1, 1)
 _SIZES_M2 = (0, 25, 50, 100, 200, 400)

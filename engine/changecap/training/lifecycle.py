@@ -46,7 +46,8 @@ def _check_kind(folders: Sequence[Path], kind: str | None) -> str:
         own = "change" if is_change_dataset(folder) else "scene"
         if own == "scene" and not any(folder.glob("dataset*.json")):
             raise DatasetError(
-                f"{folder} is no dataset. Name a folder with LevirCCcaptions.json, labels.csv or dataset.json."
+                f"{folder} is no dataset. Name a folder with LevirCCcaptions.json, "
+                "labels.csv or dataset.json."
             )
         if own != (kind := kind or own):
             raise DatasetError(f"{folder} is a {own} dataset, but a {kind} dataset is needed here.")
@@ -60,10 +61,15 @@ def evaluate(
     split: str,
     quick: bool,
     report: Report,
+    mask_rare_words: bool = False,
 ) -> dict[str, Scores]:
-    """`quick` leaves out METEOR and the robustness checks. Folders without the split are passed over."""
+    """`quick` leaves out METEOR and the robustness checks. A folder may lack the split."""
     _check_kind(folders, model.manifest.kind)
-    scorer, sections = CaptionScorer(meteor=not quick), {}
+    read: Any = read_scenes if model.manifest.kind == "scene" else read_pairs
+    splits = ("train", "val", "test") if mask_rare_words else ()
+    images = [image for folder in folders for name in splits for image in read(folder, name)]
+    scorer = CaptionScorer(not quick, [text for image in images for text in image.sentences])
+    sections: dict[str, Scores] = {}
     for folder in folders:
         name = folder.resolve().name
         if model.manifest.kind == "scene":

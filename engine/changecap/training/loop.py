@@ -1,4 +1,4 @@
-"""The optimisation loop that every stage of both models runs: seeded, resumable, mixed precision."""
+"""The optimisation loop of every stage: seeded, resumable, mixed precision."""
 
 from __future__ import annotations
 

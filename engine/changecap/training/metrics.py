@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
 Scores = dict[str, Any]
+_RARE_UNDER = 5
 
 
 def rate(hits: ArrayLike) -> Scores | None:
@@ -46,15 +48,26 @@ def calibration_error(scores: ArrayLike, changed: ArrayLike) -> float:
 class CaptionScorer:
     """Holds METEOR's Java process, which takes seconds to start."""
 
-    def __init__(self, meteor: bool = True) -> None:
+    def __init__(self, meteor: bool = True, corpus: Sequence[str] = ()) -> None:
+        """With a `corpus`, its rare words become one token, as in LEVIR-CC's reference code."""
+        counts = Counter(word for sentence in corpus for word in sentence.split())
+        self._common = {word for word, count in counts.items() if count >= _RARE_UNDER}
         self._meteor = Meteor() if meteor and shutil.which("java") else None
+
+    def _masked(self, sentence: str) -> str:
+        words = sentence.split()
+        return " ".join(w if w in self._common or not self._common else "unk" for w in words)
 
     def __call__(self, captions: Sequence[str], references: Sequence[Sequence[str]]) -> Scores:
         """Times 100, as papers print them. Images without a reference are left out."""
-        known = {row: list(sentences) for row, sentences in enumerate(references) if sentences}
+        known = {
+            row: list(map(self._masked, sentences))
+            for row, sentences in enumerate(references)
+            if sentences
+        }
         if not known:
             return {}
-        said = {row: [captions[row]] for row in known}
+        said = {row: [self._masked(captions[row])] for row in known}
         bleu = Bleu(4).compute_score(known, said, verbose=0)[0]
         scores = {f"BLEU-{order}": value for order, value in enumerate(bleu, 1)}
         if self._meteor:

@@ -43,7 +43,8 @@ def write_card(
     ]
     if any(scores.values()):
         parts.append(
-            "## Scores on the held-out split\n\nRates have their counts and 95% intervals. A change "
+            "## Scores on the held-out split\n\nRates have their counts and 95% intervals. "
+            "A change "
             f"model's score was calibrated on this split too.\n\n{scores_markdown(scores)}"
         )
     (folder / CARD).write_text("\n\n".join(parts) + "\n", "utf-8")

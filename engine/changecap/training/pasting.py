@@ -87,7 +87,7 @@ def paste_buildings(
     """Puts `count` buildings on the after date, in place. Returns their mask."""
     mask = np.zeros((TILE, TILE), np.uint8)
     for _ in range(count):
-        cutout = _varied(cutouts[rng.integers(len(cutouts))], rng)
+        cutout = _varied(cutouts[int(rng.integers(len(cutouts)))], rng)
         box, reach = _somewhere(cutout.mask.shape, rng), int(rng.integers(1, 6))
         if mask[box].any():
             continue
@@ -101,7 +101,7 @@ def paste_buildings(
 def paste_decoys(before: Pixels, after: Pixels, cutouts: Sequence[Cutout], rng: Generator) -> None:
     """Pastes, in place, what is no change: a building on both dates, or bare ground on both."""
     for _ in range(rng.integers(1, 4)):
-        cutout = _varied(cutouts[rng.integers(len(cutouts))], rng)
+        cutout = _varied(cutouts[int(rng.integers(len(cutouts)))], rng)
         box, reach = _somewhere(cutout.mask.shape, rng), int(rng.integers(1, 6))
         patches = (cutout.again, cutout.built) if rng.random() < 0.75 else (cutout.bare,) * 2
         for date, patch in zip((before, after), patches, strict=True):

@@ -64,7 +64,8 @@ def _lessons(result: Result) -> list[_Lesson]:
         said_changed = tile["status"] == CHANGED
         verdicts = {ACCEPTED: said_changed, REJECTED: not said_changed, MISSED: True}
         if tile["review"] in verdicts or tile["review_caption"]:
-            x, y = (float(v) for v in project(*tile["shape"].centroid.coords[0], grid.crs, WGS84))
+            centre = tile["shape"].centroid
+            x, y = map(float, project(centre.x, centre.y, grid.crs, WGS84))
             across = (
                 _METRES_A_DEGREE * math.cos(math.radians(round(y)))
                 if grid.crs
@@ -104,7 +105,10 @@ def _mask(lesson: _Lesson) -> Pixels | None:
     if not lesson.changed or tile["status"] != CHANGED:
         return None
     west, south, east, north = result.grid.bounds(tile["tile_id"])
-    near = "fid IN (SELECT id FROM rtree_changes_geom WHERE maxx > ? AND maxy > ? AND minx < ? AND miny < ?)"
+    near = (
+        "fid IN (SELECT id FROM rtree_changes_geom "
+        "WHERE maxx > ? AND maxy > ? AND minx < ? AND miny < ?)"
+    )
     shapes = [
         row["shape"]
         for row in result.rows("changes", near, west, south, east, north)

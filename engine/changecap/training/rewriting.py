@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from changecap.inference.vocabulary import BUILDINGS
+
 TURNS = 8  # bit 0 mirrors left and right, bit 1 top and bottom, and then bit 2 transposes
-BUILDINGS = r"(?:\w*houses?|buildings?|villas?|mansions?|bungalows?|residential|rooms?)"
 
 _DIRECTIONS = {
     "left": (-1, 0),
@@ -46,7 +47,7 @@ def turned(sentence: str, turn: int) -> str | None:
         # LEVIR-CC writes "lower-left" but "upper left".
         return ("-" if vertical == "lower" else " ").join(filter(None, (vertical, horizontal)))
 
-    opposite = {}
+    opposite: dict[str, str] = {}
     if turn & 2:
         opposite |= {"above": "below", "below": "above"}
     if turn & 4:
@@ -103,7 +104,8 @@ def _clause_of_buildings_with(verbs: str, sentence: str) -> bool:
     """Whether buildings are the subject of the first verb that follows them."""
     other_verb = r"(?:appear|disappear|remov|replac|built|construct|vanish|clear|cut|show|lined)"
     landmark = re.compile(
-        rf"\b(?:near|beside|next to|around|behind|between|among|front of) (?:\S+ ){{0,2}}?{BUILDINGS}"
+        r"\b(?:near|beside|next to|around|behind|between|among|front of) (?:\S+ "
+        rf"){{0,2}}?{BUILDINGS}"
     )
     pattern = rf"\b{BUILDINGS}\b(?:(?! {other_verb}).)*? (?:{verbs})\b"
     return bool(re.search(pattern, landmark.sub("", sentence)))

@@ -14,7 +14,7 @@ from changecap.nets.lbtcap import PRESETS, TILE, LBTCap, LBTCapConfig
 from changecap.nets.weights import load_weights
 from changecap.training import self_labels
 from changecap.training.caption_stages import cider_stage, word_stage
-from changecap.training.change_features import ChangeFeatures, building_words
+from changecap.training.change_features import ChangeFeatures
 from changecap.training.change_samples import RobustSampler, rewritten
 from changecap.training.change_stages import crop_stage, joint_stage, paper_stage
 from changecap.training.evaluate_change import validator
@@ -94,7 +94,7 @@ def train_change(
         trainer.run(joint_stage(net, sampler, vocabulary, *schedule))
     if trainer.wants("words", recipe.word_steps) or trainer.wants("cider", recipe.cider_steps):
         draw = ChangeFeatures(net, pairs + other_ground, lone, recipe.views, report).draw
-        subjects, batch = building_words(vocabulary), 3 * recipe.batch
+        subjects, batch = vocabulary.building_ids(), 3 * recipe.batch
         trainer.run(
             word_stage(
                 "words", net, draw, vocabulary, recipe.word_steps, batch, recipe.word_rate, subjects

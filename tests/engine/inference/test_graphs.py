@@ -125,6 +125,8 @@ def test_beams_beat_greedy_and_keep_their_own_attention():
         BeamSearch(Bigrams(), manifest, ["blue house"])({"cache": np.zeros(1)}, 1)[0].text
         == "red car"
     )
+    captions = BeamSearch(Bigrams(), manifest)({"cache": np.zeros(2)}, 2, unbuilt=[1])
+    assert [caption.text for caption in captions] == ["blue house", "red car"]
 
 
 @pytest.mark.parametrize("detector", ["canny", "sobel", "laplacian"])

@@ -180,3 +180,10 @@ def test_a_dask_cluster_equals_a_local_run_though_a_worker_dies(strip, out, monk
         )
     assert not victims and "Dask" in summary.device
     assert content(out) == strip[1]
+
+
+def test_looking_at_the_imagery_in_qgis_does_not_restart_a_run(strip, out):
+    done = cancelled(strip[0], out).tiles
+    statistics = '<PAMDataset><Metadata><MDI key="A">1</MDI></Metadata></PAMDataset>'
+    strip[0][1].with_suffix(".tif.aux.xml").write_text(statistics)
+    assert cancelled(strip[0], out).resumed == done

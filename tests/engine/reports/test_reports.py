@@ -65,7 +65,8 @@ def test_reviews_count(result):
     edit(result, "UPDATE tiles SET review = 'missed' WHERE tile_id = 1")
     edit(
         result,
-        "UPDATE changes SET review = 'rejected' WHERE fid = (SELECT min(fid) FROM changes WHERE tile_id = 3)",
+        "UPDATE changes SET review = 'rejected' WHERE fid = (SELECT min(fid) FROM changes WHERE "
+        "tile_id = 3)",
     )
     kept = [f for f in rows(result, "changes") if f["tile_id"] != 4 and not f["review"]]
     sites = {site["tile_ids"]: site for site in table(result)}

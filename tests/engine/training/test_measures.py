@@ -32,6 +32,12 @@ def test_the_right_caption_scores_best():
     assert right > 10 * wrong
 
 
+def test_rare_words_can_be_scored_as_one():
+    said, references = ["a new big yurt"], [["a new big tepee"]]
+    assert CaptionScorer(False)(said, references)["BLEU-1"] == 75
+    assert CaptionScorer(False, ["a new big"] * 5)(said, references)["BLEU-1"] == 100
+
+
 @pytest.mark.parametrize("turn", range(8))
 @pytest.mark.parametrize("place", ["top left corner", "top", "left"])
 def test_place_words_follow_the_image(place, turn):

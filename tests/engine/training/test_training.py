@@ -140,7 +140,8 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(tmp_path, out):
         changecap.dataset(out, tmp_path / "set")
     edit(
         out,
-        "UPDATE tiles SET review = 'accepted', review_caption = 'A yurt appears.' WHERE tile_id < 4",
+        "UPDATE tiles SET review = 'accepted', "
+        "review_caption = 'A yurt appears.' WHERE tile_id < 4",
     )
     edit(out, "UPDATE tiles SET review = 'rejected' WHERE tile_id IN (4, 5)")
     made = changecap.dataset(out, tmp_path / "set")
