@@ -6,4 +6,4 @@ from typing import Any
 def classFactory(iface: Any) -> Any:
     from .plugin import ChangeCapPlugin
 
-    return ChangeCapPlugin(iface)
+    return ChangeCapPlugin()

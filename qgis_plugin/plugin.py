@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from qgis import utils
 from qgis.core import QgsApplication, QgsSettings
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QCoreApplication, Qt, QTranslator
@@ -13,8 +14,7 @@ from .core.common import ROOT, icon, tr
 
 
 class ChangeCapPlugin:
-    def __init__(self, iface: Any) -> None:
-        self.iface = iface
+    def __init__(self) -> None:
         self.provider: Any = None
         self.action: Any = None
         self.dock: Any = None
@@ -25,27 +25,27 @@ class ChangeCapPlugin:
 
     def initProcessing(self) -> None:
         if self.provider is None:
-            self.provider = Provider(self.iface)
+            self.provider = Provider()
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
         from .ui.dock import Dock
 
         self.initProcessing()
-        self.dock = Dock(self.iface)
-        self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.dock = Dock()
+        utils.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.action = self.dock.toggleViewAction()
         self.action.setIcon(icon())
         self.action.setToolTip(tr("ChangeCap: caption what changed between two images"))
-        self.iface.addToolBarIcon(self.action)
-        self.iface.addPluginToRasterMenu("ChangeCap", self.action)
+        utils.iface.addToolBarIcon(self.action)
+        utils.iface.addPluginToRasterMenu("ChangeCap", self.action)
 
     def unload(self) -> None:
         if self.dock is not None:
-            self.iface.removePluginRasterMenu("ChangeCap", self.action)
-            self.iface.removeToolBarIcon(self.action)
+            utils.iface.removePluginRasterMenu("ChangeCap", self.action)
+            utils.iface.removeToolBarIcon(self.action)
             self.dock.shut_down()
-            self.iface.removeDockWidget(self.dock)
+            utils.iface.removeDockWidget(self.dock)
             sip.delete(self.dock)
         if self.provider is not None and not sip.isdeleted(self.provider):
             QgsApplication.processingRegistry().removeProvider(self.provider)

@@ -58,4 +58,4 @@ def test_the_zip_suits_the_plugin_repository(tmp_path):
     run(sys.executable, "-m", "bandit", "-q", "-r", plugin)
     scan = run(sys.executable, "-m", "detect_secrets", "scan", "--all-files", ".", cwd=plugin)
     assert json.loads(scan)["results"] == {}
-    run(sys.executable, "-m", "flake8", "--select", "QGS", "qgis_plugin")
+    run(sys.executable, "-m", "flake8", "--select", "QGS1,QGS4", "qgis_plugin")

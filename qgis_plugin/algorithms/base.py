@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Callable
@@ -77,6 +78,8 @@ class Algorithm(QgsProcessingAlgorithm):
                 value = (readers.get(definition.type()) or self.parameterAsString)(
                     values, name, context
                 )
+            if definition.type() == "file" and os.path.exists(value):
+                value = os.path.abspath(value)  # the engine has another working folder
             if value:
                 options[name.lower()] = value
         return options

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from qgis import utils
 from qgis.core import (
     QgsProcessing,
     QgsProcessingOutputNumber,
@@ -91,9 +92,7 @@ class _Captioning(Algorithm):
             options = self.options(values, context, *_SHARED, *self.own_options)
             self.request = Request(layers, area, options, self._area("EXCLUDE", values, context))
             self.output = Path(self.parameterAsFileOutput(values, "OUTPUT", context)).absolute()
-            self.loads = self.provider().has_window and self.parameterAsBool(
-                values, "LOAD", context
-            )
+            self.loads = utils.iface is not None and self.parameterAsBool(values, "LOAD", context)
             if loaded_layers(self.output) and (options.get("overwrite") or is_partial(self.output)):
                 release(self.output)
         return True

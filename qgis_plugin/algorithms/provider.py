@@ -13,10 +13,6 @@ from .setup import Install
 
 
 class Provider(QgsProcessingProvider):
-    def __init__(self, iface: Any) -> None:
-        super().__init__()
-        self.has_window = iface is not None
-
     def id(self) -> str:
         return "changecap"
 

@@ -115,7 +115,8 @@ class Request:
         files = [layer for layer in layers.values() if layer.providerType() == "gdal"]
         for role, layer in layers.items():
             if layer in files:
-                self.arguments[role] = layer.source().partition("|")[0]
+                source = layer.source().partition("|")[0]
+                self.arguments[role] = os.path.abspath(source) if os.path.exists(source) else source
                 if "bands" not in self.arguments and (bands := _shown_bands(layer)):
                     self.arguments["bands" if role == "image" else f"{role}_bands"] = bands
                 if layer.crs().isValid():  # QGIS may know a CRS that the file lacks

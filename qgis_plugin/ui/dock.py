@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
+from qgis import utils
 from qgis.gui import QgsDockWidget
 from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget
 
@@ -20,13 +20,13 @@ RUN, REVIEW, ENGINE = range(3)
 
 
 class Dock(QgsDockWidget):
-    def __init__(self, iface: Any) -> None:
-        super().__init__("ChangeCap", iface.mainWindow())
+    def __init__(self) -> None:
+        super().__init__("ChangeCap", utils.iface.mainWindow())
         self.setObjectName("ChangeCapDock")
         self.engine = Engine()  # for plans, clicks and word maps; each run has its own
-        self.run_page = RunPage(iface, self.engine)
-        self.review_page = ReviewPage(iface, self.engine)
-        self.engine_page = EnginePage(iface, self.engine)
+        self.run_page = RunPage(self.engine)
+        self.review_page = ReviewPage(self.engine)
+        self.engine_page = EnginePage(self.engine)
         self.tabs = QTabWidget()
         pages = {
             tr("Run"): self.run_page,

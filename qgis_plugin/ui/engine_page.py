@@ -20,9 +20,9 @@ from .widgets import Messages, button, file_picker, folded, label, row
 class EnginePage(QWidget):
     changed = pyqtSignal()
 
-    def __init__(self, iface: Any, engine: Engine) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine, self.messages = engine, Messages(iface)
+        self.engine, self.messages = engine, Messages()
         self.installing, self.diagnosing = Lane(self), Lane(self)
         self.status, self.step, self.progress = label(), label(), QProgressBar()
         self.install_button = button("", self._install, "mActionFileSave")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from qgis import utils
 from qgis.core import QgsProject
 from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import Qt, QTimer
@@ -34,9 +35,9 @@ def _slider(value: int, tip: str) -> Any:
 
 
 class ReviewPage(QWidget):
-    def __init__(self, iface: Any, engine: Engine) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.canvas, self.messages = iface.mapCanvas(), Messages(iface)
+        self.canvas, self.messages = utils.iface.mapCanvas(), Messages()
         self.book: ReviewBook | None = None
         self.outline, self.comparison = Outline(self.canvas, BLUE, 3), Comparison(self.canvas, self)
         self.results = choice({})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from qgis import utils
 from qgis.core import QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QMessageBox, QProgressBar, QVBoxLayout, QWidget
@@ -35,9 +36,9 @@ def _duration(seconds: float) -> str:
 class RunPage(QWidget):
     finished = pyqtSignal(object)
 
-    def __init__(self, iface: Any, engine: Engine) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine, self.canvas, self.messages = engine, iface.mapCanvas(), Messages(iface)
+        self.engine, self.canvas, self.messages = engine, utils.iface.mapCanvas(), Messages()
         self.planning, self.running, self.drawing_demo = Lane(self), Lane(self), Lane(self)
         self.grid, self.found = Outline(self.canvas, BLUE), Outline(self.canvas, ORANGE, 2, 70)
         self.form = RunForm(self.canvas)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from html import escape
 from typing import Any, Callable
 
+from qgis import utils
 from qgis.core import Qgis, QgsApplication
 from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFileWidget
 from qgis.PyQt.QtCore import Qt
@@ -89,8 +90,8 @@ def text_field(hint: str) -> Any:
 class Messages:
     """Expected errors go to QGIS's message bar."""
 
-    def __init__(self, iface: Any) -> None:
-        self._bar = iface.messageBar()
+    def __init__(self) -> None:
+        self._bar = utils.iface.messageBar()
 
     def _push(self, text: object, level: Any, seconds: int) -> None:
         self._bar.pushMessage("ChangeCap", escape(str(text), quote=False), level, seconds)

@@ -130,9 +130,10 @@ def test_qgis_process(session, pair, out):
     }
     # Debian's wrapper script adds a flag that its own qgis_process does not know.
     process = shutil.which(f"{program}_process.bin") or f"{program}_process"
-    inputs = (f"BEFORE={pair[0]}", f"AFTER={pair[1]}", f"OUTPUT={out}")
+    inputs = (f"BEFORE={pair[0].name}", f"AFTER={pair[1]}", f"OUTPUT={out}")
     done = subprocess.run(
         [process, "run", "changecap:caption", "--", *inputs],
+        cwd=pair[0].parent,
         env=environment,
         capture_output=True,
         text=True,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import shutil
 import threading
 from collections.abc import Callable, Mapping
 from importlib import metadata
@@ -144,6 +145,8 @@ def open_cuda(model: ModelFolder) -> Graphs:
     if _CUDA not in runtime.get_available_providers():
         if installed_version("onnxruntime") and installed_version("onnxruntime-gpu"):
             raise NoCuda("onnxruntime is installed beside onnxruntime-gpu and hides it")
+        if not shutil.which("nvidia-smi"):
+            raise NoCuda("no NVIDIA driver was found")
         raise NoCuda("the GPU runtime, onnxruntime-gpu, is not installed")
     try:
         # The runtime prints its complaints, and stdout may be carrying events.

@@ -66,7 +66,7 @@ class Manifest:
 
 
 def file_hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}"
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class ModelFolder:
     @property
     def hash(self) -> str:
         """Covers the graphs and weights, through their hashes in the manifest."""
-        return file_hash(self.path / MANIFEST)
+        return file_hash(self.path / MANIFEST).removeprefix("sha256:")
 
     def summary(self) -> dict[str, Any]:
         manifest = self.manifest

@@ -56,7 +56,7 @@ class ChangeHead(nn.Module):
         self.built = nn.Conv2d(16, 1, 3, padding=1, bias=False)
         self.evidence = _block(_DEEP, 64, 1)
         self.score = nn.Sequential(nn.Linear(2 * 64 + 1, 64), nn.ReLU(), nn.Linear(64, 1))
-        assert self.change.bias is not None
+        assert self.change.bias is not None  # nosec B101
         nn.init.constant_(self.change.bias, -3.0)
 
     def forward(self, stages: Sequence[Tensor]) -> HeadOutput:

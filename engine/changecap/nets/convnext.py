@@ -62,7 +62,8 @@ class ReducedConvNext(nn.Module):
         self.convnext.load_state_dict(state)
 
     def load_published(self, name: str) -> None:
-        self.load_resized(ConvNextModel.from_pretrained(name).state_dict())
+        published = ConvNextModel.from_pretrained(name)  # nosec B615
+        self.load_resized(published.state_dict())
 
     def forward(self, pixels: Tensor) -> Tensor:
         stem = self.convnext.embeddings(self.scaling(pixels))

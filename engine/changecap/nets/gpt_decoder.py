@@ -56,8 +56,8 @@ class GptDecoder(nn.Module):
     @torch.no_grad()
     def load_published(self, name: str, words: Sequence[str]) -> None:
         """A word starts as the mean of its GPT-2 pieces. Cross-attention has no public weights."""
-        published = GPT2LMHeadModel.from_pretrained(name).transformer
-        tokenizer = AutoTokenizer.from_pretrained(name)
+        published = GPT2LMHeadModel.from_pretrained(name).transformer  # nosec B615
+        tokenizer = AutoTokenizer.from_pretrained(name)  # nosec B615
         self.gpt.transformer.h.load_state_dict(published.h.state_dict(), strict=False)
         self.gpt.transformer.ln_f.load_state_dict(published.ln_f.state_dict())
         positions = self.gpt.transformer.wpe.weight

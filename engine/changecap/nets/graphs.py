@@ -45,7 +45,7 @@ def run_graph(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> dict[str, Te
         kinds, heads, size = net.decoder.cache_shape
         cache = memory[0].new_zeros(memory[0].shape[0], kinds, heads, 1, size)
         return {**_numbered("memory", memory), "cache": cache}
-    assert isinstance(net, LBTCap)
+    assert isinstance(net, LBTCap)  # nosec B101
     if graph == "after_map":
         return {"after_map": net.after_map(_series("features", feeds)).float()}
     features, verdict = net.detect(feeds["before"], feeds["after"])

@@ -32,11 +32,15 @@ class ImageNetScaling(nn.Module):
         super().__init__()
         mean = torch.tensor([0.485, 0.456, 0.406] * repeats) * 255
         deviation = torch.tensor([0.229, 0.224, 0.225] * repeats) * 255
-        self.register_buffer("mean", mean.view(1, -1, 1, 1), persistent=False)
-        self.register_buffer("gain", 1 / deviation.view(1, -1, 1, 1), persistent=False)
+        self.register_buffer("mean", mean, persistent=False)
+        self.register_buffer("gain", 1 / deviation, persistent=False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) * self.gain
+        # Whole rows at a time: ONNX Runtime broadcasts over an axis of three very slowly.
+        height, width, channels = map(int, pixels.shape[1:])
+        rows = pixels.reshape(-1, width * channels).to(self.mean.dtype)
+        rows = (rows - self.mean.repeat(width)) * self.gain.repeat(width)
+        return rows.reshape(-1, height, width, channels).permute(0, 3, 1, 2)
 
 
 class TruncatedResNet(nn.Module):
@@ -68,7 +72,7 @@ class TruncatedResNet(nn.Module):
         return self
 
     def load_imagenet(self) -> None:
-        path = hf_hub_download(f"timm/resnet{self.depth}.a1_in1k", "model.safetensors")
+        path = hf_hub_download(f"timm/resnet{self.depth}.a1_in1k", "model.safetensors")  # nosec B615
         published = {}
         for name, tensor in load_file(path).items():
             for pattern, replacement in _TIMM_TO_TRANSFORMERS:

@@ -64,7 +64,7 @@ class BlockWorker:
         return sorted(skipped + results, key=lambda result: result.tile_id)
 
     def judge(self, tiles: Sequence[Tile]) -> tuple[list[TileResult], list[Verdict]]:
-        assert self.captioner is not None
+        assert self.captioner is not None  # nosec B101
         before, after = ([tile.dates[date] for tile in tiles] for date in (0, 1))
         verdicts = self.captioner(before, after, self.job.threshold)
         results = [self._result(*pair) for pair in zip(tiles, verdicts, strict=True)]
@@ -84,7 +84,7 @@ class BlockWorker:
         return round(pixels * self.job.grid.pixel_area(tile.tile_id), 2)
 
     def _describe(self, tiles: Sequence[Tile]) -> list[TileResult]:
-        assert self.describer is not None
+        assert self.describer is not None  # nosec B101
         scenes = self.describer([tile.dates[0] for tile in tiles])
         return [
             TileResult(
@@ -98,7 +98,7 @@ class BlockWorker:
         ]
 
     def _result(self, tile: Tile, verdict: Verdict) -> TileResult:
-        assert self.captioner is not None
+        assert self.captioner is not None  # nosec B101
         attention = content_attention(verdict.caption) if verdict.caption else np.zeros((1, 1))
         # A model without the head has no probability for a pixel; its attention stands in.
         heat = verdict.score * attention if verdict.change is None else sigmoid(verdict.change)

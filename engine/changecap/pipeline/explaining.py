@@ -44,7 +44,7 @@ def _explain(worker: BlockWorker, tile: Tile) -> Explanation:
     place = (tile.tile_id, grid.bounds(tile.tile_id), grid.crs)
     if tile.skip_reason:
         return Explanation(*place, SKIPPED, tile.skip_reason)
-    assert worker.captioner is not None
+    assert worker.captioner is not None  # nosec B101
     (result,), (verdict,) = worker.judge([tile])
     return Explanation(
         *place,

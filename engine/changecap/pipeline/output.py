@@ -89,7 +89,9 @@ class Output:
             if self.path.exists():
                 self.path.replace(self.path)  # fails on Windows if it is open, before any harm
             for new, old in files:
-                Path(f"{old}.aux.xml").unlink(missing_ok=True)
+                # What an earlier file of this name left behind would be applied to the new one.
+                for suffix in (".aux.xml", "-wal", "-shm", "-journal"):
+                    Path(f"{old}{suffix}").unlink(missing_ok=True)
                 new.replace(old)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

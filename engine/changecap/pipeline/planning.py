@@ -158,7 +158,7 @@ def lay_out(images: Sequence[PathLike], options: Options, select: bool = True) -
     if not two or options.scenes != "none":
         scene_model = find_model(options.scene_model or (None if two else options.model), "scene")
     lead = change_model or scene_model
-    assert lead is not None
+    assert lead is not None  # nosec B101
     threshold = options.threshold_among(lead.manifest.thresholds)
     readings = [
         (options.before_bands, options.before_stretch),

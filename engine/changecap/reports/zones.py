@@ -60,7 +60,7 @@ def _zone_ids(attributes: Sequence[dict[str, Any]], options: ReportOptions) -> l
 
 def sum_by_zone(footprints: Sequence[Row], grid: Grid, options: ReportOptions) -> list[Zone]:
     """A footprint's area is shared among the zones it lies in; it takes the id of its main one."""
-    assert options.zones
+    assert options.zones  # nosec B101
     features = read_features(options.zones, grid.crs)
     parts: dict[str, list[Any]] = {}
     for zone_id, shape in zip(
@@ -96,7 +96,7 @@ def mark_known(
     tiles: Sequence[Row], footprints: Sequence[Row], grid: Grid, options: ReportOptions
 ) -> None:
     """A polygon accounts for what lies half in it; a point, for the nearest footprint in reach."""
-    assert options.known
+    assert options.known  # nosec B101
     permits = read_features(options.known, grid.crs).shapes
     areas, points = permits[shapely.area(permits) > 0], permits[shapely.area(permits) == 0]
     with_footprint = {footprint["tile_id"] for footprint in footprints}

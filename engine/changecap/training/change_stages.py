@@ -40,7 +40,7 @@ def _losses(
 def crop_stage(net: LBTCap, sampler: RobustSampler, steps: int, batch: int, rate: float) -> Stage:
     """Backbone and head on quarter tiles. A roof needs little context, and a step costs a fifth."""
     head, device = net.head, next(net.parameters()).device
-    assert head is not None
+    assert head is not None  # nosec B101
 
     def losses(rng: Generator) -> dict[str, Tensor]:
         samples = [quarter(sampler.draw(rng), rng) for _ in range(batch)]
@@ -54,7 +54,7 @@ def joint_stage(
     net: LBTCap, sampler: RobustSampler, vocabulary: Vocabulary, steps: int, batch: int, rate: float
 ) -> Stage:
     """Backbone, head and captioner together. The decoder hears only of changed pairs."""
-    assert net.head is not None
+    assert net.head is not None  # nosec B101
     rates: list[tuple[nn.Module, float]] = [
         (net.backbone, 0.4 * rate),
         (net.head, rate),

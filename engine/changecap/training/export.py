@@ -12,10 +12,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import onnxruntime
 import torch
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 from torch import Tensor
 
@@ -26,8 +27,7 @@ from changecap.nets.weights import Net, load_net, save_weights
 from changecap.training.pairs import Pixels
 
 _STORED_TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
-# The head's last layers stay float: the score and the footprints' outlines come straight from them.
-_FLOAT_LAYERS = ("/head/change/", "/head/built/", "/head/score/", "/head/evidence/")
+_WEIGHT_LEVELS = 64  # seven-bit weights cannot saturate on processors without VNNI
 
 
 def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
@@ -111,6 +111,21 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
+def _rounded_in_balance(weight: Pixels) -> Pixels:
+    """Rounds to the quantiser's levels so that each kernel's errors cancel.
+
+    Neighbouring pixels are alike, so it is the sum of a kernel's errors that reaches the output.
+    """
+    kernels = weight.reshape(*weight.shape[:2], -1)
+    step = np.abs(kernels).max((1, 2), keepdims=True).clip(1e-12) / _WEIGHT_LEVELS
+    levels = (kernels / step).round()
+    errors = levels - kernels / step
+    excess = errors.sum(-1, keepdims=True).round()
+    worst_first = (-errors * np.sign(excess)).argsort(-1).argsort(-1)
+    levels -= np.sign(excess) * (worst_first < np.abs(excess))
+    return (levels * step).reshape(weight.shape)
+
+
 def _quantize_detector(folder: Path, pairs: Sequence[tuple[Pixels, Pixels]]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folded = Path(scratch) / "folded.onnx"
@@ -120,22 +135,27 @@ def _quantize_detector(folder: Path, pairs: Sequence[tuple[Pixels, Pixels]]) -> 
         options.log_severity_level = 3
         whole = onnx.load(folder / "detector.onnx").SerializeToString()
         onnxruntime.InferenceSession(whole, options, ["CPUExecutionProvider"])
+        model = onnx.load(folded)
+        # The head stays float: it is cheap, and the score comes straight from it.
         nodes = [
-            node.name
-            for node in onnx.load(folded).graph.node
-            if node.op_type in ("Conv", "Relu", "Add", "MaxPool", "Resize")
-            and ("/head/" in node.name or "/embedder/" in node.name or "/stages." in node.name)
-            and not any(layer in node.name for layer in _FLOAT_LAYERS)
+            node
+            for node in model.graph.node
+            if node.op_type in ("Conv", "Relu", "Add", "MaxPool")
+            and ("/embedder/" in node.name or "/stages." in node.name)
         ]
+        kernels = {node.input[1] for node in nodes if node.op_type == "Conv"}
+        for tensor in (one for one in model.graph.initializer if one.name in kernels):
+            rounded = _rounded_in_balance(numpy_helper.to_array(tensor))
+            tensor.CopyFrom(numpy_helper.from_array(rounded, tensor.name))
+        onnx.save(model, folded)
         logging.disable(logging.WARNING)  # advice to fold the graph first, which we did
         try:
             quantization.quantize_static(
                 folded,
                 folder / "detector.int8.onnx",
                 _Calibration(pairs),
-                nodes_to_quantize=nodes,
+                nodes_to_quantize=[node.name for node in nodes],
                 per_channel=True,
-                # Seven-bit weights cannot saturate on processors without VNNI.
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
                 weight_type=quantization.QuantType.QInt8,

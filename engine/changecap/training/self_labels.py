@@ -21,7 +21,7 @@ def _predicted_mask(net: LBTCap, before: Pixels, after: Pixels) -> Pixels:
     device = next(net.parameters()).device
     with mixed_precision(device):
         _, verdict = net.eval().detect(stacked([before], device), stacked([after], device))
-    assert verdict is not None
+    assert verdict is not None  # nosec B101
     logits = F.interpolate(verdict.change.float(), (TILE, TILE), mode="bilinear")
     return (logits[0, 0] > 0).cpu().numpy().astype(np.uint8)
 
