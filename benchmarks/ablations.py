@@ -24,15 +24,20 @@ from changecap.training.loop import Trainer
 from changecap.training.model_card import score_text
 from changecap.training.pairs import read_levir
 
-_SCENE_BUDGET = {"language_steps": 0, "vision_steps": 150, "joint_steps": 80, "cider_steps": 0}
-_SCENE_SIZE = {"reduction": 4, "batch": 24, "width": 96, "hidden": 192, "rate": 3e-3}
+_SCENE_BUDGET = {
+    "language_steps": 0,
+    "vision_steps": 0,
+    "joint_steps": 70,
+    "cider_steps": 0,
+    "batch": 16,
+}
 Runs = Iterator[tuple[str, dict[str, Any]]]
 
 
 def scenes(ucm: Path, folder: Path) -> Runs:
     runs = [(edges, "none") for edges in ("none", "canny", "sobel", "laplacian")]
     for edges, teacher in [*runs, ("laplacian", "scenes-compact")]:
-        settings = _SCENE_BUDGET | _SCENE_SIZE | {"edges": edges}
+        settings = _SCENE_BUDGET | {"edges": edges}
         trained = changecap.train(
             ucm, folder / f"{edges}-{teacher}", teacher=teacher, settings=settings
         )

@@ -37,7 +37,6 @@ class BeamSearch:
         self.vocabulary = Vocabulary(manifest.vocabulary)
         self.max_steps = int(manifest.network["max_tokens"])
         self._banned = [self.vocabulary.encode(opening) for opening in banned_openings]
-        self._buildings = self.vocabulary.building_ids()
         self._dangling = np.isin(self.vocabulary.words, _DANGLING)
         self._dangling[START] = True
 
@@ -51,11 +50,12 @@ class BeamSearch:
                 scores[..., opening[-1]][(words == opening[:-1]).all(-1)] = _NEVER
 
     def __call__(
-        self, encoded: Mapping[str, Any], count: int, unbuilt: Sequence[int] = ()
+        self, encoded: Mapping[str, Any], count: int, banned: NDArray[Any] | None = None
     ) -> list[Caption]:
-        """The best caption of each encoded tile. Those of `unbuilt` may name no building."""
+        """The best caption of each encoded tile. `banned` is (tiles, vocabulary)."""
         silenced = np.zeros((count, 1, len(self.vocabulary)), np.float32)
-        silenced[np.ix_(list(unbuilt), [0], self._buildings)] = _NEVER
+        if banned is not None:
+            silenced[banned[:, None]] = _NEVER
         beams, memory, cache = self.manifest.beams, dict(encoded), encoded["cache"]
         on_host = isinstance(cache, np.ndarray)
         tiles: NDArray[Any] = np.arange(count)

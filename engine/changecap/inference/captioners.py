@@ -6,18 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from changecap.inference.beam_search import BeamSearch, Caption
+from changecap.inference.claims import Claims
 from changecap.inference.devices import Graphs, is_out_of_memory
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest
 
 Pixels = NDArray[Any]
 Result = TypeVar("Result")
-_LEAST_CELLS = 6  # of 4 m² each: just over the least footprint that is kept
 _FUNCTION_WORDS = frozenset(
     "a an the and of with on in at to by is are has have been it its there some many several "
     "both along beside around near next up scene side sides".split()
@@ -43,11 +42,6 @@ def content_attention(caption: Caption) -> Pixels:
     return mean / mean.max()
 
 
-def _has_footprint(change: Pixels) -> bool:
-    areas = cv2.connectedComponentsWithStats((change > 0).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    return bool((areas >= _LEAST_CELLS).any())
-
-
 class _Batching:
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         self.graphs, self.manifest = graphs, manifest
@@ -71,6 +65,7 @@ class ChangeCaptioner(_Batching):
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         super().__init__(graphs, manifest)
         self.has_head = bool(manifest.network["change_head"])
+        self._claims = Claims(manifest.vocabulary)
         quiet = manifest.no_change_sentences
         # Only a decoder without the head has learnt to say that nothing changed.
         self._quiet_openings = sorted({" ".join(sentence.split()[:2]) for sentence in quiet})
@@ -124,15 +119,15 @@ class ChangeCaptioner(_Batching):
         scores[[np.array_equal(old, new) for old, new in zip(before, after, strict=True)]] = 0
         changed = scores >= threshold
         if changed.any():
-            unbuilt = []
+            banned = None
             if self.has_head:
                 rows = np.flatnonzero(changed)
                 encoded = self.graphs.run("encoder", {**detected, "rows": rows})
-                # A caption must not speak of houses where the map shows none.
-                masks = detected["change"][rows]
-                unbuilt = [index for index, mask in enumerate(masks) if not _has_footprint(mask)]
+                banned = np.array(
+                    [self._claims.contradicted_by(m) for m in detected["change"][rows]]
+                )
             captions = dict(
-                zip(rows.tolist(), self._search(encoded, len(rows), unbuilt), strict=True)
+                zip(rows.tolist(), self._search(encoded, len(rows), banned), strict=True)
             )
         return [
             Verdict(

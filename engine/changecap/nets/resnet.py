@@ -72,7 +72,8 @@ class TruncatedResNet(nn.Module):
         return self
 
     def load_imagenet(self) -> None:
-        path = hf_hub_download(f"timm/resnet{self.depth}.a1_in1k", "model.safetensors")  # nosec B615
+        name = f"timm/resnet{self.depth}.a1_in1k"
+        path = hf_hub_download(name, "model.safetensors")  # nosec B615
         published = {}
         for name, tensor in load_file(path).items():
             for pattern, replacement in _TIMM_TO_TRANSFORMERS:
@@ -87,3 +88,34 @@ class TruncatedResNet(nn.Module):
             features = stage(features)
             outputs.append(features)
         return outputs
+
+
+class EdgeResNet(nn.Module):
+    """ResNet-18 to stage 3 with `ReducedConvNext`'s interface and its stem for edges."""
+
+    def __init__(self, edges: bool) -> None:
+        super().__init__()
+        trunk = TruncatedResNet(18, 3)
+        self.resnet = trunk.resnet.requires_grad_(True)
+        self.channels = trunk.channels[-1]
+        self.scaling = ImageNetScaling(2 if edges else 1)
+        self.resnet.embedder.embedder.convolution = nn.Conv2d(
+            6 if edges else 3, 64, 7, 2, 3, bias=False
+        )
+        self.norm = nn.LayerNorm(self.channels)
+
+    def load_imagenet(self) -> None:
+        """The edge channels start at zero."""
+        trunk = TruncatedResNet(18, 3)
+        trunk.load_imagenet()
+        state, stem = trunk.resnet.state_dict(), "embedder.embedder.convolution.weight"
+        widened = torch.zeros_like(self.resnet.state_dict()[stem])
+        widened[:, :3] = state[stem]
+        self.resnet.load_state_dict(state | {stem: widened})
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        stem = self.resnet.embedder  # called whole, it would insist on three channels
+        features = stem.pooler(stem.embedder(self.scaling(pixels)))
+        for stage in self.resnet.encoder.stages:
+            features = stage(features)
+        return self.norm(features.flatten(2).transpose(1, 2))

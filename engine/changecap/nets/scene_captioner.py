@@ -13,6 +13,7 @@ from changecap.inference.edges import DETECTORS
 from changecap.nets.bilateral import feed_forward, join_heads, split_heads
 from changecap.nets.convnext import ReducedConvNext
 from changecap.nets.gpt_decoder import GptDecoder
+from changecap.nets.resnet import EdgeResNet
 
 GRID = 7
 
@@ -21,6 +22,7 @@ GRID = 7
 class SceneConfig:
     """The defaults are the paper's best setting, on ConvNeXt-Tiny."""
 
+    backbone: str = "convnext"  # or resnet18, which takes none of the next four
     stage_widths: Sequence[int] = (96, 192, 384, 768)
     stage_depths: Sequence[int] = (3, 3, 9, 3)
     reduction: int = 2
@@ -40,18 +42,22 @@ class SceneConfig:
     def __post_init__(self) -> None:
         if not 1 <= self.reduction <= 5:
             raise ValueError("reduction must be from 1 to 5")
+        if self.backbone not in ("convnext", "resnet18"):
+            raise ValueError("backbone must be convnext or resnet18")
         if self.edges not in DETECTORS:
             raise ValueError(f"edges must be one of {DETECTORS}")
 
     @property
     def side(self) -> int:
         """The input size that ends in 7 x 7 tokens."""
-        return int(GRID * 2 ** (len(self.stage_widths) + 1))
+        stages = 3 if self.backbone == "resnet18" else len(self.stage_widths)
+        return int(GRID * 2 ** (stages + 1))
 
 
 PRESETS = {
     "paper": SceneConfig(),
     "compact": SceneConfig(
+        backbone="resnet18",
         stage_widths=(96, 256, 512),
         stage_depths=(1, 3, 3),
         activation="relu",  # a sixth quicker than GELU on a CPU
@@ -123,18 +129,19 @@ class TokenCaptioner(nn.Module):
 
 class SceneCaptioner(TokenCaptioner):
     def __init__(self, config: SceneConfig, words: int) -> None:
-        backbone = ReducedConvNext(
-            config.stage_widths,
-            config.stage_depths,
-            config.reduction,
-            config.edges != "none",
-            config.activation,
+        edges, shape = config.edges != "none", (config.stage_widths, config.stage_depths)
+        backbone = (
+            EdgeResNet(edges)
+            if config.backbone == "resnet18"
+            else ReducedConvNext(*shape, config.reduction, edges, config.activation)
         )
         super().__init__(config, words, backbone.channels, GRID * GRID)
         self.backbone = backbone
 
     def load_published(self, words: Sequence[str]) -> None:
-        if self.config.convnext_weights:
+        if isinstance(self.backbone, EdgeResNet):
+            self.backbone.load_imagenet()
+        elif self.config.convnext_weights:
             self.backbone.load_published(self.config.convnext_weights)
         if self.config.gpt_weights:
             self.decoder.load_published(self.config.gpt_weights, words)

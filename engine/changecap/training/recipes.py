@@ -74,7 +74,7 @@ CHANGE_RECIPES = {
 FINE_TUNING = ChangeRecipe(200, 8, 5e-4, word_steps=40, word_rate=3e-4, views=4, min_count=2)
 SCENE_RECIPES = {
     "paper": SceneRecipe(1000, 3000, 0, 15_000, 0, 32, 1e-4, 1e-4),
-    "compact": SceneRecipe(40, 450, 1600, 500, 250, 40, 3e-3, 1.2e-3),
+    "compact": SceneRecipe(40, 450, 480, 420, 200, 32, 3e-3, 1.2e-3),
 }
 
 _NEVER_ZERO = re.compile(r"batch|views|max_tokens|.*(heads|width|hidden|layers)")

@@ -120,6 +120,8 @@ class SceneLessons:
         self.net, self.probes, self.sampler = net, probes, sampler
         self.vocabulary, self.teacher = vocabulary, teacher
         self.device = next(net.parameters()).device
+        # Only then does Muon repay its cost.
+        self._from_scratch = net.config.backbone == "convnext" and not net.config.convnext_weights
         counts = torch.zeros(len(sampler.scenes), len(vocabulary))
         for row, scene in enumerate(sampler.scenes):
             for sentence in scene.sentences:
@@ -149,9 +151,14 @@ class SceneLessons:
         return views, tokens, losses
 
     def vision_stage(self, steps: int, batch: int, rate: float) -> Stage:
-        """The backbone alone, which is cheap, for a ConvNeXt that has no public weights."""
-        rates = [(self.net.backbone, rate), (self.probes, rate)]
-        return Stage("vision", steps, rates, lambda rng: self._look(batch, rng)[2])
+        """The backbone alone, which is cheap."""
+        rates = [
+            (self.net.backbone, rate * (1 if self._from_scratch else 0.4)),
+            (self.probes, rate),
+        ]
+        return Stage(
+            "vision", steps, rates, lambda rng: self._look(batch, rng)[2], muon=self._from_scratch
+        )
 
     def joint_stage(self, steps: int, batch: int, rate: float) -> Stage:
         def losses(rng: Generator) -> dict[str, Tensor]:
@@ -171,7 +178,7 @@ class SceneLessons:
             (self.net.encoder, rate),
             (self.net.decoder, rate),
         ]
-        return Stage("joint", steps, rates, losses)
+        return Stage("joint", steps, rates, losses, muon=self._from_scratch)
 
     def _soft_words(
         self, teacher: Teacher, views: Sequence[View], tokens: Tensor, logits: Tensor

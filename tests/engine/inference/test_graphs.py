@@ -7,6 +7,7 @@ from changecap.errors import DeviceError
 from changecap.inference import devices
 from changecap.inference.beam_search import BeamSearch
 from changecap.inference.captioners import ChangeCaptioner, SceneDescriber, sigmoid
+from changecap.inference.claims import Claims
 from changecap.inference.devices import NoCuda, OnnxGraphs, open_graphs
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest, find_model
@@ -125,7 +126,9 @@ def test_beams_beat_greedy_and_keep_their_own_attention():
         BeamSearch(Bigrams(), manifest, ["blue house"])({"cache": np.zeros(1)}, 1)[0].text
         == "red car"
     )
-    captions = BeamSearch(Bigrams(), manifest)({"cache": np.zeros(2)}, 2, unbuilt=[1])
+    captions = BeamSearch(Bigrams(), manifest)(
+        {"cache": np.zeros(2)}, 2, np.eye(8, dtype=bool)[[0, 7]]
+    )
     assert [caption.text for caption in captions] == ["blue house", "red car"]
 
 
@@ -140,3 +143,18 @@ def test_edges_lie_on_the_step(detector):
         and not fused[:, :12, 3:].any()
         and not fused[:, 20:, 3:].any()
     )
+
+
+@pytest.mark.parametrize(
+    ("box", "allowed"),
+    [
+        (np.s_[50:60, 2:9], "road villas bottom left lower-left"),
+        (np.s_[2:9, 27:37], "road villas top"),
+        (np.s_[2:4, 2:4], "road"),
+    ],
+)
+def test_a_caption_may_claim_only_what_the_mask_shows(box, allowed):
+    words = np.array("road villas top bottom left right lower-left lower-right".split())
+    change = np.full((64, 64), -5.0)
+    change[box] = 5
+    assert " ".join(words[~Claims(words).contradicted_by(change)]) == allowed

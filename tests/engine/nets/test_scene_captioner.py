@@ -53,3 +53,11 @@ def test_each_reduction_gives_a_smaller_network_that_takes_resized_weights():
 
 def test_compact_is_small():
     assert size(SceneCaptioner(PRESETS["compact"], 1300)) < 5e6
+
+
+def test_the_compact_stem_takes_edges():
+    backbone = SceneCaptioner(PRESETS["compact"], 20).backbone.eval()
+    pixels = torch.zeros(2, 112, 112, 6, dtype=torch.uint8)
+    pixels[1, 40:60, :, 3:] = 255
+    plain, edged = backbone(pixels)
+    assert plain.shape == (49, 256) and not torch.allclose(plain, edged, atol=0.01)

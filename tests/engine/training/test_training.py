@@ -117,6 +117,7 @@ def test_a_scene_model_trains_and_is_distilled(tmp_path, out):
         "batch": 2,
         "width": 32,
         "hidden": 32,
+        "backbone": "convnext",
         "reduction": 5,
         "stage_depths": [1, 1, 1],
         "edges": "canny",

@@ -1,0 +1,50 @@
+"""Words that a tile's own building mask contradicts, and that its caption therefore may not use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from changecap.inference.vocabulary import BUILDINGS
+
+_LEAST_CELLS = 6  # of 4 m² each: just over the least footprint that is kept
+_LEAST_SHARE = 0.7  # of the changed area, for a side to be named
+_CLAIMS = {
+    "buildings": BUILDINGS,
+    "top": r"(.*-)?(top|upper)(-.*)?",
+    "bottom": r"(.*-)?(bottom|lower)(-.*)?",
+    "left": r"(.*-)?left(-.*)?",
+    "right": r"(.*-)?right(-.*)?",
+}
+
+
+class Claims:
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = {
+            claim: np.array([bool(re.fullmatch(pattern, word)) for word in words])
+            for claim, pattern in _CLAIMS.items()
+        }
+
+    def contradicted_by(self, change: NDArray[Any]) -> NDArray[Any]:
+        """True for each word that may not be said. `change` holds the mask's logits."""
+        _, regions, stats, _ = cv2.connectedComponentsWithStats((change > 0).view(np.uint8))
+        mask = (change > 0) & (stats[regions, cv2.CC_STAT_AREA] >= _LEAST_CELLS)
+        half, area = len(mask) // 2, int(mask.sum())
+        parts = {
+            "buildings": mask,
+            "top": mask[:half],
+            "bottom": mask[half:],
+            "left": mask[:, :half],
+            "right": mask[:, half:],
+        }
+        # Without a footprint, nothing bears out a side either.
+        banned = np.zeros_like(self._words["buildings"])
+        for claim, part in parts.items():
+            if not area or part.sum() < _LEAST_SHARE * area:
+                banned |= self._words[claim]
+        return banned
