@@ -16,6 +16,7 @@ _LEAST_CELLS = 6  # of 4 m² each: just over the least footprint that is kept
 _LEAST_SHARE = 0.7  # of the changed area, for a side to be named
 _CLAIMS = {
     "buildings": BUILDINGS,
+    "corner": "corner",
     "top": r"(.*-)?(top|upper)(-.*)?",
     "bottom": r"(.*-)?(bottom|lower)(-.*)?",
     "left": r"(.*-)?left(-.*)?",
@@ -42,8 +43,9 @@ class Claims:
             "left": mask[:, :half],
             "right": mask[:, half:],
         }
+        quarters = mask.reshape(2, half, 2, half).sum((1, 3))
         # Without a footprint, nothing bears out a side either.
-        banned = np.zeros_like(self._words["buildings"])
+        banned = self._words["corner"] & (2 * quarters.max() <= area)
         for claim, part in parts.items():
             if not area or part.sum() < _LEAST_SHARE * area:
                 banned |= self._words[claim]

@@ -148,13 +148,13 @@ def test_edges_lie_on_the_step(detector):
 @pytest.mark.parametrize(
     ("box", "allowed"),
     [
-        (np.s_[50:60, 2:9], "road villas bottom left lower-left"),
+        (np.s_[50:60, 2:9], "road villas bottom left lower-left corner"),
         (np.s_[2:9, 27:37], "road villas top"),
         (np.s_[2:4, 2:4], "road"),
     ],
 )
 def test_a_caption_may_claim_only_what_the_mask_shows(box, allowed):
-    words = np.array("road villas top bottom left right lower-left lower-right".split())
+    words = np.array("road villas top bottom left right lower-left lower-right corner".split())
     change = np.full((64, 64), -5.0)
     change[box] = 5
     assert " ".join(words[~Claims(words).contradicted_by(change)]) == allowed
