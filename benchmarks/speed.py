@@ -77,7 +77,7 @@ def accuracy_lost(levir: Path) -> str:
     return f"{cider:.1f} CIDEr-D, {f1:.3f} F1, {recall:.3f} recall"
 
 
-def measure(levir: Path, folder: Path, tiles: int, device: str, large: bool) -> Iterator[Line]:
+def measure(levir: Path, folder: Path, tiles: int, device: str, scaled: int) -> Iterator[Line]:
     images, samples = (
         write_mosaic(levir, folder, tiles),
         [pair.images() for pair in read_levir(levir, "val")[:8]],
@@ -105,11 +105,15 @@ def measure(levir: Path, folder: Path, tiles: int, device: str, large: bool) -> 
     )
     yield f"`paper` preset through our engine, {_PAPER_TILES} tiles", speed(through_ours), "≥ 3x"
     yield "Accuracy given up for int8, on `val`", accuracy_lost(levir), "≤ 2, 0.01, 0.01"
-    if large:
+    if scaled:
+        if scaled != tiles:
+            images = write_mosaic(levir, folder, scaled)
+            plain = timed(images, scenes="none", device=device)
+        step = f"from {scaled:,} to {10 * scaled:,} tiles"
         tenfold = timed([repeated(path, 10) for path in images], scenes="none", device=device)
-        yield "Time at ten times the tiles", f"{tenfold['wall'] / plain['wall']:.1f}x", "≤ 11x"
+        yield f"Time, {step}", f"{tenfold['wall'] / plain['wall']:.1f}x", "≤ 11x"
         yield (
-            "Peak memory at ten times the tiles",
+            f"Peak memory, {step}",
             f"{tenfold['peak_bytes'] / plain['peak_bytes'] - 1:+.0%}",
             "within 25%",
         )
@@ -121,12 +125,12 @@ def main() -> None:
     parser.add_argument("--tiles", type=int, default=1600)
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument(
-        "--quick", action="store_true", help="leave out the run of ten times the tiles"
+        "--scaled", type=int, default=1600, help="tiles to take tenfold; 0 for none"
     )
     given = parser.parse_args()
     print(f"{hardware()}; device {given.device}\n\n| Measure | Result | Target |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for line in measure(given.levir, Path(folder), given.tiles, given.device, not given.quick):
+        for line in measure(given.levir, Path(folder), given.tiles, given.device, given.scaled):
             print(f"| {' | '.join(line)} |", flush=True)
 
 

@@ -36,7 +36,8 @@ def test_git_and_wheel_installs_run_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     python = tmp_path / "env" / build.PYTHON.relative_to(build.ENVIRONMENT)
     pip = (sys.executable, "-m", "pip", "--python", python)
-    run(*pip, "install", "--no-compile", f"changecap[cpu] @ git+{ROOT.as_uri()}")
+    address = ROOT.as_uri().replace("///", "//localhost/")  # pip before 24 insists on a host
+    run(*pip, "install", "--no-compile", f"changecap[cpu] @ git+{address}")
     assert run(python, "-c", OFFLINE_DEMO, "from-git", cwd=tmp_path) == "4\n"
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT)
     run(*pip, "install", "--no-deps", "--force-reinstall", *tmp_path.glob("*.whl"))

@@ -97,7 +97,7 @@ class Spotlight(QgsMapCanvasItem):
         )
         for y, line in enumerate(values):
             for x, value in enumerate(line):
-                self.image.setPixelColor(x, y, QColor(10, 10, 40, int(205 * (1 - value**0.5))))
+                self.image.setPixelColor(x, y, QColor(10, 10, 40, int(170 * (1 - value**0.5))))
         self.setRect(QgsRectangle(*bounds))
         self.update()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from qgis.PyQt.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt
-from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
 from ..core.common import tr
 from ..core.reviews import ACCEPTED, MISSED, REJECTED, Row
@@ -62,6 +62,7 @@ class TileList(QTableView):
         self.setShowGrid(False)
         self.setWordWrap(False)
         self.setMinimumHeight(110)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         line = self.fontMetrics().height()
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(line + 6)

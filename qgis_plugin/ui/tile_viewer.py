@@ -7,7 +7,7 @@ from typing import Any
 
 from qgis.gui import QgsMapCanvas, QgsMapToolEmitPoint
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QLabel, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QGridLayout, QLabel, QSizePolicy, QWidget
 
 from ..core.common import Event, UserError, tr
 from ..core.engine import Engine
@@ -49,7 +49,8 @@ class TileViewer(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.addWidget(self.words, 0, 0, 1, 2)
         for column, (canvas, tool) in enumerate(zip(self.canvases, self._tools)):
-            canvas.setMinimumSize(150, 180)
+            canvas.setMinimumSize(150, 160)
+            canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             canvas.enableAntiAliasing(True)
             canvas.setMapTool(tool)

@@ -99,8 +99,8 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style isExpression="1" fontSize="9" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1" fieldName="CASE WHEN review_caption != '' THEN wordwrap(review_caption, 26) WHEN status IN ('changed', 'described') AND coalesce(review, '') != 'rejected' THEN wordwrap(caption, 26) END">
-        <text-buffer bufferDraw="1" bufferSize="0.9" bufferSizeUnits="MM" bufferColor="20,28,36,255" bufferOpacity="0.9"/>
+      <text-style isExpression="1" fontFamily="Arial" fontWeight="75" namedStyle="Bold" fontSize="10" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1" fieldName="CASE WHEN review_caption != '' THEN wordwrap(review_caption, 26) WHEN status IN ('changed', 'described') AND coalesce(review, '') != 'rejected' THEN wordwrap(caption, 26) END">
+        <text-buffer bufferDraw="1" bufferNoFill="0" bufferSize="0.9" bufferSizeUnits="MM" bufferColor="20,28,36,255" bufferOpacity="0.9"/>
       </text-style>
       <text-format multilineAlign="1"/>
       <placement placement="1" centroidWhole="0" quadOffset="4"/>

@@ -48,6 +48,16 @@ def other_camera(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels
     return image
 
 
+def reroofed(image: Pixels, mask: Pixels, rng: Generator) -> Pixels:
+    """Tile, tan or pale roofs, with their shading kept. LEVIR's are nearly all grey."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    warmth = rng.uniform(0.05, 0.25)
+    colour = rng.uniform(115, 195) * np.array([1 + 0.7 * warmth, 1 - 0.1 * warmth, 1 - warmth])
+    shading = (grey / max(1.0, float(grey[mask > 0].mean()))) ** rng.uniform(0.4, 1)
+    cover = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 1)[..., None]
+    return (image + cover * (shading[..., None] * colour - image)).clip(0, 255).astype(np.uint8)
+
+
 def warp(
     image: Pixels, zoom: float = 1.0, shift: tuple[float, float] = (0, 0), degrees: float = 0.0
 ) -> Pixels:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.training import pasting
-from changecap.training.augment import adjust, other_camera, turn_image, warp
+from changecap.training.augment import adjust, other_camera, reroofed, turn_image, warp
 from changecap.training.pairs import TILE, Pair, Pixels
 from changecap.training.rewriting import TURNS, reversed_in_time, says_removed, turned
 
@@ -87,6 +87,9 @@ class RobustSampler:
     def draw(self, rng: Generator) -> Sample:
         _, pairs, make = self._sources[rng.choice(len(self._sources), p=self._shares)]
         sample = make(pairs[rng.integers(len(pairs))], rng)
+        built = sample.mask if sample.direction > 0 else None
+        if built is not None and built.any() and rng.random() < 0.5:
+            sample = replace(sample, after=reroofed(sample.after, built, rng))
         if rng.random() < 0.2:
             sample = _zoomed(sample, rng)
         shift = rng.uniform(-4.5, 4.5, 2) * (rng.random() < 0.6)

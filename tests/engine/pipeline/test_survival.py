@@ -41,6 +41,8 @@ def started(paths, out):
         [*COMMAND, "caption", *paths, "-o", out, "--json", *FLAGS],
         env=ENVIRONMENT,
         stdout=subprocess.PIPE,
+        # A shell has its background jobs ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     for event in map(json.loads, run.stdout):
         if event["event"] == "progress" and (event["done"] or event["stage"] == "writing"):
@@ -66,6 +68,7 @@ def test_kills_at_random_moments(strip, out):
         with started(strip[0], out) as run:
             time.sleep(moments.uniform(0, 0.25))
             run.send_signal(stop)
+            run.stdout.read()
         if out.exists():
             break
         assert run.returncode == (130 if stop == signal.SIGINT else -9)
