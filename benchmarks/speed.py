@@ -25,7 +25,7 @@ from changecap.training import lifecycle
 from changecap.training.pairs import read_levir
 
 _KM2_A_TILE = 0.128**2
-_PAPER_TILES = 96
+_PAPER_TILES = 192
 Line = tuple[str, str, str]
 
 

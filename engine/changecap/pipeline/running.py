@@ -29,6 +29,7 @@ from changecap.results.records import TileResult
 from changecap.results.schema import CHANGED, FORMAT_VERSION, SKIPPED, UNCHANGED, heatmap_path
 
 Listener = Callable[[dict[str, Any]], None]
+_FIRST_TILES = 4
 _ASSEMBLY_SHARE = 0.08  # of the time in blocks
 
 
@@ -189,6 +190,9 @@ class Run:
             if not stored.issuperset(task[1])
         ]
         done = resumed = total - sum(len(wanted) for _, wanted in tasks)
+        if tasks and len(tasks[0][1]) > _FIRST_TILES:  # a short first step shows life sooner
+            block, wanted = tasks[0]
+            tasks[:1] = [(block, wanted[:_FIRST_TILES]), (block, wanted[_FIRST_TILES:])]
         started = time.monotonic()
         self.listener({"event": "progress", "stage": "tiles", "done": done, "total": total})
         try:
