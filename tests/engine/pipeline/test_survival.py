@@ -36,7 +36,7 @@ def strip(images, tmp_path_factory):
 
 
 def started(paths, out):
-    """Returns once a block is in the store."""
+    """Returns once one more block is in the store."""
     run = subprocess.Popen(
         [*COMMAND, "caption", *paths, "-o", out, "--json", *FLAGS],
         env=ENVIRONMENT,
@@ -45,7 +45,9 @@ def started(paths, out):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     for event in map(json.loads, run.stdout):
-        if event["event"] == "progress" and (event["done"] or event["stage"] == "writing"):
+        if event["event"] == "progress" and (
+            "seconds_left" in event or event["stage"] == "writing"
+        ):
             return run
     raise AssertionError("the run made no progress")
 
