@@ -25,10 +25,6 @@ class Caption:
     attention: NDArray[Any]  # (words, side, side): where the decoder looked for each word
 
 
-def _steps(graphs: Graphs, memory: Mapping[str, Any], **feeds: Any) -> dict[str, Any]:
-    return graphs.run("decoder", {**memory, **feeds})
-
-
 class BeamSearch:
     def __init__(
         self, graphs: Graphs, manifest: Manifest, banned_openings: Sequence[str] = ()
@@ -39,6 +35,12 @@ class BeamSearch:
         self._banned = [self.vocabulary.encode(opening) for opening in banned_openings]
         self._dangling = np.isin(self.vocabulary.words, _DANGLING)
         self._dangling[START] = True
+
+    def _step(
+        self, memory: Mapping[str, Any], last: Any, step: int, cache: Any, parents: Any
+    ) -> dict[str, Any]:
+        feeds = {"tokens": last, "position": np.array([step]), "cache": cache, "parents": parents}
+        return self.graphs.run("decoder", {**memory, **feeds})
 
     def _forbid(self, scores: NDArray[Any], words: NDArray[Any], last: NDArray[Any]) -> None:
         step = words.shape[2]
@@ -69,14 +71,7 @@ class BeamSearch:
         found: dict[int, Caption] = {}
         settled = np.zeros(count, bool)
         for step in range(self.max_steps):
-            out = _steps(
-                self.graphs,
-                memory,
-                tokens=last,
-                position=np.array([step]),
-                cache=cache,
-                parents=parents,
-            )
+            out = self._step(memory, last, step, cache, parents)
             cache, scores = out["next_cache"], out["log_probabilities"] + silenced[tiles]
             endings = totals + scores[..., END]
             self._forbid(scores, words, last)
@@ -138,14 +133,7 @@ class BeamSearch:
         last = np.full((count, len(ids)), START)
         totals = np.zeros((count, len(ids)))
         for step in range(max(map(len, ids))):
-            out = _steps(
-                self.graphs,
-                encoded,
-                tokens=last,
-                position=np.array([step]),
-                cache=cache,
-                parents=parents,
-            )
+            out = self._step(encoded, last, step, cache, parents)
             chosen = np.array([opening[step] if step < len(opening) else PAD for opening in ids])
             totals += out["log_probabilities"][:, beams, chosen] * (chosen != PAD)
             cache, parents = out["next_cache"], np.arange(count * len(ids))

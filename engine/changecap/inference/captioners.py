@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from changecap.imagery.bands import Pixels
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
 from changecap.inference.devices import Graphs, is_out_of_memory
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest
 
-Pixels = NDArray[Any]
 Result = TypeVar("Result")
 _FUNCTION_WORDS = frozenset(
     "a an the and of with on in at to by is are has have been it its there some many several "

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from changecap.inference.vocabulary import BUILDINGS
+from changecap.results.schema import MIN_AREA_M2
 
-_LEAST_CELLS = 6  # of 4 m² each: just over the least footprint that is kept
+# Cells have 4 m². A larger --min-area hides footprints, but must not make a true caption false.
+_LEAST_CELLS = MIN_AREA_M2 // 4 + 1
 _LEAST_SHARE = 0.7  # of the changed area, for a side to be named
 _CLAIMS = {
     "buildings": BUILDINGS,

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from changecap.nets.layout import PLAN_CHANNELS, plan_of
+
 _DEEP, _MIDDLE, _FINE = 96, 48, 24
 HINT_CHANNELS = _DEEP + 2
 
@@ -18,6 +20,7 @@ class HeadOutput(NamedTuple):
     direction: Tensor  # logits at an eighth: positive where the building is on the after date
     score: Tensor  # one logit a tile
     hint: Tensor  # features for the captioner, at a sixteenth
+    ground: Tensor | None = None  # logits at a sixteenth: change of any kind
 
 
 def _block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
@@ -32,6 +35,20 @@ def _doubled(features: Tensor) -> Tensor:
     return F.interpolate(features, scale_factor=2.0, mode="nearest")
 
 
+class _GroundMap(nn.Module):
+    """Roads, car parks and rebuilt lots have no footprint, but must still raise the score."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.logits = nn.Conv2d(_DEEP, 1, 3, padding=1)
+        self.weight = nn.Parameter(torch.zeros(1))
+
+    def forward(self, deep: Tensor) -> tuple[Tensor, Tensor]:
+        """The map, and what it adds to the tile's score."""
+        logits = self.logits(deep) - 3
+        return logits, 4 * self.weight * F.avg_pool2d(logits.sigmoid(), 2, 1).amax((1, 2, 3))
+
+
 class ChangeHead(nn.Module):
     """Swapping the dates keeps `change` and `score` and negates `direction`, by construction.
 
@@ -39,8 +56,10 @@ class ChangeHead(nn.Module):
     learn that, and be blind to removal.
     """
 
-    def __init__(self, channels: Sequence[int]) -> None:
+    def __init__(self, channels: Sequence[int], ground: bool = False, plan: bool = False) -> None:
         super().__init__()
+        self.plan, self.hint_channels = plan, HINT_CHANNELS + plan * PLAN_CHANNELS
+        self.ground = _GroundMap() if ground else None
         widths = (_FINE, _MIDDLE, _DEEP)
         self.compare = nn.ModuleList(
             _block(2 * inputs, width, 1) for inputs, width in zip(channels, widths, strict=False)
@@ -77,7 +96,12 @@ class ChangeHead(nn.Module):
         probability = F.avg_pool2d(change.sigmoid(), 2)
         pooled = [evidence.mean((2, 3)), evidence.amax((2, 3)), 4 * probability.amax((2, 3))]
         score = self.score(torch.cat(pooled, 1))[:, 0]
+        ground = None
+        if self.ground is not None:
+            ground, raised = self.ground(deep)
+            score = score + raised
 
         appeared = probability * direction.sigmoid()
         kinds = F.avg_pool2d(torch.cat([appeared, probability - appeared], 1), 2).detach()
-        return HeadOutput(change, direction, score, torch.cat([deep, 8 * kinds], 1))
+        plan = [plan_of(change.detach()).to(deep.dtype)] if self.plan else []
+        return HeadOutput(change, direction, score, torch.cat([deep, *plan, 8 * kinds], 1), ground)

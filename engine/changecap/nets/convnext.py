@@ -50,6 +50,10 @@ class ReducedConvNext(nn.Module):
             )
         )
 
+    def late_layers(self) -> nn.Module:
+        """All but the stem and stage 1."""
+        return nn.ModuleList([*self.convnext.encoder.stages[1:], self.convnext.layernorm])
+
     def load_resized(self, published: Mapping[str, Tensor]) -> None:
         """Takes the weights of a full-width RGB ConvNeXt. The edge channels start at zero."""
         state = {}

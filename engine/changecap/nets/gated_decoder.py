@@ -15,6 +15,7 @@ class GatedDecoder(nn.Module):
     """One layer. Cross-attention weights are shared by the scales; gates are not.
 
     Tokens are (tiles, sentences, words): the sentences or beams of a tile share its `memory`.
+    A last entry after the scales' keys and values, where there is one, is added to every word.
     """
 
     def __init__(
@@ -86,6 +87,8 @@ class GatedDecoder(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         words = self.self_norm(words + self.dropout(self.self_output(join_heads(attended))))
         words = words.reshape(memory[0].shape[0], -1, self.width)
+        for layout in memory[2 * len(self.sides) :]:
+            words = words + layout
         query = split_heads(self.cross_query(words), self.heads) * self.cache_shape[2] ** -0.5
         gated, maps = [], []
         for scale, gate in enumerate(self.gates):

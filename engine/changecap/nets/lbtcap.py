@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from changecap.imagery.grid import TILE
 from changecap.nets.bilateral import BilateralAttention, ChangeEncoder
-from changecap.nets.change_head import HINT_CHANNELS, ChangeHead, HeadOutput
+from changecap.nets.change_head import ChangeHead, HeadOutput
 from changecap.nets.gated_decoder import GatedDecoder
+from changecap.nets.layout import LayoutEmbedding
 from changecap.nets.resnet import TruncatedResNet
-
-TILE = 256
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class LBTCapConfig:
     token_pooling: int = 1
     change_head: bool = False
     max_tokens: int = 42
+    ground_map: bool = False  # the head also maps change that is no building
+    layout: bool = False  # the decoder is told the count, area and place of the head's buildings
 
     def __post_init__(self) -> None:
         allowed = {
@@ -59,6 +61,8 @@ PRESETS = {
         token_pooling=2,
         change_head=True,
         max_tokens=28,
+        ground_map=True,
+        layout=True,
     ),
 }
 
@@ -69,7 +73,10 @@ class LBTCap(nn.Module):
         self.config = config
         self.backbone = TruncatedResNet(config.depth, config.last_stage)
         channels = self.backbone.channels
-        self.head = ChangeHead(channels) if config.change_head else None
+        self.head = (
+            ChangeHead(channels, config.ground_map, config.layout) if config.change_head else None
+        )
+        self.layout = LayoutEmbedding(config.width) if self.head and config.layout else None
         sides = [TILE // 2 ** (n + 2) // config.token_pooling for n in range(1, len(channels))]
         attention = BilateralAttention(
             config.width, config.heads, config.kv_heads, config.attention == "differential"
@@ -79,7 +86,7 @@ class LBTCap(nn.Module):
             attention,
             config.width,
             config.dropout,
-            HINT_CHANNELS if config.change_head else 0,
+            self.head.hint_channels if self.head else 0,
         )
         self.decoder = GatedDecoder(
             words,
@@ -123,7 +130,12 @@ class LBTCap(nn.Module):
 
     def encode(self, features: Sequence[Tensor]) -> list[Tensor]:
         """The decoder's memory."""
-        return self.decoder.memory(self.encoder(*self._parts(features)))
+        memory = self.decoder.memory(self.encoder(*self._parts(features)))
+        return memory if self.layout is None else [*memory, self.layout(features[-1])]
+
+    def captioner(self) -> nn.Module:
+        """Everything after the backbone and the head."""
+        return nn.ModuleList(filter(None, [self.encoder, self.layout, self.decoder]))
 
     def after_map(self, features: Sequence[Tensor]) -> Tensor:
         _, after, hint = self._parts(features)

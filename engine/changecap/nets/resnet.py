@@ -104,6 +104,10 @@ class EdgeResNet(nn.Module):
         )
         self.norm = nn.LayerNorm(self.channels)
 
+    def late_layers(self) -> nn.Module:
+        """All but the stem and stage 1."""
+        return nn.ModuleList([*self.resnet.encoder.stages[1:], self.norm])
+
     def load_imagenet(self) -> None:
         """The edge channels start at zero."""
         trunk = TruncatedResNet(18, 3)

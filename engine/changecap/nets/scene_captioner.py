@@ -126,6 +126,10 @@ class TokenCaptioner(nn.Module):
     def encode(self, features: Sequence[Tensor]) -> list[Tensor]:
         return self.decoder.memory(self.encoder(features[0]))
 
+    def captioner(self) -> nn.Module:
+        """Everything after the backbone."""
+        return nn.ModuleList([self.encoder, self.decoder])
+
 
 class SceneCaptioner(TokenCaptioner):
     def __init__(self, config: SceneConfig, words: int) -> None:

@@ -32,12 +32,16 @@ def save_weights(net: Net, folder: Path) -> None:
 
 
 @torch.no_grad()
-def load_weights(net: Net, folder: Path) -> None:
-    """Where the network has more words than the file, the new words keep their random rows."""
+def load_weights(net: Net, folder: Path, detector_only: bool = False) -> None:
+    """Where the network has more words than the file, the new words keep their random rows.
+
+    `detector_only` takes what the file has of the backbone and the head, and nothing else.
+    """
     try:
         saved = load_file(folder / WEIGHTS)
         for name, own in net.state_dict().items():
-            (own[: len(saved[name])] if own.ndim else own).copy_(saved[name])
+            if not detector_only or (name in saved and name.startswith(("backbone.", "head."))):
+                (own[: len(saved[name])] if own.ndim else own).copy_(saved[name])
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise ModelError(
             f"{folder / WEIGHTS} is missing, damaged or of another network ({error}). "

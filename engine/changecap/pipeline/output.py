@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +14,19 @@ from changecap.results.reading import Result, Reviews, count_reviews
 from changecap.results.schema import heatmap_path
 
 
+def spare_inputs(outputs: Iterable[Path], inputs: Sequence[object]) -> None:
+    """An input may be None, or carry a layer's name after a bar."""
+    for written in outputs:
+        for read in (str(one).partition("|")[0] for one in inputs if one):
+            if written.exists() and os.path.exists(read) and written.samefile(read):
+                raise OutputError(f"{written} is also an input. Choose another output.")
+
+
 def output_path(output: str | os.PathLike[str], inputs: Sequence[object] = ()) -> Path:
     path = Path(os.path.abspath(os.path.expanduser(output)))
     if path.suffix.lower() != ".gpkg" or path.is_dir():
         raise OutputError(f"{output} is not a GeoPackage's name. Give a file that ends in .gpkg.")
-    for written in (path, heatmap_path(path)):
-        for read in (str(one).partition("|")[0] for one in inputs if one):
-            if written.exists() and os.path.exists(read) and written.samefile(read):
-                raise OutputError(f"{written} is also an input. Choose another output.")
+    spare_inputs((path, heatmap_path(path)), inputs)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

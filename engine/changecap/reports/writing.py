@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from changecap.errors import OutputError
+from changecap.pipeline.output import spare_inputs
 from changecap.reports import pdf, tables, web_page
 from changecap.reports.content import build_report
 from changecap.reports.options import ReportOptions
@@ -39,13 +40,9 @@ def write_report(result: Result, output: Path, options: ReportOptions, overwrite
     )
     writers = {output: _WRITERS[output.suffix.lower()]}
     writers |= {layers: tables.write_zone_layers} if layers else {}
-    inputs = [
-        str(path).partition("|")[0] for path in (result.path, options.zones, options.known) if path
-    ]
-    for path in filter(Path.exists, writers):
-        if any(os.path.exists(read) and path.samefile(read) for read in inputs):
-            raise OutputError(f"{path} is also an input. Choose another name for the report.")
-        if not overwrite:
+    spare_inputs(writers, (result.path, options.zones, options.known))
+    for path in writers:
+        if path.exists() and not overwrite:
             raise OutputError(f"{path} exists. Choose another name, or give --overwrite.")
     report = build_report(result, options)
     partials = {path: path.with_name(f"~{path.name}") for path in writers}

@@ -21,11 +21,10 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from changecap.imagery.grid import Grid
 from changecap.installation import RESOURCES
 from changecap.results.footprints import whole_footprints
-from changecap.results.reading import Reviews
+from changecap.results.reading import Reviews, Row
 from changecap.results.records import TileResult
 from changecap.results.schema import LAYERS, Layer
 
-Row = dict[str, Any]
 Tiles = Callable[[], Iterable[TileResult]]
 _CHUNK = 5000
 _STYLE_TABLE = """

@@ -71,7 +71,9 @@ def _supervised(
     rng: Generator,
 ) -> dict[str, Tensor]:
     sentences = [seen.sentences for seen in batch]
-    tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng).to(memory[0].device)
+    each = min(5, max(1, *map(len, sentences)))
+    tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng, each)
+    tokens = tokens.to(memory[0].device)
     logits, attention = net.decoder(tokens[..., :-1], memory)
     losses = {"words": word_loss(logits, tokens, smoothing=0.05)}
     rows = [row for row, seen in enumerate(batch) if seen.subject_cells is not None]
@@ -95,13 +97,13 @@ def word_stage(
     rate: float,
     subject_words: Sequence[int] = (),
 ) -> Stage:
-    """Cross-entropy on the reference captions."""
+    """Cross-entropy on the sentences that `draw` gives."""
 
     def losses(rng: Generator) -> dict[str, Tensor]:
         seen = [draw(rng) for _ in range(batch)]
         return _supervised(net, seen, memory_of(net, seen), vocabulary, subject_words, rng)
 
-    return Stage(name, steps, [(net.encoder, rate), (net.decoder, rate)], losses, weight_decay=0.1)
+    return Stage(name, steps, [(net.captioner(), rate)], losses, weight_decay=0.1)
 
 
 def cider_stage(
@@ -133,4 +135,4 @@ def cider_stage(
         supervised = _supervised(net, seen, memory, vocabulary, subject_words, rng)
         return {"policy": policy} | {name: word_weight * loss for name, loss in supervised.items()}
 
-    return Stage("cider", steps, [(net.encoder, rate), (net.decoder, rate)], losses, 0.0)
+    return Stage("cider", steps, [(net.captioner(), rate)], losses, 0.0)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import Tensor
 
 from changecap.nets.lbtcap import LBTCap
 from changecap.training.augment import other_camera
@@ -21,52 +22,93 @@ from changecap.training.rewards import Reward
 from changecap.training.rewriting import TURNS
 
 
+def turn_maps(maps: Tensor, turn: int) -> Tensor:
+    """`augment.turn_image` for the last two axes."""
+    maps = maps.flip([axis for bit, axis in ((1, -1), (2, -2)) if turn & bit])
+    return maps.transpose(-1, -2) if turn & 4 else maps
+
+
+def turned_back(maps: Tensor, turn: int) -> Tensor:
+    return turn_maps(turn_maps(maps, turn & 4), turn & 3)
+
+
+@dataclass(frozen=True)
+class CachedPair:
+    """Every map lies as the stored images do, and has one row for each view."""
+
+    pair: Pair
+    features: Sequence[Tensor]
+    change: Tensor  # the head's mask logits
+    cells: Tensor | None  # the true buildings, on the decoder's grid
+
+
 class ChangeFeatures:
-    """Holds each pair in `views` of its eight turns. Swapped dates need no second pass."""
+    """The backbone sees each pair `views` times, turned and relit.
+
+    Turning its maps then gives all eight turns, and swapped dates need no second pass.
+    """
 
     def __init__(
         self, net: LBTCap, pairs: Sequence[Pair], lone: Sequence[str], views: int, report: Report
     ) -> None:
         self.net, self.lone = net, lone
         pairs = [pair for pair in pairs if pair.changed and pair.sentences]
-        self._reward = Reward(pair.sentences for pair in pairs)
-        self.seen: list[Seen] = []
+        self.reward = Reward(pair.sentences for pair in pairs)
+        self._rows = [row for row, pair in enumerate(pairs) for _ in range(1 + pair.sharp)]
+        self.cached: list[CachedPair] = []
         for index, pair in enumerate(pairs):
-            views_of_pair = self._views(pair, views, np.random.default_rng(index))
-            self.seen += views_of_pair * (2 if pair.sharp else 1)
+            self.cached.append(self._cache(pair, views, np.random.default_rng(index)))
             if index % 50 == 0:
                 report(
                     {"event": "progress", "stage": "features", "done": index, "total": len(pairs)}
                 )
 
     @torch.no_grad()
-    def _views(self, pair: Pair, views: int, rng: Generator) -> list[Seen]:
-        sample = as_sample(pair)
-        samples = [oriented(sample, int(turn)) for turn in rng.permutation(TURNS)[:views]]
+    def _cache(self, pair: Pair, views: int, rng: Generator) -> CachedPair:
+        sample, turns = as_sample(pair), rng.permutation(TURNS)[:views].tolist()
+        samples = [oriented(sample, turn) for turn in turns]
         device = next(self.net.parameters()).device
         with mixed_precision(device):
-            features, _ = self.net.eval().detect(
-                stacked([other_camera(s.before, rng, 0.5) for s in samples], device),
-                stacked([other_camera(s.after, rng, 0.5) for s in samples], device),
+            features, verdict = self.net.eval().detect(
+                stacked([other_camera(s.before, rng, 0.4) for s in samples], device),
+                stacked([other_camera(s.after, rng, 0.4) for s in samples], device),
             )
-        features = [part.to("cpu", torch.bfloat16) for part in features]
-        side = self.net.decoder.sides[0]
-        seen = []
-        for row, view in enumerate(samples):
-            cells = None
-            if view.mask is not None and view.mask.any():
-                share = cv2.resize(view.mask * 255, (side, side), interpolation=cv2.INTER_AREA)
-                cells = torch.from_numpy(share / max(1, share.max())).flatten().float().sqrt()
-            if view.sentences:
-                own = [part[row : row + 1] for part in features]
-                seen.append(Seen(own, view.sentences, self._reward, cells))
-        return seen
+        assert verdict is not None  # nosec B101
+        *features, change = (
+            torch.stack(list(map(turned_back, part, turns))).to("cpu", torch.bfloat16)
+            for part in (*features, verdict.change[:, 0])
+        )
+        cells, side = None, self.net.decoder.sides[0]
+        if sample.mask is not None and sample.mask.any():
+            share = cv2.resize(sample.mask * 255, (side, side), interpolation=cv2.INTER_AREA)
+            cells = torch.from_numpy(share / max(1, share.max())).float().sqrt()
+        return CachedPair(pair, features, change, cells)
+
+    def pick(self, rng: Generator) -> tuple[int, int]:
+        """A pair's row and a turn."""
+        return self._rows[rng.integers(len(self._rows))], int(rng.integers(TURNS))
+
+    def seen(self, row: int, turn: int) -> Seen:
+        cached = self.cached[row]
+        view = turn % len(cached.change)
+        return Seen(
+            [turn_maps(part[view : view + 1], turn) for part in cached.features],
+            rewritten(cached.pair.sentences, turn, swap=False),
+            self.reward,
+            None if cached.cells is None else turn_maps(cached.cells, turn).flatten(),
+        )
+
+    def swapped(self, seen: Seen) -> Seen:
+        sentences = rewritten(seen.sentences, 0, swap=True)
+        return replace(seen, features=self.net.swapped(seen.features), sentences=sentences)
 
     def draw(self, rng: Generator) -> Seen:
-        seen = self.seen[rng.integers(len(self.seen))]
+        # The first turn leaves every sentence as it is, so this ends.
+        while not (seen := self.seen(*self.pick(rng))).sentences:
+            pass
         choice = rng.random()
-        if choice < 0.2 and (sentences := rewritten(seen.sentences, 0, swap=True)):
-            return replace(seen, features=self.net.swapped(seen.features), sentences=sentences)
+        if choice < 0.2 and (swapped := self.swapped(seen)).sentences:
+            return swapped
         if choice > 0.9 and self.lone:
             # Captions without an image still teach the language.
             sentences = tuple(self.lone[index] for index in rng.integers(len(self.lone), size=5))

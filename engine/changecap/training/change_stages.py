@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -43,7 +44,9 @@ def crop_stage(net: LBTCap, sampler: RobustSampler, steps: int, batch: int, rate
     assert head is not None  # nosec B101
 
     def losses(rng: Generator) -> dict[str, Tensor]:
-        samples = [quarter(sampler.draw(rng), rng) for _ in range(batch)]
+        crops = (quarter(sampler.draw(rng), rng) for _ in itertools.count())
+        telling = (crop for crop in crops if crop.changed is not None or rng.random() < 0.3)
+        samples = list(itertools.islice(telling, batch))
         dates = [sample.before for sample in samples] + [sample.after for sample in samples]
         return head_losses(head(net.backbone(stacked(dates, device))), samples)
 
@@ -58,8 +61,7 @@ def joint_stage(
     rates: list[tuple[nn.Module, float]] = [
         (net.backbone, 0.4 * rate),
         (net.head, rate),
-        (net.encoder, 0.8 * rate),
-        (net.decoder, 0.8 * rate),
+        (net.captioner(), 0.8 * rate),
     ]
 
     def losses(rng: Generator) -> dict[str, Tensor]:

@@ -65,7 +65,10 @@ def head_losses(verdict: HeadOutput, samples: Sequence[Sample]) -> dict[str, Ten
 
     blank = np.zeros(samples[0].before.shape[:2], np.uint8)
     masks = stacked([blank if s.mask is None else s.mask for s in samples], device)[:, None].float()
+    made = stacked([blank if s.made is None else s.made for s in samples], device)[:, None].float()
     known = column([s.mask is not None for s in samples]).view(-1, 1, 1, 1)
+    # A made lot may hold buildings, or none.
+    known = known * (1 - F.max_pool2d(made, 2))
     target = F.avg_pool2d(masks, 2)
     logits = F.interpolate(verdict.change.float(), scale_factor=2.0, mode="bilinear")
     probability = logits.sigmoid() * known
@@ -77,8 +80,15 @@ def head_losses(verdict: HeadOutput, samples: Sequence[Sample]) -> dict[str, Ten
     # Soft targets, because a few percent of the tile labels are wrong.
     changed = column([0.98 if s.changed else 0.01 for s in samples])
     labelled = column([s.changed is not None for s in samples])
-    return {
+    losses = {
         "mask": 3 * _weighted_bce(logits, target, known) + dice,
         "direction": 0.3 * _weighted_bce(signed, torch.ones_like(signed), on_buildings),
         "tile": 0.7 * _weighted_bce(verdict.score.float(), changed, labelled),
     }
+    if verdict.ground is not None:
+        altered = (2 * F.avg_pool2d(torch.maximum(masks, made), 16)).clamp(max=1)
+        # Beside the buildings of a real changed pair, nobody knows what else changed.
+        complete = column([s.changed is False or s.made is not None for s in samples])
+        weights = torch.maximum(complete.view(-1, 1, 1, 1), (altered > 0.9).float())
+        losses["ground"] = 3 * _weighted_bce(verdict.ground.float(), altered, weights)
+    return losses

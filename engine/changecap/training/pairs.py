@@ -12,15 +12,14 @@ from typing import Any
 import cv2
 import numpy as np
 import rasterio
-from numpy.typing import NDArray
 
 from changecap.errors import DatasetError
+from changecap.imagery.bands import Pixels
+from changecap.imagery.grid import TILE
 from changecap.inference.vocabulary import tokenize
 
-TILE = 256
 LEVIR_INDEX, NAIP_INDEX = "LevirCCcaptions.json", "labels.csv"
 NO_CHANGE = "there is no difference"
-Pixels = NDArray[Any]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from changecap.imagery.bands import Pixels
+from changecap.imagery.grid import TILE
 from changecap.training.augment import adjust, turn_image
-from changecap.training.pairs import TILE, Pair, Pixels
+from changecap.training.pairs import Pair
 from changecap.training.rewriting import TURNS, says_removed
 
 _MARGIN = 8  # pixels kept around a building, for its shadow and yard
@@ -70,7 +72,7 @@ def _varied(cutout: Cutout, rng: Generator) -> Cutout:
     return Cutout(built, mask, bare, again)
 
 
-def _blend(target: Pixels, patch: Pixels, mask: Pixels, reach: int) -> None:
+def blend(target: Pixels, patch: Pixels, mask: Pixels, reach: int) -> None:
     grown = cv2.dilate(mask, np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.float32)
     alpha = cv2.GaussianBlur(grown, (0, 0), 0.3 + reach / 3)[..., None]
     target[:] = alpha * patch + (1 - alpha) * target
@@ -91,9 +93,9 @@ def paste_buildings(
         box, reach = _somewhere(cutout.mask.shape, rng), int(rng.integers(1, 6))
         if mask[box].any():
             continue
-        _blend(after[box], cutout.built, cutout.mask, reach)
+        blend(after[box], cutout.built, cutout.mask, reach)
         if rng.random() < 0.6:
-            _blend(before[box], cutout.bare, cutout.mask, reach)
+            blend(before[box], cutout.bare, cutout.mask, reach)
         mask[box] = cutout.mask
     return mask
 
@@ -106,4 +108,4 @@ def paste_decoys(before: Pixels, after: Pixels, cutouts: Sequence[Cutout], rng: 
         patches = (cutout.again, cutout.built) if rng.random() < 0.75 else (cutout.bare,) * 2
         for date, patch in zip((before, after), patches, strict=True):
             lit = adjust(patch, np.exp(rng.uniform(-0.2, 0.2)), rng.uniform(0.8, 1.2), 1.0)
-            _blend(date[box], lit, cutout.mask, reach)
+            blend(date[box], lit, cutout.mask, reach)

@@ -46,6 +46,8 @@ class ChangeRecipe:
     views: int = 8
     min_count: int = 5
     pretrained: bool = True
+    new_captioner: bool = False  # from a parent, take only the backbone and the head
+    consensus: bool = False  # the CIDEr stage learns consensus sentences instead of sampling
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class SceneRecipe:
     cider_word_weight: float = 0.5
     min_count: int = 5
     pretrained: bool = True
+    frozen_stem: bool = False  # also stage 1: a step then costs a third less
+    consensus: bool = False
 
 
 CHANGE_RECIPES = {

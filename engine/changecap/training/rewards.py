@@ -1,4 +1,4 @@
-"""The reward that the last stage climbs: CIDEr-D plus a smoothed BLEU-4, one sentence at a time.
+"""The reward of the CIDEr stage: CIDEr-D plus a smoothed BLEU-4, one sentence at a time.
 
 Reported scores come from pycocoevalcap instead, which takes its document frequencies from the
 batch that it is given and so cannot score a small one.
@@ -14,10 +14,14 @@ _ORDERS = range(1, 5)
 Grams = Counter[tuple[str, ...]]
 
 
-def _grams(sentence: str) -> list[Grams]:
-    # The full stop counts as a word; without it, sentences learn to end in "of the".
-    words = [*sentence.split(), "."]
+def grams_of(sentence: str) -> list[Grams]:
+    words = sentence.split()
     return [Counter(zip(*(words[i:] for i in range(n)), strict=False)) for n in _ORDERS]
+
+
+def _grams(sentence: str) -> list[Grams]:
+    # The full stop counts as a word; without it, sampled sentences learn to end in "of the".
+    return grams_of(f"{sentence} .")
 
 
 class Reward:
@@ -28,7 +32,7 @@ class Reward:
             self._images += 1
             self._frequency.update({g for s in sentences for order in _grams(s) for g in order})
 
-    def _weighted(self, grams: Grams) -> tuple[dict[tuple[str, ...], float], float]:
+    def weighted(self, grams: Grams) -> tuple[dict[tuple[str, ...], float], float]:
         vector = {
             gram: count * math.log(self._images / max(1, self._frequency[gram]))
             for gram, count in grams.items()
@@ -38,7 +42,7 @@ class Reward:
     def __call__(self, candidates: Sequence[str], references: Sequence[str]) -> list[float]:
         known = [_grams(reference) for reference in references]
         lengths = [grams[0].total() for grams in known]
-        vectors = [[self._weighted(order) for order in grams] for grams in known]
+        vectors = [[self.weighted(order) for order in grams] for grams in known]
         most: Grams = Counter()
         for grams in known:
             for order in grams:
@@ -47,7 +51,7 @@ class Reward:
         def score(candidate: str) -> float:
             grams = _grams(candidate)
             length = grams[0].total()
-            own = [self._weighted(order) for order in grams]
+            own = [self.weighted(order) for order in grams]
             cider = sum(
                 math.exp(-((length - other_length) ** 2) / 72)
                 * sum(min(w, other[g]) * other[g] for g, w in vector.items() if g in other)

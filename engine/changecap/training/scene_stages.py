@@ -116,8 +116,12 @@ class SceneLessons:
         sampler: SceneSampler,
         vocabulary: Vocabulary,
         teacher: Teacher | None,
+        frozen_stem: bool = False,
     ) -> None:
         self.net, self.probes, self.sampler = net, probes, sampler
+        self._backbone = net.backbone.late_layers() if frozen_stem else net.backbone
+        net.backbone.requires_grad_(False)
+        self._backbone.requires_grad_(True)
         self.vocabulary, self.teacher = vocabulary, teacher
         self.device = next(net.parameters()).device
         # Only then does Muon repay its cost.
@@ -153,7 +157,7 @@ class SceneLessons:
     def vision_stage(self, steps: int, batch: int, rate: float) -> Stage:
         """The backbone alone, which is cheap."""
         rates = [
-            (self.net.backbone, rate * (1 if self._from_scratch else 0.4)),
+            (self._backbone, rate * (1 if self._from_scratch else 0.4)),
             (self.probes, rate),
         ]
         return Stage(
@@ -173,7 +177,7 @@ class SceneLessons:
             return losses
 
         rates: list[tuple[nn.Module, float]] = [
-            (self.net.backbone, 0.4 * rate),
+            (self._backbone, 0.4 * rate),
             (self.probes, 0.4 * rate),
             (self.net.encoder, rate),
             (self.net.decoder, rate),

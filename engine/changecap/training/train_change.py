@@ -8,21 +8,24 @@ from dataclasses import asdict, replace
 import torch
 
 from changecap.errors import DatasetError
+from changecap.imagery.grid import TILE
 from changecap.inference.model_folder import Manifest, ModelFolder
 from changecap.inference.vocabulary import Vocabulary
-from changecap.nets.lbtcap import PRESETS, TILE, LBTCap, LBTCapConfig
+from changecap.nets.lbtcap import PRESETS, LBTCap, LBTCapConfig
 from changecap.nets.weights import load_weights
 from changecap.training import self_labels
 from changecap.training.caption_stages import cider_stage, word_stage
+from changecap.training.change_consensus import ChangeConsensus
 from changecap.training.change_features import ChangeFeatures
 from changecap.training.change_samples import RobustSampler, rewritten
 from changecap.training.change_stages import crop_stage, joint_stage, paper_stage
 from changecap.training.evaluate_change import validator
-from changecap.training.loop import Report
+from changecap.training.loop import Report, Trainer
 from changecap.training.pairs import NO_CHANGE, Pair, read_extra_sentences, read_naip, read_pairs
 from changecap.training.recipes import (
     CHANGE_RECIPES,
     FINE_TUNING,
+    ChangeRecipe,
     TrainingRequest,
     with_settings,
 )
@@ -38,6 +41,27 @@ def _vocabulary(
     for turn, swap in ((6, False), (0, True)):
         vocabulary = vocabulary.extended(rewritten(sentences, turn, swap), min_count)
     return vocabulary
+
+
+def _teach_the_captioner(
+    trainer: Trainer,
+    net: LBTCap,
+    pairs: list[Pair],
+    lone: list[str],
+    vocabulary: Vocabulary,
+    recipe: ChangeRecipe,
+) -> None:
+    features = ChangeFeatures(net, pairs, lone, recipe.views, trainer.report)
+    subjects, batch = vocabulary.building_ids(), 3 * recipe.batch
+    schedule = (recipe.word_steps, batch, recipe.word_rate)
+    trainer.run(word_stage("words", net, features.draw, vocabulary, *schedule, subjects))
+    if not recipe.consensus:
+        schedule, weight = (recipe.cider_steps, batch, recipe.cider_rate), recipe.cider_word_weight
+        trainer.run(cider_stage(net, features.draw, vocabulary, *schedule, weight, subjects))
+    elif recipe.cider_steps:
+        draw = ChangeConsensus(features, vocabulary).draw
+        schedule = (recipe.cider_steps, batch, recipe.word_rate)
+        trainer.run(word_stage("cider", net, draw, vocabulary, *schedule, subjects))
 
 
 def train_change(
@@ -72,7 +96,7 @@ def train_change(
     torch.manual_seed(request.seed)
     net = LBTCap(config, len(vocabulary))
     if parent:
-        load_weights(net, parent.path)
+        load_weights(net, parent.path, recipe.new_captioner)
     elif recipe.pretrained:
         fetch_published(net.backbone.load_imagenet)
     # Before the checkpoint is loaded, so that a resumed run gets the same labels.
@@ -93,15 +117,5 @@ def train_change(
         trainer.run(crop_stage(net, sampler, recipe.crop_steps, 3 * recipe.batch // 2, recipe.rate))
         trainer.run(joint_stage(net, sampler, vocabulary, *schedule))
     if trainer.wants("words", recipe.word_steps) or trainer.wants("cider", recipe.cider_steps):
-        draw = ChangeFeatures(net, pairs + other_ground, lone, recipe.views, report).draw
-        subjects, batch = vocabulary.building_ids(), 3 * recipe.batch
-        trainer.run(
-            word_stage(
-                "words", net, draw, vocabulary, recipe.word_steps, batch, recipe.word_rate, subjects
-            )
-        )
-        schedule = (recipe.cider_steps, batch, recipe.cider_rate)
-        trainer.run(
-            cider_stage(net, draw, vocabulary, *schedule, recipe.cider_word_weight, subjects)
-        )
+        _teach_the_captioner(trainer, net, pairs + other_ground, lone, vocabulary, recipe)
     return net, manifest

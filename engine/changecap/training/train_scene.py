@@ -28,6 +28,7 @@ from changecap.training.loop import Report, Trainer, mixed_precision
 from changecap.training.losses import stacked
 from changecap.training.recipes import SCENE_RECIPES, SceneRecipe, TrainingRequest, with_settings
 from changecap.training.rewards import Reward
+from changecap.training.scene_consensus import SceneConsensus, cached_views
 from changecap.training.scene_stages import (
     Probes,
     SceneLessons,
@@ -107,6 +108,20 @@ def _optimise_cider(
     trainer.run(cider_stage(net, draw, words, *schedule, recipe.cider_word_weight))
 
 
+def _learn_the_consensus(
+    trainer: Trainer,
+    net: SceneCaptioner,
+    datasets: Sequence[Sequence[Scene]],
+    sampler: SceneSampler,
+    words: Vocabulary,
+    recipe: SceneRecipe,
+) -> None:
+    views = cached_views(net, sampler, trainer.report)
+    draw = SceneConsensus(datasets, sampler, views, words).draw
+    schedule = (recipe.cider_steps, recipe.batch, recipe.rate)
+    trainer.run(word_stage("cider", net, draw, words, *schedule))
+
+
 def train_scene(
     request: TrainingRequest, parent: ModelFolder | None, report: Report
 ) -> tuple[SceneCaptioner, Manifest]:
@@ -166,15 +181,16 @@ def train_scene(
         if trainer.is_at_start_of("teacher", recipe.teacher_steps):
             tutor.decoder.load_state_dict(net.decoder.state_dict())
         _teach_the_teacher(trainer, teacher, sampler, words, recipe)
-    if teacher:
+    if teacher and (named or recipe.teacher_steps):
         _caption_the_unlabelled(teacher, sampler, words)
 
-    lessons = SceneLessons(net, probes, sampler, words, teacher)
+    lessons = SceneLessons(net, probes, sampler, words, teacher, recipe.frozen_stem)
     trainer.run(lessons.vision_stage(recipe.vision_steps, recipe.batch, recipe.vision_rate))
     if teacher and not named and not parent and trainer.is_at_start_of("joint", recipe.joint_steps):
         net.decoder.load_state_dict(teacher.captioner.decoder.state_dict())
         net.encoder.layers.load_state_dict(teacher.captioner.encoder.layers.state_dict())
     trainer.run(lessons.joint_stage(recipe.joint_steps, recipe.batch, recipe.rate))
     if trainer.wants("cider", recipe.cider_steps):
-        _optimise_cider(trainer, net, datasets, sampler, words, recipe)
+        optimise = _learn_the_consensus if recipe.consensus else _optimise_cider
+        optimise(trainer, net, datasets, sampler, words, recipe)
     return net, manifest

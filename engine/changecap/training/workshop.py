@@ -65,7 +65,8 @@ def open_trainer(
     wanted = json.loads(json.dumps(wanted))
     if (request.workshop / CHECKPOINT).exists():
         earlier = json.loads(record.read_text("utf-8"))
-        if changed := [name for name in wanted if earlier.get(name) != wanted[name]]:
+        # A switch that is newer than the checkpoint was off.
+        if changed := [name for name in wanted if earlier.get(name, False) != wanted[name]]:
             raise InputError(
                 f"{request.output} holds a training with other settings ({', '.join(changed)}). "
                 "Repeat its settings to carry on, or name another output folder."

@@ -11,6 +11,7 @@ import torch
 import changecap
 from changecap.errors import InputError
 from changecap.inference.model_folder import find_model
+from changecap.nets.weights import load_net
 from changecap.training.loop import Stage, Trainer
 from changecap.training.pairs import read_levir
 from tests.helpers import DATA, edit, needs_data, rows, write_raster
@@ -178,6 +179,19 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(tmp_path, out):
         ).tiles
         == 6
     )
+
+
+def test_a_new_captioner_learns_the_consensus_on_a_parents_detector(official, tmp_path):
+    steps = {"joint_steps": 0, "word_steps": 1, "cider_steps": 25, "word_rate": 0.02, "views": 1}
+    switches = {"new_captioner": True, "consensus": True}
+    trained = changecap.train(
+        official, tmp_path / "m", parent="lbtcap-compact", settings=TINY | steps | switches
+    )
+    own, parent = (load_net(find_model(name, "change")) for name in (trained.model, None))
+    assert torch.equal(own.head.change.weight, parent.head.change.weight)
+    dates = [write_raster(tmp_path / f"{n}.tif", image) for n, image in enumerate(blocks(9))]
+    changecap.caption(*dates, tmp_path / "o.gpkg", model=trained.model, threshold=0, scenes="none")
+    assert rows(tmp_path / "o.gpkg")[0]["caption"] == "a hut appears"
 
 
 @pytest.mark.parametrize(
