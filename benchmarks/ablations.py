@@ -18,19 +18,14 @@ from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import LBTCap
 from changecap.nets.weights import load_net
 from changecap.training.caption_stages import word_stage
+from changecap.training.change_consensus import ChangeConsensus
 from changecap.training.change_features import ChangeFeatures
 from changecap.training.export import export_model
 from changecap.training.loop import Trainer
 from changecap.training.model_card import score_text
 from changecap.training.pairs import read_levir
 
-_SCENE_BUDGET = {
-    "language_steps": 0,
-    "vision_steps": 0,
-    "joint_steps": 70,
-    "cider_steps": 0,
-    "batch": 16,
-}
+_SCENE_BUDGET = {"language_steps": 0, "vision_steps": 120, "joint_steps": 0, "cider_steps": 250}
 Runs = Iterator[tuple[str, dict[str, Any]]]
 
 
@@ -52,13 +47,14 @@ def attention(levir: Path, folder: Path) -> Runs:
     bundled = find_model(None, "change")
     frozen, words = load_net(bundled), Vocabulary(bundled.manifest.vocabulary)
     assert isinstance(frozen, LBTCap)
-    features = ChangeFeatures(frozen, read_levir(levir, "train")[::4], [], 1, ignore)
+    features = ChangeFeatures(frozen, read_levir(levir, "train")[::2], [], 1, ignore)
+    draw = ChangeConsensus(features, words).draw
     for kind in ("bilateral", "differential"):
         torch.manual_seed(0)
         net = LBTCap(replace(frozen.config, attention=kind), len(words))
         net.backbone, net.head = frozen.backbone, frozen.head
         Trainer(net, folder / f"{kind}.checkpoint", 0, ignore).run(
-            word_stage("words", net, features.draw, words, 120, 12, 2e-3)
+            word_stage("cider", net, draw, words, 250, 12, 2e-3)
         )
         model = export_model(
             net, replace(bundled.manifest, network=asdict(net.config)), folder / kind

@@ -14,6 +14,7 @@ from changecap.inference.claims import Claims
 from changecap.inference.devices import Graphs, is_out_of_memory
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest
+from changecap.inference.second_looks import steadied
 
 Result = TypeVar("Result")
 _FUNCTION_WORDS = frozenset(
@@ -107,8 +108,12 @@ class ChangeCaptioner(_Batching):
         count, detected = len(before), self._detect(before, after)
         captions: dict[int, Caption] = {}
         if self.has_head:
-            fit = self.manifest.calibration
-            scores = sigmoid(fit["slope"] * detected["score"].astype(float) + fit["intercept"])
+            fit, looks = self.manifest.calibration, self.manifest.second_looks
+            logits = [
+                steadied(self.graphs, old, new, float(logit), fit, looks)
+                for old, new, logit in zip(before, after, detected["score"], strict=True)
+            ]
+            scores = sigmoid(fit["slope"] * np.array(logits) + fit["intercept"])
             rows = np.arange(0)
         else:
             rows = np.arange(count)

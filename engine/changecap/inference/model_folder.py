@@ -42,6 +42,7 @@ class Manifest:
     terms: str = ""
     scores: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    second_looks: int = 0
 
     def write(self, folder: Path) -> None:
         partial = folder / f"{MANIFEST}.partial"

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from changecap.inference.captioners import sigmoid
 from changecap.inference.devices import Graphs
+from changecap.inference.second_looks import head_logit, steadied
 from changecap.training.pairs import Pair
 
 _PULL = np.diag([4.0, 2.0])  # toward no change of the score, so that a few pairs cannot bend it
@@ -25,9 +26,13 @@ def fit_scaling(logits: ArrayLike, changed: ArrayLike) -> dict[str, float]:
     return {"slope": round(max(0.1, float(fit[0])), 4), "intercept": round(float(fit[1]), 4)}
 
 
-def calibrate(graphs: Graphs, pairs: Sequence[Pair]) -> dict[str, float]:
+def calibrate(graphs: Graphs, pairs: Sequence[Pair], second_looks: int = 0) -> dict[str, float]:
+    """A first fit tells which pairs are doubtful; the second includes their second looks."""
+    changed = [pair.changed for pair in pairs]
+    first = [head_logit(graphs, *pair.images()) for pair in pairs]
+    fit = fit_scaling(first, changed)
     logits = [
-        graphs.run("detector", {"before": before[None], "after": after[None]})["score"][0]
-        for before, after in (pair.images() for pair in pairs)
+        steadied(graphs, *pair.images(), logit, fit, second_looks)
+        for pair, logit in zip(pairs, first, strict=True)
     ]
-    return fit_scaling(logits, [pair.changed for pair in pairs])
+    return fit_scaling(logits, changed)

@@ -96,7 +96,8 @@ def _finish(net: Net, model: ModelFolder, folders: Sequence[Path]) -> ModelFolde
     model = export_model(net, model.manifest, model.path, samples)
     held_out = [pair for folder in changes for pair in read_pairs(folder, "val")]
     if held_out and model.manifest.network["change_head"]:
-        model.manifest.calibration = calibrate(OnnxGraphs(model), held_out)
+        looks = model.manifest.second_looks
+        model.manifest.calibration = calibrate(OnnxGraphs(model), held_out, looks)
         model.manifest.write(model.path)
     return model
 

@@ -72,13 +72,22 @@ CHANGE_RECIPES = {
     # The step count is only a ceiling: the paper stops on validation.
     "paper": ChangeRecipe(joint_steps=100_000, batch=16, rate=1e-4),
     "compact": ChangeRecipe(
-        850, 8, 1e-3, crop_steps=1900, word_steps=400, cider_steps=300, views=3, min_count=8
+        1800,
+        8,
+        1e-3,
+        crop_steps=4000,
+        word_steps=120,
+        word_rate=1e-3,
+        cider_steps=1000,
+        views=2,
+        min_count=8,
+        consensus=True,
     ),
 }
 FINE_TUNING = ChangeRecipe(200, 8, 5e-4, word_steps=40, word_rate=3e-4, views=4, min_count=2)
 SCENE_RECIPES = {
     "paper": SceneRecipe(1000, 3000, 0, 15_000, 0, 32, 1e-4, 1e-4),
-    "compact": SceneRecipe(40, 450, 480, 420, 200, 32, 3e-3, 1.2e-3),
+    "compact": SceneRecipe(40, 450, 4000, 420, 1800, 32, 3e-3, 1.2e-3, consensus=True),
 }
 
 _NEVER_ZERO = re.compile(r"batch|views|max_tokens|.*(heads|width|hidden|layers)")

@@ -89,6 +89,7 @@ def train_change(
         network=asdict(config),
         vocabulary=vocabulary.words,
         preprocessing={"side": TILE, "pixels": "uint8 RGB"},
+        second_looks=3 if config.change_head else 0,
         no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [NO_CHANGE],
         **provenance(request, parent, datasets),
     )

@@ -11,6 +11,7 @@ from changecap.inference.claims import Claims
 from changecap.inference.devices import NoCuda, OnnxGraphs, open_graphs
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest, find_model
+from changecap.inference.second_looks import steadied
 from changecap.inference.vocabulary import SPECIAL_WORDS
 from changecap.nets.graphs import TorchGraphs
 from changecap.nets.weights import load_net
@@ -91,6 +92,19 @@ def test_cuda_that_is_listed_but_does_not_load_is_found_out(monkeypatch):
     assert open_graphs(CHANGE, "auto", 1).description.startswith("CPU (")
     with pytest.raises(DeviceError):
         open_graphs(CHANGE, "cuda", 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "looks", "logit"), [(1, 3, 4), (1, 0, 1), (3, 3, 3), (-1, 3, -1)]
+)
+def test_only_a_doubtful_pair_is_scored_in_its_other_turns(first, looks, logit):
+    class TopLeft:
+        def run(self, graph, feeds):
+            assert np.array_equal(feeds["before"], feeds["after"])
+            return {"score": feeds["after"][:, 0, 0]}
+
+    tile, fit = np.array([[1, 2], [5, 8]]), {"slope": 2, "intercept": -2}
+    assert steadied(TopLeft(), tile, tile, first, fit, looks) == logit
 
 
 class Bigrams:
