@@ -16,11 +16,14 @@ from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.layout import summary_of_hint
 from changecap.training import consensus
 from changecap.training.caption_stages import Seen
-from changecap.training.change_features import ChangeFeatures, turn_maps
+from changecap.training.change_features import ChangeFeatures
 from changecap.training.change_samples import rewritten
+from changecap.training.pairs import Pair
+from changecap.training.redevelopment import UNNAMED_CHANGE
 from changecap.training.rewriting import TURNS, places, reversed_in_time
 from changecap.training.sentence_pool import SentencePool
 
+Key = tuple[int, int]  # a cached pair's row, and a turn
 _SUBJECT = r"(?:(?!(?:and|of|with|is|has|appears) )\S+ )+"
 _DISAGREEMENT = re.compile(
     rf"^an? (?!few |lot |number ){_SUBJECT}(?:with (?:(?!is |appears )\S+ )+)?(?:are|have|appear)\b"
@@ -38,7 +41,9 @@ def is_grammatical(sentence: str) -> bool:
 
 
 def _candidates(features: ChangeFeatures, vocabulary: Vocabulary) -> list[str]:
-    references = [cached.pair.sentences for cached in features.cached]
+    references = [
+        c.pair.sentences for c in features.cached if UNNAMED_CHANGE not in c.pair.sentences
+    ]
     written = [*features.lone, *(sentence for pair in references for sentence in pair)]
     sound = list(filter(is_grammatical, written)) or written
     chosen = []
@@ -50,7 +55,7 @@ def _candidates(features: ChangeFeatures, vocabulary: Vocabulary) -> list[str]:
     return consensus.sayable(turned, vocabulary, features.net.config.max_tokens)
 
 
-def _descriptors(features: ChangeFeatures, keys: Sequence[tuple[int, int]]) -> Tensor:
+def _descriptors(features: ChangeFeatures, keys: Sequence[Key]) -> Tensor:
     looks = []
     for cached in features.cached:
         *scales, hint = (part.float() for part in cached.features)
@@ -67,43 +72,57 @@ def _descriptors(features: ChangeFeatures, keys: Sequence[tuple[int, int]]) -> T
     )
 
 
+def _winners(features: ChangeFeatures, vocabulary: Vocabulary) -> dict[Key, list[str]]:
+    """Best first, among the sentences that the head's own mask allows."""
+    references = {
+        (row, turn): sentences
+        for row, cached in enumerate(features.cached)
+        for turn in range(TURNS)
+        if (sentences := rewritten(cached.pair.sentences, turn, swap=False))
+        and UNNAMED_CHANGE not in sentences
+    }
+    if not references or not (candidates := _candidates(features, vocabulary)):
+        return {}
+    expected = consensus.expected_rewards(
+        _descriptors(features, list(references)),
+        list(references.values()),
+        torch.full((len(references),), 1 / TURNS),
+        SentencePool(candidates, features.reward),
+        _RIDGE,
+    )
+    claims, winners = Claims(vocabulary.words), {}
+    uses = np.zeros((len(vocabulary), len(candidates)), bool)
+    for column, sentence in enumerate(candidates):
+        uses[vocabulary.encode(sentence), column] = True
+    for key, rewards in zip(references, expected.numpy(), strict=True):
+        allowed = np.flatnonzero(~uses[claims.contradicted_by(features.mask_logits(*key))].any(0))
+        winners[key] = [
+            candidates[column] for column in allowed[np.argsort(-rewards[allowed])[:20]]
+        ]
+    return winners
+
+
 class ChangeConsensus:
-    def __init__(self, features: ChangeFeatures, vocabulary: Vocabulary) -> None:
+    """A pair from `elsewhere` than the main dataset, if it has no footprint, names no change."""
+
+    def __init__(
+        self, features: ChangeFeatures, vocabulary: Vocabulary, elsewhere: Sequence[Pair] = ()
+    ) -> None:
         self.features = features
-        references = {
-            (row, turn): sentences
-            for row, cached in enumerate(features.cached)
-            for turn in range(TURNS)
-            if (sentences := rewritten(cached.pair.sentences, turn, swap=False))
-        }
-        candidates = _candidates(features, vocabulary)
-        self._best: dict[tuple[int, int], list[str]] = {}
-        if not candidates:
-            return
-        expected = consensus.expected_rewards(
-            _descriptors(features, list(references)),
-            list(references.values()),
-            torch.full((len(references),), 1 / TURNS),
-            SentencePool(candidates, features.reward),
-            _RIDGE,
-        )
-        claims = Claims(vocabulary.words)
-        uses = np.zeros((len(vocabulary), len(candidates)), bool)
-        for column, sentence in enumerate(candidates):
-            uses[vocabulary.encode(sentence), column] = True
-        for (row, turn), rewards in zip(references, expected.numpy(), strict=True):
-            change = features.cached[row].change
-            mask = turn_maps(change[turn % len(change)], turn).float().contiguous().numpy()
-            allowed = np.flatnonzero(~uses[claims.contradicted_by(mask)].any(0))
-            ranked = allowed[np.argsort(-rewards[allowed])[:20]]
-            self._best[row, turn] = [candidates[column] for column in ranked]
+        self._best = _winners(features, vocabulary)
+        foreign = {pair.before for pair in elsewhere}
+        claims, buildings = Claims(vocabulary.words), vocabulary.building_ids()
+        for row, cached in enumerate(features.cached):
+            for turn in range(TURNS) if cached.pair.before in foreign else ():
+                if claims.contradicted_by(features.mask_logits(row, turn))[buildings].all():
+                    self._best[row, turn] = [UNNAMED_CHANGE]
 
     def draw(self, rng: Generator) -> Seen:
         key = self.features.pick(rng)
         seen, best = self.features.seen(*key), self._best.get(key, [])
         if rng.random() < 0.2:
-            seen, best = (
-                self.features.swapped(seen),
-                list(filter(None, map(reversed_in_time, best))),
-            )
-        return replace(seen, sentences=consensus.lesson(best, seen.sentences, rng))
+            seen = self.features.swapped(seen)
+            if best != [UNNAMED_CHANGE]:
+                best = list(filter(None, map(reversed_in_time, best)))
+        written = [sentence for sentence in seen.sentences if sentence != UNNAMED_CHANGE]
+        return replace(seen, sentences=consensus.lesson(best, written, rng))

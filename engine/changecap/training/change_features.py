@@ -17,7 +17,7 @@ from changecap.training.caption_stages import Seen
 from changecap.training.change_samples import as_sample, oriented, rewritten
 from changecap.training.loop import Report, mixed_precision
 from changecap.training.losses import stacked
-from changecap.training.pairs import Pair
+from changecap.training.pairs import Pair, Pixels
 from changecap.training.rewards import Reward
 from changecap.training.rewriting import TURNS
 
@@ -98,12 +98,16 @@ class ChangeFeatures:
             None if cached.cells is None else turn_maps(cached.cells, turn).flatten(),
         )
 
+    def mask_logits(self, row: int, turn: int) -> Pixels:
+        change = self.cached[row].change
+        return turn_maps(change[turn % len(change)], turn).float().contiguous().numpy()
+
     def swapped(self, seen: Seen) -> Seen:
         sentences = rewritten(seen.sentences, 0, swap=True)
         return replace(seen, features=self.net.swapped(seen.features), sentences=sentences)
 
     def draw(self, rng: Generator) -> Seen:
-        # The first turn leaves every sentence as it is, so this ends.
+        # A turn may leave a pair no sentence, but the first turn never does.
         while not (seen := self.seen(*self.pick(rng))).sentences:
             pass
         choice = rng.random()

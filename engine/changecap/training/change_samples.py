@@ -14,7 +14,7 @@ from changecap.imagery.grid import TILE
 from changecap.training import pasting, redevelopment
 from changecap.training.augment import adjust, other_camera, reroofed, turn_image, warp
 from changecap.training.pairs import Pair
-from changecap.training.rewriting import TURNS, reversed_in_time, says_removed, turned
+from changecap.training.rewriting import TURNS, reversed_in_time, says_built, says_removed, turned
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Sample:
 
     def mapped(self, move: Callable[[Pixels], Pixels]) -> Sample:
         """With the same geometry applied to its images and masks."""
-        layers = {name: getattr(self, name) for name in ("before", "after", "mask", "made")}
-        return replace(self, **{name: move(a) for name, a in layers.items() if a is not None})
+        mask, made = (None if layer is None else move(layer) for layer in (self.mask, self.made))
+        return replace(self, before=move(self.before), after=move(self.after), mask=mask, made=made)
 
     def known_change(self) -> Pixels:
         masks = [mask for mask in (self.mask, self.made) if mask is not None]
@@ -43,7 +43,8 @@ def rewritten(sentences: Sequence[str], turn: int, swap: bool) -> tuple[str, ...
 
 
 def as_sample(pair: Pair) -> Sample:
-    direction = 0 if any(map(says_removed, pair.sentences)) else 1
+    built, removed = (any(map(says, pair.sentences)) for says in (says_built, says_removed))
+    direction = built - removed if removed or pair.mask is None else 1
     return Sample(*pair.images(), pair.changed, pair.building_mask(), direction, pair.sentences)
 
 
@@ -130,9 +131,7 @@ class RobustSampler:
         return replace(sample, sentences=())
 
     def _donor(self, rng: Generator) -> redevelopment.Dates:
-        turn = int(rng.integers(TURNS))
-        before, after = self.other_quiet[rng.integers(len(self.other_quiet))].images()
-        return turn_image(before, turn), turn_image(after, turn)
+        return redevelopment.donor_of(self.other_quiet, rng)
 
     def _redeveloped(self, pair: Pair, rng: Generator) -> Sample:
         ground = self._real(pair, rng)

@@ -70,4 +70,4 @@ def expected_rewards(
 def lesson(ranked: Sequence[str], references: Sequence[str], rng: Generator) -> tuple[str, ...]:
     """The winner, and beside it a runner-up or a reference, which keeps the other words alive."""
     others = ranked[:3] if rng.random() < 0.6 else references
-    return (*ranked[:1], *([others[rng.integers(len(others))]] if others else []))
+    return (*ranked[:1], *([others[int(rng.integers(len(others)))]] if others else []))

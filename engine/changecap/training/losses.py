@@ -76,7 +76,10 @@ def head_losses(verdict: HeadOutput, samples: Sequence[Sample]) -> dict[str, Ten
 
     direction = column([s.direction for s in samples]).view(-1, 1, 1, 1)
     signed = verdict.direction.float() * direction
-    on_buildings = F.avg_pool2d(masks, 8) * direction.abs()
+    # Without a mask, the caption gives the direction of whatever the head outlines.
+    unmasked = column([s.mask is None for s in samples]).view(-1, 1, 1, 1)
+    outlined = F.avg_pool2d((verdict.change > 0).float(), 2)
+    on_buildings = (F.avg_pool2d(masks, 8) + 2 * unmasked * outlined) * direction.abs()
     # Soft targets, because a few percent of the tile labels are wrong.
     changed = column([0.98 if s.changed else 0.01 for s in samples])
     labelled = column([s.changed is not None for s in samples])

@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from changecap.imagery.bands import Pixels
 from changecap.imagery.grid import TILE
-from changecap.training.augment import adjust, turn_image
+from changecap.training.augment import adjust, reroofed, turn_image
 from changecap.training.pairs import Pair
 from changecap.training.rewriting import TURNS, says_removed
 
@@ -69,6 +69,8 @@ def _varied(cutout: Cutout, rng: Generator) -> Cutout:
     # Roofs elsewhere are white, red or blue, not only Texan grey.
     gain = np.exp(rng.uniform(-0.15, 0.55) + rng.uniform(-0.13, 0.13, 3))
     built, again = (np.where(mask[..., None], adjust(d, gain, 1.0, 1.0), d) for d in (built, again))
+    if rng.random() < 0.35:  # a cleared lot is brighter than most roofs
+        bare = reroofed(bare, np.ones_like(mask), rng)
     return Cutout(built, mask, bare, again)
 
 
@@ -95,7 +97,7 @@ def paste_buildings(
             continue
         blend(after[box], cutout.built, cutout.mask, reach)
         if rng.random() < 0.6:
-            blend(before[box], cutout.bare, cutout.mask, reach)
+            blend(before[box], cutout.bare, cutout.mask, int(rng.integers(reach, 8)))
         mask[box] = cutout.mask
     return mask
 

@@ -5,7 +5,8 @@ Each has a decoy that leaves the same seams on both dates and is no change.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -13,10 +14,29 @@ from numpy.random import Generator
 
 from changecap.imagery.bands import Pixels
 from changecap.imagery.grid import TILE
+from changecap.training.augment import turn_image
+from changecap.training.pairs import Pair
 from changecap.training.pasting import blend
+from changecap.training.rewriting import TURNS
 
 Dates = tuple[Pixels, Pixels]
+# Without a footprint, and on unfamiliar ground, any fuller sentence would be a guess.
+UNNAMED_CHANGE = "a patch of ground has changed"
 _TRIES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MadePair(Pair):
+    dates: Dates
+
+    def images(self) -> Dates:
+        return self.dates[0].copy(), self.dates[1].copy()
+
+
+def donor_of(quiet: Sequence[Pair], rng: Generator) -> Dates:
+    turn = int(rng.integers(TURNS))
+    before, after = quiet[int(rng.integers(len(quiet)))].images()
+    return turn_image(before, turn), turn_image(after, turn)
 
 
 def _lot(rng: Generator) -> Pixels:
@@ -44,6 +64,18 @@ def redevelop(dates: Dates, donor: Callable[[], Dates], rng: Generator) -> Pixel
                 blend(before, donor()[0], lot, 1)
             return lot
     return np.zeros((TILE, TILE), np.uint8)
+
+
+def redeveloped_pairs(pairs: Sequence[Pair]) -> list[Pair]:
+    """A changed copy of each quiet pair, with the lot as its mask."""
+    quiet, rng = [pair for pair in pairs if not pair.changed], np.random.default_rng(0)
+    made: list[Pair] = []
+    for pair in quiet:
+        dates = pair.images()
+        if (lot := redevelop(dates, lambda: donor_of(quiet, rng), rng)).any():
+            said = (UNNAMED_CHANGE,)
+            made.append(_MadePair(pair.before, pair.after, True, said, lot, False, dates=dates))
+    return made
 
 
 def transplant(dates: Dates, donor: Dates, rng: Generator) -> None:

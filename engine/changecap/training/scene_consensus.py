@@ -28,12 +28,16 @@ _RIDGE = 1.0
 
 @torch.no_grad()
 def cached_views(net: SceneCaptioner, sampler: SceneSampler, report: Report) -> Tensor:
-    """(scenes, views, tokens, channels)."""
+    """(scenes, views, tokens, channels). The first view is the image as the engine sees it."""
     device, total, features = next(net.parameters()).device, len(sampler.scenes), []
     rng = np.random.default_rng(0)
     for start in range(0, total, _CHUNK):
         rows = range(start, min(start + _CHUNK, total))
-        images = [sampler.view(row, rng).pixels for row in rows for _ in range(_VIEWS)]
+        images = [
+            sampler.view(row, rng).pixels if view else sampler.plain(row)
+            for row in rows
+            for view in range(_VIEWS)
+        ]
         with mixed_precision(device):
             tokens = net.eval().backbone(stacked(images, device))
         features.append(tokens.half().cpu().unflatten(0, (-1, _VIEWS)))
@@ -77,12 +81,16 @@ class SceneConsensus:
         self.sampler, self.views = sampler, views
         pooled = views.mean((1, 2), dtype=torch.float32).split([len(one) for one in datasets])
         self._best: list[list[str]] = []
+        shares = []
         for dataset, descriptors in zip(datasets, pooled, strict=True):
             scenes = sampler.scenes[len(self._best) :][: len(dataset)]
             self._best += best_sentences(scenes, descriptors, vocabulary, sampler.config.max_tokens)
+            opinions = sum(len(set(scene.sentences)) for scene in scenes)
+            shares += [opinions**0.5 / len(scenes)] * len(scenes)
+        self._shares = np.array(shares) / sum(shares)
 
     def draw(self, rng: Generator) -> Seen:
-        row = self.sampler.index(rng)
+        row = int(rng.choice(len(self._shares), p=self._shares))
         tokens = self.views[row, int(rng.integers(self.views.shape[1]))]
         references = self.sampler.scenes[row].sentences
         return Seen([tokens[None]], consensus.lesson(self._best[row], references, rng))

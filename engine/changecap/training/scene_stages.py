@@ -56,6 +56,9 @@ class SceneSampler:
             self._images[index] = read_rgb(self.scenes[index].path, _STORED_SIDE)
         return self._images[index]
 
+    def plain(self, index: int) -> Pixels:
+        return with_edges(self.image(index), self.config.side, self.config.edges)
+
     def view(self, index: int, rng: Generator) -> View:
         width, height = np.minimum(1, rng.uniform(0.65, 1.08) * rng.uniform(0.9, 1.1, 2))
         box = (rng.uniform(0, 1 - width), rng.uniform(0, 1 - height), width, height)

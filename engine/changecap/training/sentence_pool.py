@@ -27,7 +27,8 @@ class SentencePool:
         self._columns: dict[_Term, int] = {}
         self._lengths = _lengths(sentences)
         brevity = (0.6 * (1 - _USUAL_LENGTH / self._lengths)).clamp(max=0).exp().tolist()
-        columns, starts, cider, bleu = [], [], [], []
+        columns: list[int] = []
+        starts, cider, bleu = [], [], []
         for row, sentence in enumerate(sentences):
             starts.append(len(columns))
             length = len(sentence.split())

@@ -29,6 +29,7 @@ from changecap.training.recipes import (
     TrainingRequest,
     with_settings,
 )
+from changecap.training.redevelopment import redeveloped_pairs
 from changecap.training.workshop import fetch_published, open_trainer, provenance
 
 
@@ -47,19 +48,21 @@ def _teach_the_captioner(
     trainer: Trainer,
     net: LBTCap,
     pairs: list[Pair],
+    elsewhere: list[Pair],
     lone: list[str],
     vocabulary: Vocabulary,
     recipe: ChangeRecipe,
 ) -> None:
-    features = ChangeFeatures(net, pairs, lone, recipe.views, trainer.report)
+    features = ChangeFeatures(net, pairs + elsewhere, lone, recipe.views, trainer.report)
     subjects, batch = vocabulary.building_ids(), 3 * recipe.batch
+    subjects += vocabulary.encode("patch") if "patch" in vocabulary else []
     schedule = (recipe.word_steps, batch, recipe.word_rate)
     trainer.run(word_stage("words", net, features.draw, vocabulary, *schedule, subjects))
     if not recipe.consensus:
         schedule, weight = (recipe.cider_steps, batch, recipe.cider_rate), recipe.cider_word_weight
         trainer.run(cider_stage(net, features.draw, vocabulary, *schedule, weight, subjects))
     elif recipe.cider_steps:
-        draw = ChangeConsensus(features, vocabulary).draw
+        draw = ChangeConsensus(features, vocabulary, elsewhere).draw
         schedule = (recipe.cider_steps, batch, recipe.word_rate)
         trainer.run(word_stage("cider", net, draw, vocabulary, *schedule, subjects))
 
@@ -81,7 +84,8 @@ def train_change(
     config, recipe = with_settings(config, recipe, request.settings)
 
     known = Vocabulary(parent.manifest.vocabulary) if parent else Vocabulary()
-    vocabulary = _vocabulary(known, pairs + other_ground, lone, recipe.min_count)
+    made = redeveloped_pairs(other_ground) if recipe.consensus else []
+    vocabulary = _vocabulary(known, pairs + other_ground + made, lone, recipe.min_count)
     quiet = Counter(sentence for pair in pairs if not pair.changed for sentence in pair.sentences)
     datasets = [folder.resolve().name for folder in (*request.data, request.naip) if folder]
     manifest = Manifest(
@@ -118,5 +122,5 @@ def train_change(
         trainer.run(crop_stage(net, sampler, recipe.crop_steps, 3 * recipe.batch // 2, recipe.rate))
         trainer.run(joint_stage(net, sampler, vocabulary, *schedule))
     if trainer.wants("words", recipe.word_steps) or trainer.wants("cider", recipe.cider_steps):
-        _teach_the_captioner(trainer, net, pairs + other_ground, lone, vocabulary, recipe)
+        _teach_the_captioner(trainer, net, pairs, other_ground + made, lone, vocabulary, recipe)
     return net, manifest

@@ -11,7 +11,6 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from changecap.errors import DatasetError
-from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest, ModelFolder, find_model
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.scene_captioner import (
@@ -44,10 +43,10 @@ _CHUNK = 32
 
 @torch.no_grad()
 def _backbone_features(net: SceneCaptioner, sampler: SceneSampler) -> Tensor:
-    device, config, features = next(net.parameters()).device, net.config, []
+    device, features = next(net.parameters()).device, []
     for start in range(0, len(sampler.scenes), _CHUNK):
         rows = range(start, min(start + _CHUNK, len(sampler.scenes)))
-        images = [with_edges(sampler.image(row), config.side, config.edges) for row in rows]
+        images = [sampler.plain(row) for row in rows]
         with mixed_precision(device):
             features.append(net.eval().backbone(stacked(images, device)).half().cpu())
     return torch.cat(features)

@@ -10,7 +10,8 @@ from changecap.training import redevelopment
 from changecap.training.augment import turn_image
 from changecap.training.change_consensus import is_grammatical
 from changecap.training.change_features import turn_maps, turned_back
-from changecap.training.change_samples import Sample, oriented, quarter
+from changecap.training.change_samples import Sample, as_sample, oriented, quarter
+from changecap.training.pairs import Pair
 from changecap.training.rewards import Reward
 from changecap.training.scene_consensus import best_sentences
 from changecap.training.scenes import Scene
@@ -77,6 +78,20 @@ def test_a_made_road_stays_labelled_through_turns_and_crops(seed):
     assert sample.before[sample.made > 0].min() > 60 and (sample.after == 40).all()
     assert (crop.before[crop.made > 0] > 60).all()
     assert crop.changed == (True if (crop.made.sum() > 100) else None)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "direction"),
+    [
+        ("a house is built on the lot", 1),
+        ("a building is removed leaving bare ground", -1),
+        ("a car park is built", 0),
+        ("a house is removed and a villa is built", 0),
+    ],
+)
+def test_a_caption_gives_the_direction_of_a_pair_without_a_mask(sentence, direction, monkeypatch):
+    monkeypatch.setattr(Pair, "images", lambda self: (None, None))
+    assert as_sample(Pair(None, None, True, (sentence,))).direction == direction
 
 
 def test_a_lot_is_not_redeveloped_into_trees():

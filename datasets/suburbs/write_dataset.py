@@ -1,4 +1,4 @@
-"""Writes a scene dataset of LEVIR and NAIP training tiles: python build.py DATA OUTPUT
+"""Writes a scene dataset of LEVIR and NAIP training tiles: python write_dataset.py DATA OUTPUT
 
 RSICD and UCM show landmarks, so a captioner that knows only them takes a track through scrub for a
 river. `labels.csv` gives the land cover of ordinary tiles. It is model-labelled, from one viewing.
@@ -35,7 +35,7 @@ SENTENCES = {
 }
 
 
-def build(data: Path, output: Path) -> None:
+def write_dataset(data: Path, output: Path) -> None:
     """`data` holds the folders levir-cc and naip."""
     with Path(__file__).with_name("labels.csv").open(encoding="utf-8", newline="") as file:
         images = [
@@ -54,4 +54,4 @@ def build(data: Path, output: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    build(Path(sys.argv[1]), Path(sys.argv[2]))
+    write_dataset(Path(sys.argv[1]), Path(sys.argv[2]))
