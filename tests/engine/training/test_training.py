@@ -212,14 +212,16 @@ def test_the_bundled_change_model_keeps_its_quality():
     assert scores["levir-cc: detection"]["false alarms, balanced"]["rate"] <= 0.15
     assert scores["naip: detection"]["false alarms, balanced"]["rate"] <= 0.1
     assert scores["levir-cc: against the masks"]["footprint pixel F1"] >= 0.8
+    placed = scores["levir-cc: against the masks"]["those that name a place"]
+    assert placed["of"] >= 15 and placed["rate"] >= 0.8
     captions = scores["levir-cc: captions of changed pairs"]
     assert (
         captions["model"]["CIDEr-D"]
-        > 1.3 * captions["always 'many houses are built along the road'"]["CIDEr-D"]
+        > 2.5 * captions["always 'many houses are built along the road'"]["CIDEr-D"]
     )
 
 
 @needs_data
 def test_the_bundled_scene_model_keeps_its_quality():
     scores = changecap.evaluate(DATA / "ucm", split="val", quick=True, device="cpu")
-    assert scores["ucm: captions"]["model"]["CIDEr-D"] >= 250
+    assert scores["ucm: captions"]["model"]["CIDEr-D"] >= 320
