@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from changecap.inference.vocabulary import BUILDINGS
-from changecap.results.schema import MIN_AREA_M2
 
-# Cells have 4 m². A larger --min-area hides footprints, but must not make a true caption false.
-_LEAST_CELLS = MIN_AREA_M2 // 4 + 1
+# Of 4 m² each: just over the default least footprint. It does not follow --min-area, because
+# hiding a house's footprint must not force a false caption on its tile.
+_LEAST_CELLS = 6
 _LEAST_SHARE = 0.7  # of the changed area, for a side to be named
 _CLAIMS = {
     "buildings": BUILDINGS,
