@@ -41,7 +41,9 @@ def engines():
     """Child processes that run the engine."""
     from changecap_qgis.core.processes import Child
 
-    return [c.process for c in gc.get_objects() if type(c) is Child and c.process.poll() is None]
+    # A task's thread may still be building one.
+    started = [c for c in gc.get_objects() if type(c) is Child and hasattr(c, "process")]
+    return [child.process for child in started if child.process.poll() is None]
 
 
 def layer_named(name):
