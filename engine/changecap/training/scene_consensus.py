@@ -21,13 +21,14 @@ from changecap.training.scenes import Scene
 from changecap.training.sentence_pool import SentencePool
 
 _CHUNK = 16
-_VIEWS = 3
 _CANDIDATES = 4000
 _RIDGE = 1.0
 
 
 @torch.no_grad()
-def cached_views(net: SceneCaptioner, sampler: SceneSampler, report: Report) -> Tensor:
+def cached_views(
+    net: SceneCaptioner, sampler: SceneSampler, report: Report, views: int = 3
+) -> Tensor:
     """(scenes, views, tokens, channels). The first view is the image as the engine sees it."""
     device, total, features = next(net.parameters()).device, len(sampler.scenes), []
     rng = np.random.default_rng(0)
@@ -36,11 +37,11 @@ def cached_views(net: SceneCaptioner, sampler: SceneSampler, report: Report) -> 
         images = [
             sampler.view(row, rng).pixels if view else sampler.plain(row)
             for row in rows
-            for view in range(_VIEWS)
+            for view in range(views)
         ]
         with mixed_precision(device):
             tokens = net.eval().backbone(stacked(images, device))
-        features.append(tokens.half().cpu().unflatten(0, (-1, _VIEWS)))
+        features.append(tokens.half().cpu().unflatten(0, (-1, views)))
         if start % (50 * _CHUNK) == 0:
             report({"event": "progress", "stage": "features", "done": start, "total": total})
     return torch.cat(features)

@@ -182,8 +182,7 @@ class SceneLessons:
         rates: list[tuple[nn.Module, float]] = [
             (self._backbone, 0.4 * rate),
             (self.probes, 0.4 * rate),
-            (self.net.encoder, rate),
-            (self.net.decoder, rate),
+            (self.net.captioner(), rate),
         ]
         return Stage("joint", steps, rates, losses, muon=self._from_scratch)
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import nn
 
 from changecap.errors import DatasetError
 from changecap.inference.model_folder import Manifest, ModelFolder, find_model
@@ -23,7 +23,7 @@ from changecap.nets.scene_captioner import (
 from changecap.nets.weights import load_net, load_weights
 from changecap.training import dino
 from changecap.training.caption_stages import Seen, cider_stage, sample_words, word_stage
-from changecap.training.loop import Report, Trainer, mixed_precision
+from changecap.training.loop import Report, Trainer
 from changecap.training.losses import stacked
 from changecap.training.recipes import SCENE_RECIPES, SceneRecipe, TrainingRequest, with_settings
 from changecap.training.rewards import Reward
@@ -39,17 +39,6 @@ from changecap.training.scenes import Scene, read_scenes, read_unlabelled
 from changecap.training.workshop import fetch_published, open_trainer, provenance
 
 _CHUNK = 32
-
-
-@torch.no_grad()
-def _backbone_features(net: SceneCaptioner, sampler: SceneSampler) -> Tensor:
-    device, features = next(net.parameters()).device, []
-    for start in range(0, len(sampler.scenes), _CHUNK):
-        rows = range(start, min(start + _CHUNK, len(sampler.scenes)))
-        images = [sampler.plain(row) for row in rows]
-        with mixed_precision(device):
-            features.append(net.eval().backbone(stacked(images, device)).half().cpu())
-    return torch.cat(features)
 
 
 def _caption_the_unlabelled(teacher: Teacher, sampler: SceneSampler, words: Vocabulary) -> None:
@@ -107,20 +96,6 @@ def _optimise_cider(
     trainer.run(cider_stage(net, draw, words, *schedule, recipe.cider_word_weight))
 
 
-def _learn_the_consensus(
-    trainer: Trainer,
-    net: SceneCaptioner,
-    datasets: Sequence[Sequence[Scene]],
-    sampler: SceneSampler,
-    words: Vocabulary,
-    recipe: SceneRecipe,
-) -> None:
-    views = cached_views(net, sampler, trainer.report)
-    draw = SceneConsensus(datasets, sampler, views, words).draw
-    schedule = (recipe.cider_steps, recipe.batch, recipe.rate)
-    trainer.run(word_stage("cider", net, draw, words, *schedule))
-
-
 def train_scene(
     request: TrainingRequest, parent: ModelFolder | None, report: Report
 ) -> tuple[SceneCaptioner, Manifest]:
@@ -173,7 +148,7 @@ def train_scene(
     trainer.run(language_stage(net, sentences, words, recipe.language_steps, recipe.rate))
     teacher = None
     if isinstance(tutor, SceneCaptioner):
-        teacher = Teacher(tutor, _backbone_features(tutor, sampler))
+        teacher = Teacher(tutor, cached_views(tutor, sampler, report, views=1)[:, 0])
     elif isinstance(tutor, TokenCaptioner):
         features = [dino.dino_features(dataset, trainer.device, report) for dataset in datasets]
         teacher = Teacher(tutor, torch.cat(features))
@@ -189,7 +164,12 @@ def train_scene(
         net.decoder.load_state_dict(teacher.captioner.decoder.state_dict())
         net.encoder.layers.load_state_dict(teacher.captioner.encoder.layers.state_dict())
     trainer.run(lessons.joint_stage(recipe.joint_steps, recipe.batch, recipe.rate))
-    if trainer.wants("cider", recipe.cider_steps):
-        optimise = _learn_the_consensus if recipe.consensus else _optimise_cider
-        optimise(trainer, net, datasets, sampler, words, recipe)
+    if not trainer.wants("cider", recipe.cider_steps):
+        return net, manifest
+    if recipe.consensus:
+        draw = SceneConsensus(datasets, sampler, cached_views(net, sampler, report), words).draw
+        schedule = (recipe.cider_steps, recipe.batch, recipe.rate)
+        trainer.run(word_stage("cider", net, draw, words, *schedule))
+    else:
+        _optimise_cider(trainer, net, datasets, sampler, words, recipe)
     return net, manifest
