@@ -14,8 +14,8 @@ from changecap.errors import OutputError
 from changecap.imagery.tiles import UNREADABLE
 from changecap.results.records import Band, Piece, TileResult
 
-_VERSION = 1
-_PLAIN = [field.name for field in fields(TileResult)][:-3]
+_VERSION = 2
+_PLAIN = [field.name for field in fields(TileResult)][:-4]
 
 
 def store_path(output: Path) -> Path:
@@ -72,7 +72,7 @@ class Store:
             database.executescript(
                 f"PRAGMA user_version = {_VERSION};"
                 "CREATE TABLE IF NOT EXISTS tiles (job, tile_id, status, skip_reason, plain, "
-                "pieces, bands, heat, UNIQUE (job, tile_id));"
+                "pieces, ground, bands, heat, UNIQUE (job, tile_id));"
             )
         except sqlite3.Error:
             database.close()
@@ -91,18 +91,21 @@ class Store:
         rows = [
             (self._job, tile.tile_id, tile.status, tile.skip_reason)
             + (json.dumps([getattr(tile, name) for name in _PLAIN]),)
-            + (_pack(tile.pieces, "<Idd"), _pack(tile.bands, "<Id"), tile.heat)
+            + (_pack(tile.pieces, "<Idd"), _pack(tile.ground, "<Idd"))
+            + (_pack(tile.bands, "<Id"), tile.heat)
             for tile in tiles
         ]
         with self._database:
-            self._database.executemany("REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            query = "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._database.executemany(query, rows)
 
     def tiles(self) -> Iterator[TileResult]:
-        query = "SELECT plain, pieces, bands, heat FROM tiles WHERE job = ? ORDER BY tile_id"
-        for plain, pieces, bands, heat in self._database.execute(query, (self._job,)):
+        query = "SELECT plain, pieces, ground, bands, heat FROM tiles WHERE job = ? ORDER BY tile_id"
+        for plain, pieces, ground, bands, heat in self._database.execute(query, (self._job,)):
             yield TileResult(
                 **dict(zip(_PLAIN, json.loads(plain), strict=True)),
                 pieces=tuple(Piece(*piece) for piece in _unpack(pieces, "<Idd")),
+                ground=tuple(Piece(*piece) for piece in _unpack(ground, "<Idd")),
                 bands=tuple(Band(*band) for band in _unpack(bands, "<Id")),
                 heat=heat,
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from changecap.results.schema import MIN_AREA_M2
 
 _TOLERANCE = 0.75  # pixels
 _ALTERED_SHARE = 0.3
+_LEAST_PATCH_M2 = 100.0
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,18 @@ def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
 
 
 def whole_footprints(
-    tiles: Iterable[TileResult], grid: Grid, min_area: float = MIN_AREA_M2
+    tiles: Iterable[TileResult], grid: Grid, min_area: float = MIN_AREA_M2, threshold: float = 0.0
 ) -> Iterator[Footprint]:
     """`tiles` come in the order of their ids. Only one row's open shapes are held in memory."""
     for parts in _groups(tiles, grid):
         footprint = _footprint(parts, grid)
-        if footprint.area_m2 >= max(min_area, 1e-9):
+        if footprint.area_m2 >= max(min_area, 1e-9) and footprint.score >= threshold:
             yield footprint
+
+
+def whole_patches(
+    tiles: Iterable[TileResult], grid: Grid, min_area: float = MIN_AREA_M2
+) -> Iterator[Footprint]:
+    """The patches of changed ground. Their `kind` means nothing."""
+    patches = (replace(tile, pieces=tile.ground) for tile in tiles)
+    return whole_footprints(patches, grid, max(min_area, _LEAST_PATCH_M2))

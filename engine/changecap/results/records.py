@@ -32,6 +32,7 @@ class TileResult:
     valid_m2: float = 0.0
     shift_x_px: float | None = None
     shift_y_px: float | None = None
-    pieces: tuple[Piece, ...] = ()
+    pieces: tuple[Piece, ...] = ()  # changed buildings; of a described tile, those that stand
+    ground: tuple[Piece, ...] = ()  # change that is no building
     bands: tuple[Band, ...] = ()
     heat: bytes = b""  # see `heatmap.pack`
