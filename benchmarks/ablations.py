@@ -17,13 +17,13 @@ from changecap.inference.model_folder import find_model
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import LBTCap
 from changecap.nets.weights import load_net
-from changecap.training.caption_stages import word_stage
-from changecap.training.change_consensus import ChangeConsensus
-from changecap.training.change_features import ChangeFeatures
-from changecap.training.export import export_model
-from changecap.training.loop import Trainer
-from changecap.training.model_card import score_text
-from changecap.training.pairs import read_levir
+from changecap.training.change.consensus import ChangeConsensus
+from changecap.training.change.features import ChangeFeatures
+from changecap.training.core.loop import Trainer
+from changecap.training.data.pairs import read_levir
+from changecap.training.exporting.graphs import export_model
+from changecap.training.exporting.model_card import score_text
+from changecap.training.language.stages import word_stage
 
 _SCENE_BUDGET = {"language_steps": 0, "vision_steps": 120, "joint_steps": 0, "cider_steps": 250}
 Runs = Iterator[tuple[str, dict[str, Any]]]

@@ -12,8 +12,8 @@ import torch
 from changecap.inference.model_folder import Manifest, find_model
 from changecap.inference.vocabulary import END, START
 from changecap.nets.lbtcap import PRESETS, LBTCap
-from changecap.training.export import export_model
-from changecap.training.pairs import Pixels
+from changecap.training.data.pairs import Pixels
+from changecap.training.exporting.graphs import export_model
 
 STEPS, BEAMS = 10, 3
 Images = Sequence[tuple[Pixels, Pixels]]

@@ -10,7 +10,7 @@ import rasterio
 from rasterio.windows import Window
 
 from changecap.imagery.synthetic import CRS, NORTH, WEST
-from changecap.training.pairs import TILE, read_levir
+from changecap.training.data.pairs import TILE, read_levir
 
 _CHANGED_SHARE = 0.6
 

@@ -8,9 +8,9 @@ from contextlib import closing
 from pathlib import Path
 
 import changecap
-from changecap.training.model_card import scores_markdown
-from changecap.training.pairs import Pair, read_naip
-from changecap.training.recipes import parse_settings
+from changecap.training.core.recipe import parse_settings
+from changecap.training.data.pairs import Pair, read_naip
+from changecap.training.exporting.model_card import scores_markdown
 
 
 def review(result: Path, pair: Pair) -> None:

@@ -22,7 +22,7 @@ from changecap.inference.devices import OnnxGraphs
 from changecap.inference.model_folder import find_model
 from changecap.pipeline.executors import available_cores
 from changecap.training import lifecycle
-from changecap.training.pairs import read_levir
+from changecap.training.data.pairs import read_levir
 
 _KM2_A_TILE = 0.128**2
 _PAPER_TILES = 192

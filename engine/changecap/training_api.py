@@ -16,9 +16,9 @@ from changecap.inference.model_folder import find_model
 from changecap.pipeline.options import PathLike
 from changecap.pipeline.running import Listener
 from changecap.results.reading import Result
-from changecap.training.pairs import is_change_dataset
-from changecap.training.recipes import TrainingRequest
-from changecap.training.reviewed import Dataset, write_dataset
+from changecap.training.core.recipe import TrainingRequest
+from changecap.training.data.pairs import is_change_dataset
+from changecap.training.data.reviewed import Dataset, write_dataset
 
 if TYPE_CHECKING:
     from changecap.training.lifecycle import Trained

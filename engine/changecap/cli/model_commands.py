@@ -9,8 +9,8 @@ import click
 import changecap
 from changecap.cli import flags
 from changecap.cli.console import Console, with_console
-from changecap.training.model_card import scores_markdown
-from changecap.training.recipes import parse_settings
+from changecap.training.core.recipe import parse_settings
+from changecap.training.exporting.model_card import scores_markdown
 
 
 @click.command()

@@ -13,18 +13,18 @@ from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
 from changecap.inference.devices import Graphs, OnnxGraphs
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.nets.weights import Net, load_net
-from changecap.training.calibration import calibrate
-from changecap.training.evaluate_change import ChangeEvaluation
-from changecap.training.evaluate_scene import evaluate_scenes
-from changecap.training.export import export_model
-from changecap.training.loop import Report
-from changecap.training.metrics import CaptionScorer, Scores
-from changecap.training.model_card import CARD, write_card
-from changecap.training.pairs import Pair, is_change_dataset, read_pairs
-from changecap.training.recipes import CHANGE_RECIPES, TrainingRequest
-from changecap.training.scenes import read_scenes
-from changecap.training.train_change import train_change
-from changecap.training.train_scene import train_scene
+from changecap.training.change.trainer import train_change
+from changecap.training.core.loop import Reporter
+from changecap.training.core.recipe import CHANGE_RECIPES, TrainingRequest
+from changecap.training.data.pairs import Pair, is_change_dataset, read_pairs
+from changecap.training.data.scenes import read_scenes
+from changecap.training.evaluation.change import ChangeEvaluation
+from changecap.training.evaluation.metrics import CaptionScorer, Scores
+from changecap.training.evaluation.scene import evaluate_scenes
+from changecap.training.exporting.calibration import calibrate
+from changecap.training.exporting.graphs import export_model
+from changecap.training.exporting.model_card import CARD, write_card
+from changecap.training.scene.trainer import train_scene
 
 _QUANTISING_PAIRS = 48
 
@@ -60,7 +60,7 @@ def evaluate(
     folders: Sequence[Path],
     split: str,
     quick: bool,
-    report: Report,
+    report: Reporter,
     mask_rare_words: bool = False,
 ) -> dict[str, Scores]:
     """`quick` leaves out METEOR and the robustness checks. A folder may lack the split."""
@@ -114,7 +114,7 @@ def export(model: ModelFolder, output: Path, folders: Sequence[Path]) -> ModelFo
     return exported
 
 
-def train(request: TrainingRequest, report: Report) -> Trained:
+def train(request: TrainingRequest, report: Reporter) -> Trained:
     if request.preset not in CHANGE_RECIPES:
         raise InputError(f"There is no preset {request.preset}. Use {' or '.join(CHANGE_RECIPES)}.")
     folders = [*request.data, *([request.naip] if request.naip else [])]

@@ -11,7 +11,7 @@ from rasterio.features import rasterize
 import changecap
 from changecap.api import caption_point
 from changecap.results.reading import Result
-from changecap.training.rewriting import says_built
+from changecap.training.language.rewriting import says_built
 from tests.helpers import (
     CRS,
     DATA,

@@ -6,16 +6,16 @@ import torch
 from pycocoevalcap.cider.cider import Cider
 
 from changecap.inference.vocabulary import Vocabulary
-from changecap.training import redevelopment
-from changecap.training.augment import turn_image
-from changecap.training.change_consensus import is_grammatical
-from changecap.training.change_features import turn_maps, turned_back
-from changecap.training.change_samples import Sample, as_sample, oriented, quarter
-from changecap.training.pairs import Pair
-from changecap.training.rewards import Reward
-from changecap.training.scene_consensus import best_sentences
-from changecap.training.scenes import Scene
-from changecap.training.sentence_pool import SentencePool
+from changecap.training.augment import roads as redevelopment
+from changecap.training.augment.images import turn_image
+from changecap.training.change.consensus import is_grammatical
+from changecap.training.change.features import turn_maps, turned_back
+from changecap.training.change.sampler import Sample, as_sample, oriented, quarter
+from changecap.training.data.pairs import Pair
+from changecap.training.data.scenes import Scene
+from changecap.training.language.rewards import Reward
+from changecap.training.language.sentence_pool import SentencePool
+from changecap.training.scene.consensus import best_sentences
 
 REFERENCES = [
     ["a house is built at the top of the scene", "a villa appears"],
@@ -25,7 +25,7 @@ REFERENCES = [
 
 
 def test_the_pool_gives_the_reference_cider(monkeypatch):
-    monkeypatch.setattr("changecap.training.sentence_pool._BLEU_WEIGHT", 0)
+    monkeypatch.setattr("changecap.training.language.sentence_pool._BLEU_WEIGHT", 0)
     candidates = ["a house is built along the road", "the road the road the road appears", "pond"]
     own = SentencePool(candidates, Reward(REFERENCES))(REFERENCES)
     for column, candidate in enumerate(candidates):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from changecap.inference.captioners import sigmoid
-from changecap.training.augment import turn_image
-from changecap.training.calibration import fit_scaling
-from changecap.training.grounding import borne_out
-from changecap.training.metrics import CaptionScorer, calibration_error, rate, recall_at
-from changecap.training.rewards import Reward
-from changecap.training.rewriting import reversed_in_time, says_built, turned
+from changecap.training.augment.images import turn_image
+from changecap.training.evaluation.grounding import borne_out
+from changecap.training.evaluation.metrics import CaptionScorer, calibration_error, rate, recall_at
+from changecap.training.exporting.calibration import fit_scaling
+from changecap.training.language.rewards import Reward
+from changecap.training.language.rewriting import reversed_in_time, says_built, turned
 
 
 def test_rates_and_recall():

@@ -12,8 +12,8 @@ import changecap
 from changecap.errors import InputError
 from changecap.inference.model_folder import find_model
 from changecap.nets.weights import load_net
-from changecap.training.loop import Stage, Trainer
-from changecap.training.pairs import read_levir
+from changecap.training.core.loop import Stage, Trainer
+from changecap.training.data.pairs import read_levir
 from tests.helpers import DATA, edit, needs_data, rows, write_raster
 
 TINY = {
@@ -61,7 +61,7 @@ def official(tmp_path_factory):
 
 @pytest.mark.parametrize("muon", [False, True])
 def test_a_resumed_training_equals_an_unbroken_one(muon, tmp_path, monkeypatch):
-    monkeypatch.setattr("changecap.training.loop._CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr("changecap.training.core.loop._CHECKPOINT_SECONDS", -1)
 
     def trained(name, fail_at=None):
         torch.manual_seed(0)

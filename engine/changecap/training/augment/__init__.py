@@ -1,0 +1,1 @@
+"""Changes to training images that leave their labels true."""

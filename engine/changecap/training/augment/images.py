@@ -1,0 +1,68 @@
+"""Changes of light, sharpness and geometry that leave the ground as it is."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from changecap.training.data.pairs import Pixels
+
+_LUMA = np.array([0.299, 0.587, 0.114])
+
+
+def turn_image(image: Pixels, turn: int) -> Pixels:
+    """The flips and quarter turns, numbered as `rewriting.turned` numbers them."""
+    if turn & 1:
+        image = cv2.flip(image, 1)
+    if turn & 2:
+        image = cv2.flip(image, 0)
+    return cv2.transpose(image) if turn & 4 else image
+
+
+def adjust(image: Pixels, gain: Pixels | float, contrast: float, saturation: float) -> Pixels:
+    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    offset = np.full((3, 1), (1 - contrast) * float(np.dot(cv2.mean(image)[:3], _LUMA)))
+    return cv2.transform(image, np.hstack([contrast * mixing, offset]) * np.reshape(gain, (-1, 1)))
+
+
+def other_camera(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels:
+    """The same ground under another sun, sensor and processing."""
+
+    def factor(spread: float) -> float:
+        return float(np.exp(strength * rng.uniform(-spread, spread)))
+
+    cast = np.array([factor(0.1) for _ in range(3)])
+    saturation = 0.0 if rng.random() < 0.02 * strength else factor(0.5)
+    image = adjust(image, factor(0.3) * cast, factor(0.35), saturation)
+    image = cv2.LUT(image, (255 * np.linspace(0, 1, 256) ** factor(0.3)).astype(np.uint8))
+    choice = rng.random() / strength
+    if choice < 0.25:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.6))
+    elif choice < 0.45:
+        amount = rng.uniform(0.4, 1.5)
+        image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), 1.2), -amount, 0)
+    if rng.random() < 0.2 * strength:
+        grain = rng.standard_normal((*image.shape[:2], 1), np.float32) * rng.uniform(2, 7)
+        image = np.clip(image + grain, 0, 255).astype(np.uint8)
+    return image
+
+
+def reroofed(image: Pixels, mask: Pixels, rng: Generator) -> Pixels:
+    """Tile, tan or pale roofs, with their shading kept. LEVIR's are nearly all grey."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    warmth = rng.uniform(0.05, 0.25)
+    colour = rng.uniform(115, 195) * np.array([1 + 0.7 * warmth, 1 - 0.1 * warmth, 1 - warmth])
+    shading = (grey / max(1.0, float(grey[mask > 0].mean()))) ** rng.uniform(0.4, 1)
+    cover = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 1)[..., None]
+    return (image + cover * (shading[..., None] * colour - image)).clip(0, 255).astype(np.uint8)
+
+
+def warp(
+    image: Pixels, zoom: float = 1.0, shift: tuple[float, float] = (0, 0), degrees: float = 0.0
+) -> Pixels:
+    """Zoom and rotate about the centre, then shift. The rim is mirrored."""
+    height, width = image.shape[:2]
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, zoom)
+    matrix[:, 2] += shift
+    return cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)

@@ -1,0 +1,1 @@
+"""What every training needs: the recipe, the loop and the optimiser."""

@@ -1,0 +1,194 @@
+"""The optimisation loop of every stage: seeded, resumable, mixed precision."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from changecap.training.core.optimizer import Optimizer
+
+Reporter = Callable[[dict[str, Any]], None]
+_CHECKPOINT_SECONDS = 60
+_REPORT_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """The paper's schedule: decay when validation stalls, stop when it stays stalled."""
+
+    validate: Callable[[], float]
+    epoch_steps: int
+    decay: float = 0.7
+    patience: int = 3
+    give_up: int = 30
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Without `plateau`: warm-up, cosine decay, and the average of the last weights is kept."""
+
+    name: str
+    steps: int
+    rates: Sequence[tuple[nn.Module, float]]  # what learns, and its peak learning rate
+    losses: Callable[[Generator], Mapping[str, Tensor]]  # draws a batch; the values are summed
+    weight_decay: float = 0.05
+    muon: bool = True
+    plateau: Plateau | None = None
+
+
+@dataclass
+class _Position:
+    finished: list[str] = field(default_factory=list)
+    step: int = 0
+    rate_factor: float = 1.0
+    best: float = -math.inf
+    stalled: int = 0
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it, float16 on older GPUs, and else float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16 if native else torch.float16)
+    native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
+class Trainer:
+    """Runs stages on one network. With an existing checkpoint, it carries on where that stopped."""
+
+    def __init__(self, net: nn.Module, checkpoint: Path, seed: int, report: Reporter) -> None:
+        self.net, self.checkpoint, self.seed, self.report = net, checkpoint, seed, report
+        self.device = next(net.parameters()).device
+        self._position = _Position()
+        self._saved: dict[str, Tensor] = {}
+        if checkpoint.exists():
+            with safe_open(checkpoint, "pt") as file:
+                self._position = _Position(**json.loads(file.metadata()["position"]))
+            self._saved = load_file(checkpoint, str(self.device))
+            net.load_state_dict(_section(self._saved, "net"))
+
+    def wants(self, name: str, steps: int) -> bool:
+        """Whether a stage has work left; ask before costly preparation."""
+        return steps > 0 and name not in self._position.finished
+
+    def is_at_start_of(self, name: str, steps: int) -> bool:
+        return self.wants(name, steps) and self._position.step == 0
+
+    def run(self, stage: Stage) -> None:
+        if not self.wants(stage.name, stage.steps):
+            return
+        position = self._position
+        optimizer = Optimizer(stage.rates, stage.weight_decay, stage.muon)
+        optimizer.restore(_section(self._saved, "optimizer"))
+        live = self.net.state_dict()
+        kept = _section(self._saved, "kept") or {name: t.clone() for name, t in live.items()}
+        autocast = mixed_precision(self.device)
+        scaler = torch.amp.GradScaler(enabled=autocast.fast_dtype == torch.float16)
+        totals: dict[str, list[float]] = {}
+        started = saved_at = time.monotonic()
+        first_step = position.step
+        while position.step < stage.steps:
+            # Each step has its own random stream, so a resumed run equals an unbroken one.
+            rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), position.step])
+            torch.manual_seed(int(rng.integers(2**31)))
+            factor = position.rate_factor if stage.plateau else _cosine(position.step, stage.steps)
+            self.net.eval()
+            for module, _ in stage.rates:
+                module.train()
+            with autocast:
+                losses = stage.losses(rng)
+            total = torch.stack([loss.float() for loss in losses.values()]).sum()
+            optimizer.descend(total, factor, scaler)
+            position.step += 1
+
+            if stage.plateau is None:
+                _average(kept, live, max(1 / position.step, min(1.0, 15 / stage.steps)))
+            elif self._stalled_for_good(stage, stage.plateau, kept):
+                position.step = stage.steps
+            for name, loss in losses.items():
+                totals.setdefault(name, []).append(loss.item())
+            if position.step % _REPORT_STEPS == 0 or position.step == stage.steps:
+                pace = (time.monotonic() - started) / (position.step - first_step)
+                self._report_progress(stage, totals, pace)
+                totals = {}
+            if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                self._save(kept, optimizer)
+                saved_at = time.monotonic()
+        self.net.load_state_dict(kept)
+        self.net.eval()
+        self._position, self._saved = _Position([*position.finished, stage.name]), {}
+        self._save({}, None)
+
+    def _stalled_for_good(self, stage: Stage, plateau: Plateau, kept: dict[str, Tensor]) -> bool:
+        position = self._position
+        if position.step % plateau.epoch_steps and position.step < stage.steps:
+            return False
+        self.net.eval()
+        score = plateau.validate()
+        self.report({"event": "validation", "step": position.step, "score": score})
+        if score > position.best:
+            position.best, position.stalled = score, 0
+            _average(kept, self.net.state_dict(), 1.0)
+        else:
+            position.stalled += 1
+            if position.stalled % plateau.patience == 0:
+                position.rate_factor *= plateau.decay
+        return position.stalled >= plateau.give_up
+
+    def _report_progress(self, stage: Stage, totals: dict[str, list[float]], pace: float) -> None:
+        self.report(
+            {
+                "event": "progress",
+                "stage": stage.name,
+                "done": self._position.step,
+                "total": stage.steps,
+                "seconds_left": round(pace * (stage.steps - self._position.step)),
+                "losses": {name: round(float(np.mean(seen)), 4) for name, seen in totals.items()},
+            }
+        )
+
+    def _save(self, kept: Mapping[str, Tensor], optimizer: Optimizer | None) -> None:
+        tensors = {f"net/{name}": tensor for name, tensor in self.net.state_dict().items()}
+        tensors |= {f"kept/{name}": tensor for name, tensor in kept.items()}
+        if optimizer:
+            tensors |= {f"optimizer/{name}": tensor for name, tensor in optimizer.state().items()}
+        partial = self.checkpoint.with_suffix(".partial")
+        save_file(
+            {name: tensor.contiguous() for name, tensor in tensors.items()},
+            partial,
+            {"position": json.dumps(asdict(self._position))},
+        )
+        partial.replace(self.checkpoint)
+
+
+def _section(tensors: Mapping[str, Tensor], section: str) -> dict[str, Tensor]:
+    prefix = f"{section}/"
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+
+
+def _cosine(step: int, steps: int) -> float:
+    warm_up = min(1.0, (step + 1) / min(100, 1 + 0.05 * steps))
+    return warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
+
+
+@torch.no_grad()
+def _average(kept: Mapping[str, Tensor], live: Mapping[str, Tensor], weight: float) -> None:
+    for name, tensor in live.items():
+        if tensor.is_floating_point():
+            kept[name].lerp_(tensor, weight)
+        else:
+            kept[name].copy_(tensor)

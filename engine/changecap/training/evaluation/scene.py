@@ -1,0 +1,43 @@
+"""Scores a scene model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from changecap.inference.captioners import SceneDescriber
+from changecap.training.core.loop import Reporter
+from changecap.training.data.pairs import TILE, read_rgb
+from changecap.training.data.scenes import Scene
+from changecap.training.evaluation.metrics import CaptionScorer, Scores, rate
+
+_BATCH = 32
+
+
+def evaluate_scenes(
+    describer: SceneDescriber,
+    scorer: CaptionScorer,
+    name: str,
+    scenes: Sequence[Scene],
+    report: Reporter,
+) -> dict[str, Scores]:
+    captions = []
+    for start in range(0, len(scenes), _BATCH):
+        captions += describer(
+            [read_rgb(scene.path, TILE) for scene in scenes[start : start + _BATCH]]
+        )
+        report(
+            {
+                "event": "progress",
+                "stage": f"scoring {name}",
+                "done": len(captions),
+                "total": len(scenes),
+            }
+        )
+    said = [caption.text for caption in captions]
+    return {
+        f"{name}: captions": {
+            "model": scorer(said, [scene.sentences for scene in scenes]),
+            "different sentences": len(set(said)),
+            "marked uncertain": rate([describer.marked(c) != c.text for c in captions]),
+        }
+    }

@@ -1,0 +1,1 @@
+"""Turns a trained network into a model folder."""

@@ -1,0 +1,1 @@
+"""What both captioners learn their sentences from."""

@@ -1,0 +1,213 @@
+"""The stages in which the scene captioner learns from pixels, with or without a teacher."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from changecap.inference.edges import with_edges
+from changecap.inference.vocabulary import PAD, Vocabulary
+from changecap.nets.scene_captioner import GRID, SceneCaptioner, SceneConfig, TokenCaptioner
+from changecap.training.augment.images import other_camera, turn_image
+from changecap.training.core.loop import Stage
+from changecap.training.data.pairs import Pixels, read_rgb
+from changecap.training.data.scenes import Scene
+from changecap.training.language.rewriting import TURNS
+from changecap.training.language.tokens import caption_tokens, stacked, word_loss
+
+_STORED_SIDE = 224
+
+
+@dataclass(frozen=True)
+class View:
+    index: int
+    pixels: Pixels
+    box: tuple[float, float, float, float]  # left, top, width, height, as shares of the image
+    turn: int
+
+
+class SceneSampler:
+    """Draws augmented images. A dataset's share grows with the root of its size."""
+
+    def __init__(self, datasets: Sequence[Sequence[Scene]], config: SceneConfig) -> None:
+        self.config = config
+        self.scenes = [scene for dataset in datasets for scene in dataset]
+        self.labels = sorted({scene.label for scene in self.scenes} - {""})
+        self._images: dict[int, Pixels] = {}
+        weights = [
+            len(dataset) ** -0.5 * (1.0 if scene.sentences else 0.4)
+            for dataset in datasets
+            for scene in dataset
+        ]
+        self._cumulative = np.cumsum(weights) / sum(weights)
+
+    def index(self, rng: Generator) -> int:
+        return min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)
+
+    def image(self, index: int) -> Pixels:
+        if index not in self._images:
+            self._images[index] = read_rgb(self.scenes[index].path, _STORED_SIDE)
+        return self._images[index]
+
+    def plain(self, index: int) -> Pixels:
+        return with_edges(self.image(index), self.config.side, self.config.edges)
+
+    def view(self, index: int, rng: Generator) -> View:
+        width, height = np.minimum(1, rng.uniform(0.65, 1.08) * rng.uniform(0.9, 1.1, 2))
+        box = (rng.uniform(0, 1 - width), rng.uniform(0, 1 - height), width, height)
+        x, y, across, down = (round(share * _STORED_SIDE) for share in box)
+        side, turn = self.config.side, int(rng.integers(TURNS))
+        crop = self.image(index)[y : y + down, x : x + across]
+        if side < _STORED_SIDE:
+            # Halving by area is what the engine's shrinking looks like, and is OpenCV's quick case.
+            crop = cv2.resize(crop, (2 * side, 2 * side))
+        image = turn_image(cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA), turn)
+        image = other_camera(image, rng, 0.3 if self.scenes[index].sentences else 0.7)
+        return View(index, with_edges(image, side, self.config.edges), box, turn)
+
+
+class Teacher:
+    """A captioner over fixed features, one row for each of the sampler's scenes."""
+
+    def __init__(self, captioner: TokenCaptioner, features: Tensor) -> None:
+        self.captioner, self.features = captioner, features
+        sample = features[:: max(1, len(features) // 2000)].float()
+        self._mean, self._deviation = sample.mean(0), sample.std(0, correction=0).mean(0) + 1e-3
+
+    def targets(self, views: Sequence[View]) -> tuple[Tensor, Tensor]:
+        """The whole image's feature, and the 7 x 7 features cropped and turned like each view."""
+        tokens = self.features[[view.index for view in views]].float()
+        tokens = (tokens - self._mean) / self._deviation
+        whole = tokens[:, 0] if tokens.shape[1] > GRID * GRID else tokens.mean(1)
+        grids = tokens[:, -GRID * GRID :].transpose(1, 2).unflatten(2, (GRID, GRID))
+        centres = (np.arange(GRID, dtype=np.float32) + 0.5) / GRID
+        places = []
+        for view in views:
+            left, top, width, height = view.box
+            place = np.dstack(np.meshgrid(left + width * centres, top + height * centres))
+            places.append(turn_image((2 * place - 1).astype(np.float32), view.turn))
+        dense = F.grid_sample(
+            grids, stacked(places, grids.device), padding_mode="border", align_corners=False
+        )
+        return whole, dense.flatten(2).transpose(1, 2)
+
+
+class Probes(nn.Module):
+    """Heads that train the backbone and are then thrown away."""
+
+    def __init__(self, channels: int, teacher_channels: int, labels: int, words: int) -> None:
+        super().__init__()
+        self.dense = nn.Linear(channels, teacher_channels)
+        self.whole = nn.Sequential(
+            nn.Linear(channels, 512), nn.ReLU(), nn.Linear(512, teacher_channels)
+        )
+        self.word_scores = nn.Linear(channels, labels + words)
+
+
+class SceneLessons:
+    def __init__(
+        self,
+        net: SceneCaptioner,
+        probes: Probes,
+        sampler: SceneSampler,
+        vocabulary: Vocabulary,
+        teacher: Teacher | None,
+        frozen_stem: bool = False,
+    ) -> None:
+        self.net, self.probes, self.sampler = net, probes, sampler
+        self._backbone = net.backbone.late_layers() if frozen_stem else net.backbone
+        net.backbone.requires_grad_(False)
+        self._backbone.requires_grad_(True)
+        self.vocabulary, self.teacher = vocabulary, teacher
+        self.device = next(net.parameters()).device
+        # Only then does Muon repay its cost.
+        self._from_scratch = net.config.backbone == "convnext" and not net.config.convnext_weights
+        counts = torch.zeros(len(sampler.scenes), len(vocabulary))
+        for row, scene in enumerate(sampler.scenes):
+            for sentence in scene.sentences:
+                counts[row, vocabulary.encode(sentence)] += 1
+        rarity = (len(counts) / (counts > 0).sum(0).clamp(min=1)).log()
+        self._keywords = F.normalize(counts * rarity, p=1, dim=1)
+
+    def _look(self, batch: int, rng: Generator) -> tuple[list[View], Tensor, dict[str, Tensor]]:
+        sampler = self.sampler
+        views = [sampler.view(sampler.index(rng), rng) for _ in range(batch)]
+        tokens = self.net.backbone(stacked([view.pixels for view in views], self.device))
+        pooled = tokens.mean(1)
+        scores = self.probes.word_scores(F.dropout(pooled, 0.1)).float()
+        classes = len(sampler.labels)
+        keywords = self._keywords[[view.index for view in views]].to(self.device)
+        losses = {"keywords": 0.5 * F.cross_entropy(scores[:, classes:], keywords)}
+        names = [sampler.scenes[view.index].label for view in views]
+        if any(names):
+            labels = [sampler.labels.index(name) if name else -100 for name in names]
+            losses["class"] = 0.5 * F.cross_entropy(
+                scores[:, :classes], torch.tensor(labels, device=self.device), label_smoothing=0.1
+            )
+        if self.teacher:
+            whole, dense = (target.to(self.device) for target in self.teacher.targets(views))
+            losses["whole"] = 3 * F.mse_loss(self.probes.whole(pooled).float(), whole)
+            losses["dense"] = 3 * F.mse_loss(self.probes.dense(tokens).float(), dense)
+        return views, tokens, losses
+
+    def vision_stage(self, steps: int, batch: int, rate: float) -> Stage:
+        """The backbone alone, which is cheap."""
+        rates = [
+            (self._backbone, rate * (1 if self._from_scratch else 0.4)),
+            (self.probes, rate),
+        ]
+        return Stage(
+            "vision", steps, rates, lambda rng: self._look(batch, rng)[2], muon=self._from_scratch
+        )
+
+    def joint_stage(self, steps: int, batch: int, rate: float) -> Stage:
+        def losses(rng: Generator) -> dict[str, Tensor]:
+            views, image_tokens, losses = self._look(batch, rng)
+            sentences = [self.sampler.scenes[view.index].sentences for view in views]
+            limit = self.net.config.max_tokens
+            tokens = caption_tokens(sentences, self.vocabulary, limit, rng, 2).to(self.device)
+            logits, _ = self.net.decoder(tokens[..., :-1], self.net.encode([image_tokens]))
+            losses["words"] = 2 * word_loss(logits, tokens, 0.05)
+            if self.teacher:
+                losses["soft words"] = self._soft_words(self.teacher, views, tokens, logits)
+            return losses
+
+        rates: list[tuple[nn.Module, float]] = [
+            (self._backbone, 0.4 * rate),
+            (self.probes, 0.4 * rate),
+            (self.net.captioner(), rate),
+        ]
+        return Stage("joint", steps, rates, losses, muon=self._from_scratch)
+
+    def _soft_words(
+        self, teacher: Teacher, views: Sequence[View], tokens: Tensor, logits: Tensor
+    ) -> Tensor:
+        with torch.no_grad():
+            features = teacher.features[[view.index for view in views]].to(self.device).float()
+            taught, _ = teacher.captioner.decoder(
+                tokens[..., :-1], teacher.captioner.encode([features])
+            )
+        real = tokens[..., 1:] != PAD
+        own, target = logits[real].float().log_softmax(-1), taught[real].float().softmax(-1)
+        return 2 * F.kl_div(own, target, reduction="batchmean")
+
+
+def language_stage(
+    net: TokenCaptioner, sentences: Sequence[str], vocabulary: Vocabulary, steps: int, rate: float
+) -> Stage:
+    """The decoder learns the captions' language before it sees an image."""
+    device = next(net.parameters()).device
+
+    def losses(rng: Generator) -> dict[str, Tensor]:
+        chosen = [[sentences[index]] for index in rng.integers(len(sentences), size=64)]
+        tokens = caption_tokens(chosen, vocabulary, net.config.max_tokens, rng, 1).to(device)
+        return {"words": word_loss(net.decoder(tokens[..., :-1], [])[0], tokens)}
+
+    return Stage("language", steps, [(net.decoder, rate)], losses)
