@@ -5,16 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Callable
+from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsProcessingAlgorithm,
+    QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSource,
+    QgsProcessingFeedback,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterNumber,
 )
+from qgis.PyQt.QtGui import QIcon
 
-from ..core.common import Event, Stopped, UserError, icon, tr
+from ..core.areas import VectorInput
+from ..core.common import Stopped, UserError, icon, tr
+from ..core.engine import Engine
+from ..core.protocol import Event, EventKind, Listener, Verb, percent_done
 
 Values = dict[str, Any]
 DOUBLE = QgsProcessingParameterNumber.Type.Double
@@ -30,13 +38,13 @@ def processing_errors() -> Iterator[None]:
         raise QgsProcessingException(tr("Cancelled.")) from None
 
 
-def relay_to(feedback: Any) -> Callable[[Event], None]:
+def relay_to(feedback: QgsProcessingFeedback) -> Listener:
     def relay(event: Event) -> None:
-        if event["event"] == "progress" and event["stage"] != "writing":
-            feedback.setProgress(100 * event["done"] / event["total"])
-        elif event["event"] == "warning":
+        if (percent := percent_done(event)) is not None:
+            feedback.setProgress(percent)
+        elif event["event"] == EventKind.WARNING:
             feedback.pushWarning(event["message"])
-        elif event["event"] == "plan":
+        elif event["event"] == EventKind.PLAN:
             feedback.pushInfo(
                 tr("{tiles:,} tiles, {area_km2:,.2f} km², on {device}").format(**event)
             )
@@ -51,10 +59,10 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> Algorithm:
         return type(self)()
 
-    def icon(self) -> Any:
+    def icon(self) -> QIcon:
         return icon()
 
-    def add(self, *parameters: Any, advanced: bool = False) -> None:
+    def add(self, *parameters: QgsProcessingParameterDefinition, advanced: bool = False) -> None:
         for parameter in parameters:
             if advanced:
                 parameter.setFlags(
@@ -62,7 +70,7 @@ class Algorithm(QgsProcessingAlgorithm):
                 )
             self.addParameter(parameter)
 
-    def options(self, values: Values, context: Any, *names: str) -> Values:
+    def options(self, values: Values, context: QgsProcessingContext, *names: str) -> Values:
         """The named parameters as the engine's options, which have the same names in lower case."""
         readers: Values = {
             "boolean": self.parameterAsBool,
@@ -84,9 +92,49 @@ class Algorithm(QgsProcessingAlgorithm):
                 options[name.lower()] = value
         return options
 
-    def processAlgorithm(self, values: Values, context: Any, feedback: Any) -> Values:
+    def features(
+        self, name: str, values: Values, context: QgsProcessingContext
+    ) -> QgsProcessingFeatureSource | None:
+        """None only where the parameter was left empty."""
+        source = self.parameterAsSource(values, name, context)
+        if source is None and values.get(name):
+            raise UserError(self.invalidSourceError(values, name))
+        return source
+
+    def saved_features(
+        self, name: str, values: Values, context: QgsProcessingContext, folder: str
+    ) -> str | None:
+        """Any provider's features, or their selection, as a file in `folder`."""
+        source = self.features(name, values, context)
+        if source is None:
+            return None
+        return VectorInput(source).save(Path(folder, f"{name.lower()}.gpkg"))
+
+    def call(self, verb: Verb, arguments: Values, feedback: QgsProcessingFeedback) -> Event:
+        """One request to an engine of its own. Each warning is shown once."""
+        relay, shown = relay_to(feedback), set()
+
+        def listen(event: Event) -> None:
+            if event["event"] == EventKind.WARNING:
+                shown.add(event["message"])
+            relay(event)
+
+        with Engine() as engine:
+            done = engine.call(verb, arguments, listen, feedback.isCanceled)
+        if feedback.isCanceled():
+            raise Stopped
+        for message in done.get("warnings", ()):
+            if message not in shown:
+                feedback.pushWarning(message)
+        return done
+
+    def processAlgorithm(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
         with processing_errors():
             return self.work(values, context, feedback)
 
-    def work(self, values: Values, context: Any, feedback: Any) -> Values:
+    def work(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
         raise NotImplementedError

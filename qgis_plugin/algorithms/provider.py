@@ -8,7 +8,8 @@ from qgis.core import QgsProcessingProvider
 
 from ..core.common import icon
 from .captioning import Caption, Describe
-from .results import Dataset, Report
+from .report import Report
+from .results import Dataset
 from .setup import Install
 
 

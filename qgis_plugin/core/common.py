@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsMessageLog, QgsSettings
 from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
 
+from .protocol import Event as Event
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The zip holds the engine and the resources inside the plugin; a checkout, beside it.
 ROOT = _PACKAGE if (_PACKAGE / "metadata.txt").exists() else _PACKAGE.parent
 SETTINGS_VERSION = 1
-Event = dict[str, Any]
 
 
 class UserError(Exception):
-    """For the message bar: it has a cause and a remedy. `kind` is the engine's error class."""
+    """For the message bar: it has a cause and a remedy. `code` names the kind."""
 
-    def __init__(self, message: str, kind: str = "") -> None:
+    def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
-        self.kind = kind
+        self.code = code
 
 
 class Stopped(Exception):
@@ -36,7 +36,7 @@ def log(message: str) -> None:
     QgsMessageLog.logMessage(message, "ChangeCap", Qgis.MessageLevel.Info)
 
 
-def icon() -> Any:
+def icon() -> QIcon:
     return QIcon(str(ROOT / "resources" / "icons" / "changecap.svg"))
 
 

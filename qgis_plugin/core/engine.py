@@ -7,10 +7,12 @@ import os
 import threading
 import time
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
-from .common import ROOT, Event, Stopped, UserError, home, log, setting, tr
+from .common import ROOT, Stopped, UserError, home, log, setting, tr
+from .options import with_control_names
 from .processes import Child
+from .protocol import ErrorCode, Event, EventKind, IsCancelled, Listener, Stage, Verb, ignore
 
 _START = "import sys; sys.path[0] = sys.argv.pop(1); from changecap.cli.main import main; main()"
 _SILENCE_SECONDS = 180  # the engine beats every two; a virus scanner can hold up its first start
@@ -38,6 +40,15 @@ def model_folders() -> list[Path]:
             except (OSError, ValueError, KeyError, TypeError):
                 log(f"{manifest} cannot be read")
     return found
+
+
+def _in_qgis_words(event: Event) -> Event:
+    if "message" in event:
+        event["message"] = with_control_names(event["message"])
+    for key in ("warnings", "problems"):
+        if key in event:
+            event[key] = [with_control_names(message) for message in event[key]]
+    return event
 
 
 class Engine:
@@ -83,8 +94,8 @@ class Engine:
         self,
         verb: str,
         arguments: dict[str, Any],
-        on_event: Callable[[Event], None] = lambda event: None,
-        cancelled: Callable[[], bool] = bool,
+        on_event: Listener = ignore,
+        cancelled: IsCancelled = bool,
     ) -> Event:
         """Returns the `done` event. A cancelled run still returns one if it saved a part."""
         with self._lock:
@@ -93,28 +104,26 @@ class Engine:
             child = self._started()
             child.write(json.dumps({"verb": verb, "arguments": arguments}))
             ending = self._listen(child, on_event, cancelled)
-            if ending["event"] == "done":
+            if ending["event"] == EventKind.DONE:
                 return ending
             if not ending["mendable"]:
                 log(self.close())
-            raise UserError(ending["message"], ending["kind"])
+            raise UserError(ending["message"], ending.get("code") or ending["kind"])
 
-    def _listen(
-        self, child: Child, on_event: Callable[[Event], None], cancelled: Callable[[], bool]
-    ) -> Event:
+    def _listen(self, child: Child, on_event: Listener, cancelled: IsCancelled) -> Event:
         heard, asked, saving = time.monotonic(), 0.0, False
         while (line := child.read()) is not None:
             now = time.monotonic()
             if not asked and cancelled():
-                child.write(json.dumps({"verb": "cancel"}))
+                child.write(json.dumps({"verb": Verb.CANCEL}))
                 asked = now
             if asked and now - asked > _GRACE_SECONDS and not saving:
                 break
             if line.startswith("{"):
-                heard, event = now, json.loads(line)
-                if event["event"] in ("done", "error"):
-                    return dict(event)
-                saving = saving or event.get("stage") == "writing"
+                heard, event = now, _in_qgis_words(json.loads(line))
+                if event["event"] in (EventKind.DONE, EventKind.ERROR):
+                    return event
+                saving = saving or event.get("stage") == Stage.WRITING
                 on_event(event)
             elif not line and now - heard > _SILENCE_SECONDS:
                 break
@@ -127,4 +136,4 @@ class Engine:
             "on. If it recurs, press Repair under Engine."
         )
         cause = last_words.splitlines()[-1] if last_words else f"exit {child.process.returncode}"
-        raise UserError(message.format(cause), "EngineStopped")
+        raise UserError(message.format(cause), ErrorCode.ENGINE_STOPPED)

@@ -3,38 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable
 
-from qgis.core import (
-    QgsCoordinateTransform,
-    QgsCsException,
-    QgsGeometry,
-    QgsProject,
-    QgsProviderRegistry,
-)
-
+from .areas import Area as Area
+from .areas import transformed_extent
 from .common import Event, UserError, tr
 from .engine import Engine
+from .files import file_of as file_of
+from .files import same_file as same_file
 from .web_layers import WebCopy
 
 _WEB_RESOLUTION_M = 0.5
-
-
-def file_of(layer: Any) -> str:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    return str(parts.get("path") or "")
-
-
-def same_file(one: object, other: object) -> bool:
-    return os.path.normcase(os.path.realpath(str(one))) == os.path.normcase(
-        os.path.realpath(str(other))
-    )
 
 
 def has_store(output: Path) -> bool:
@@ -42,49 +24,7 @@ def has_store(output: Path) -> bool:
     return Path(f"{output}.changecap-store").exists()
 
 
-def moved(extent: Any, source: Any, target: Any) -> Any:
-    try:
-        return QgsCoordinateTransform(source, target, QgsProject.instance()).transformBoundingBox(
-            extent
-        )
-    except QgsCsException as error:
-        raise UserError(
-            tr("The area lies outside the imagery's CRS. Choose one on the imagery.")
-        ) from error
-
-
-@dataclass
-class Area:
-    shapes: list[Any]
-    crs: Any
-
-    @classmethod
-    def of_features(cls, features: Iterable[Any], crs: Any) -> Area:
-        shapes = [QgsGeometry(feature.geometry()) for feature in features if feature.hasGeometry()]
-        if not shapes:
-            raise UserError(tr("The area has no polygons. Select some, or choose another layer."))
-        return cls(shapes, crs)
-
-    @classmethod
-    def of_extent(cls, extent: Any, crs: Any) -> Area:
-        return cls([QgsGeometry.fromRect(extent)], crs)
-
-    def extent_in(self, crs: Any) -> Any:
-        return moved(QgsGeometry.collectGeometry(self.shapes).boundingBox(), self.crs, crs)
-
-    def write(self, path: Path, fallback_crs: Any) -> str:
-        crs = self.crs if self.crs.isValid() else fallback_crs
-        features = [
-            {"type": "Feature", "properties": {}, "geometry": json.loads(shape.asJson())}
-            for shape in self.shapes
-        ]
-        named = (
-            {"crs": {"type": "name", "properties": {"name": crs.toWkt()}}} if crs.isValid() else {}
-        )
-        path.write_text(
-            json.dumps({"type": "FeatureCollection", **named, "features": features}), "utf-8"
-        )
-        return str(path)
+moved = transformed_extent
 
 
 def _shown_bands(layer: Any) -> list[int] | None:

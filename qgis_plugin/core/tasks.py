@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import threading
 import traceback
-from typing import Any, Callable
+from typing import Callable
 
 from qgis.core import QgsApplication, QgsTask
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from .common import Event, Stopped, UserError, log, tr
+from .common import Stopped, UserError, log, tr
+from .protocol import Event, IsCancelled, Listener, percent_done
 
-Work = Callable[[Callable[[Event], None], Callable[[], bool]], Any]
+Work = Callable[[Listener, IsCancelled], object]
 
 
 class _Task(QgsTask):
@@ -23,18 +24,18 @@ class _Task(QgsTask):
             flags |= getattr(QgsTask.Flag, name, QgsTask.Flag.CanCancel)  # QGIS 3.22 lacks some
         super().__init__(description or "ChangeCap", flags)
         self._work = work
-        self.outcome: Any = Stopped()
+        self.outcome: object = Stopped()
         self.started, self.ended = threading.Event(), threading.Event()
 
-    def _tell(self, event: Event) -> None:
-        if event["event"] == "progress" and event["stage"] != "writing":
-            self.setProgress(100 * event["done"] / event["total"])
+    def _report(self, event: Event) -> None:
+        if (percent := percent_done(event)) is not None:
+            self.setProgress(percent)
         self.happened.emit(event)
 
     def run(self) -> bool:
         self.started.set()
         try:
-            self.outcome = self._work(self._tell, self.isCanceled)
+            self.outcome = self._work(self._report, self.isCanceled)
         except (UserError, Stopped) as error:
             self.outcome = error.with_traceback(None)
         except Exception as error:
@@ -46,7 +47,7 @@ class _Task(QgsTask):
         return not isinstance(self.outcome, Exception)
 
 
-class Lane(QObject):
+class TaskRunner(QObject):
     """Holds one task at a time. A new one cancels the last, whose outcome is then ignored."""
 
     happened = pyqtSignal(object)
@@ -104,3 +105,6 @@ class Lane(QObject):
             self.failed.emit(task.outcome)
         elif not isinstance(task.outcome, Stopped):
             self.succeeded.emit(task.outcome)
+
+
+Lane = TaskRunner

@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import Qt, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QFileDialog, QMenu, QToolButton
 
-from ..algorithms.results import FORMATS
+from ..algorithms.report import FORMATS
 from ..core.common import Event, tr
 from ..core.engine import Engine
 from ..core.tasks import Lane

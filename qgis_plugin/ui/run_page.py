@@ -215,12 +215,14 @@ class RunPage(QWidget):
                 tr("{0} holds reviews. Replace it and lose them?"),
             ),
         }
-        if error.kind not in questions or self._job is None:
+        questions |= {"output_exists": questions["OutputExistsError"]}
+        questions |= {"reviews_at_risk": questions["ReviewsAtRiskError"]}
+        if error.code not in questions or self._job is None:
             self.status.setText(str(error))
             self.messages.error(error)
             self._restore()
             return
-        permission, question = questions[error.kind]
+        permission, question = questions[error.code]
         yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
         if (
             QMessageBox.question(
