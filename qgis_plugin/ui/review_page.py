@@ -97,6 +97,10 @@ class ReviewPage(QWidget):
         QgsProject.instance().layersAdded.connect(self._list_results)
         QgsProject.instance().layersRemoved.connect(self._list_results)
 
+    @property
+    def path(self) -> Path | None:
+        return self.book.path if self.book else None
+
     def _browse(self) -> None:
         if path := QFileDialog.getOpenFileName(
             self, tr("Open a result"), "", "GeoPackage (*.gpkg)"
