@@ -2,10 +2,11 @@
 <qgis version="3.22.0" styleCategories="Symbology|Labeling|MapTips" labelsEnabled="0">
   <renderer-v2 type="RuleRenderer">
     <rules key="changes">
-      <rule key="changes-0" symbol="0" label="Appeared" filter="kind = 'appeared' AND coalesce(review, '') != 'rejected'"/>
-      <rule key="changes-1" symbol="1" label="Removed" filter="kind = 'removed' AND coalesce(review, '') != 'rejected'"/>
-      <rule key="changes-2" symbol="2" label="Altered" filter="kind = 'altered' AND coalesce(review, '') != 'rejected'"/>
-      <rule key="changes-3" symbol="3" label="Rejected" filter="review = 'rejected'"/>
+      <rule key="changes-0" symbol="0" label="Appeared" filter="coalesce(kind, '') NOT IN ('removed', 'altered') AND lower(trim(coalesce(review, ''))) != 'rejected'"/>
+      <rule key="changes-1" symbol="1" label="Removed" filter="kind = 'removed' AND lower(trim(coalesce(review, ''))) != 'rejected'"/>
+      <rule key="changes-2" symbol="2" label="Altered" filter="kind = 'altered' AND lower(trim(coalesce(review, ''))) != 'rejected'"/>
+      <rule key="changes-3" symbol="3" label="Needs a visit" filter="lower(trim(coalesce(review, ''))) = 'check'"/>
+      <rule key="changes-4" symbol="4" label="Rejected" filter="lower(trim(coalesce(review, ''))) = 'rejected'"/>
     </rules>
     <symbols>
       <symbol type="fill" name="0" alpha="1">
@@ -49,6 +50,18 @@
           <Option type="Map">
             <Option type="QString" name="color" value="0,0,0,0"/>
             <Option type="QString" name="style" value="no"/>
+            <Option type="QString" name="outline_color" value="255,255,255,255"/>
+            <Option type="QString" name="outline_width" value="0.7"/>
+            <Option type="QString" name="outline_style" value="dot"/>
+            <Option type="QString" name="outline_width_unit" value="MM"/>
+          </Option>
+        </layer>
+      </symbol>
+      <symbol type="fill" name="4" alpha="1">
+        <layer class="SimpleFill" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="color" value="0,0,0,0"/>
+            <Option type="QString" name="style" value="no"/>
             <Option type="QString" name="outline_color" value="190,190,190,255"/>
             <Option type="QString" name="outline_width" value="0.3"/>
             <Option type="QString" name="outline_style" value="dash"/>
@@ -58,5 +71,5 @@
       </symbol>
     </symbols>
   </renderer-v2>
-  <mapTip enabled="1">&lt;b&gt;[% replace(coalesce(kind, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %], [% format_number(area_m2, 0) %] m²&lt;/b&gt;&lt;br&gt;[% replace(coalesce(caption, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %]</mapTip>
+  <mapTip enabled="1">&lt;b&gt;[% replace(coalesce(kind, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %], [% format_number(area_m2, 0) %] m²&lt;/b&gt;&lt;br&gt;[% replace(coalesce(coalesce(nullif(attribute('review_caption'), ''), caption), ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %]</mapTip>
 </qgis>
