@@ -1,0 +1,150 @@
+"""Reads a CSV file or a workbook into columns of text, below whatever title it has."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from changecap.errors import VectorError
+from changecap.tables.cells import text
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_HEADER_WITHIN = 30  # rows
+_TOTALS = re.compile(r"(grand |sub)?totals?\b|sum\b", re.IGNORECASE)
+Rows = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, list[str]]
+    row_numbers: list[int]  # as a spreadsheet shows them
+    warnings: list[str] = field(default_factory=list)
+
+
+def is_table(file: str) -> bool:
+    return file.lower().endswith(_TEXT_SUFFIXES + _WORKBOOK_SUFFIXES)
+
+
+def _filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _split(content: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(
+        io.StringIO(content, newline=None), delimiter=separator, skipinitialspace=True
+    )
+
+
+def _separator(content: str) -> str:
+    """The one that cuts most rows into the same number of cells. `csv.Sniffer` trips on titles."""
+
+    def evenness(separator: str) -> int:
+        widths = Counter(len(row) for row in islice(_split(content[:200_000], separator), 100))
+        return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+    return max("\t;|,", key=evenness)  # on a tie, the commas are decimal ones
+
+
+def _text_rows(path: Path, encoding: str, warnings: list[str]) -> Rows:
+    from charset_normalizer import from_path
+
+    # Excel saves these three in the West; any other code page has to be named.
+    candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    decoded = from_path(path, cp_isolation=candidates, threshold=1, language_threshold=1).best()
+    if decoded is None:
+        raise VectorError(
+            f"{path} is not text in {encoding or 'UTF-8'}. Save it as CSV UTF-8, or name its "
+            "code page with --encoding."
+        )
+    content = str(decoded).replace("\0", "")
+    if not (encoding or content.isascii() or decoded.encoding.startswith("utf")):
+        warnings.append(
+            f"{path.name} is not UTF-8, so its encoding is uncertain; it was read as Western "
+            "(cp1252). If letters look wrong, save it as CSV UTF-8 or give --encoding."
+        )
+    csv.field_size_limit(2**31 - 1)  # an outline as WKT can be long
+    return [[text(cell) for cell in row] for row in _split(content, _separator(content))]
+
+
+def _workbook_rows(path: Path, sheet: str, warnings: list[str]) -> Rows:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if sheet and sheet not in book.sheet_names:
+            raise VectorError(
+                f"{path} has no sheet {sheet}. Use one of: {', '.join(book.sheet_names)}."
+            )
+        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except CalamineError as error:
+        raise VectorError(
+            f"{path} is not a workbook that can be read ({error}). Save it again as XLSX or CSV."
+        ) from error
+    chosen = sheet or max(sheets, key=lambda name: sheets[name].height * sheets[name].width)
+    others = [name for name in sheets if name != chosen and sheets[name].height]
+    if others and not sheet:
+        warnings.append(
+            f"Only the largest sheet of {path.name}, {chosen}, was read, and not "
+            f"{', '.join(others)}. Name another as {path.name}|layername=SHEET."
+        )
+    return [[text(cell) for cell in row] for row in sheets[chosen].to_python(skip_empty_area=False)]
+
+
+def _header_index(rows: Rows) -> int:
+    """The first of the top rows with most words in it. Titles and group names have fewer."""
+    top = rows[:_HEADER_WITHIN]
+    names = [len({cell for cell in row if re.search(r"[^\W\d_]", cell)}) for row in top]
+    # A column may lack a name, and then rows of data can have more words than the header.
+    plain = [not any(re.match(r"[-+]?\d[-\d.,/: ]*$", cell) for cell in row) for row in top]
+    usual = Counter(filter(None, map(_filled, top))).most_common(1)[0][0]
+    headers = [n for n, row in enumerate(top) if plain[n] and 2 * _filled(row) > usual]
+    return max(headers or range(len(top)), key=names.__getitem__)
+
+
+def _is_record(row: list[str], header: list[str]) -> bool:
+    first = next(filter(None, row), "")
+    return bool(first) and row != header and not _TOTALS.fullmatch(first.rstrip(": "))
+
+
+def read_table(path: Path, sheet: str = "", encoding: str = "") -> Table:
+    warnings: list[str] = []
+    try:
+        if path.suffix.lower() in _WORKBOOK_SUFFIXES:
+            rows = _workbook_rows(path, sheet, warnings)
+        else:
+            rows = _text_rows(path, encoding, warnings)
+    except OSError as error:
+        raise VectorError(
+            f"{path} cannot be opened ({error.strerror}). Close it where it is open."
+        ) from error
+    if not any(map(_filled, rows[:_HEADER_WITHIN])):
+        raise VectorError(f"{path} is empty. Export the table again.")
+    start = _header_index(rows)
+    header = rows[start]
+    records = {
+        number: row
+        for number, row in enumerate(rows[start + 1 :], start + 2)
+        if _is_record(row, header)
+    }
+    for number, row in records.items():
+        if any(row[len(header) :]):
+            raise VectorError(
+                f"Row {number} of {path} has more cells than the header in row {start + 1}. "
+                "Put quotes around values that hold the separator, or save it as XLSX."
+            )
+        row += [""] * (len(header) - len(row))
+    columns: dict[str, list[str]] = {}
+    for index, name in enumerate(header):
+        cells = [row[index] for row in records.values()]
+        if name or any(cells):
+            unique = name if name and name not in columns else f"{name or 'column'} {index + 1}"
+            columns[unique] = cells
+    return Table(columns, list(records), warnings)
