@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import platform
 import sys
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from changecap.errors import InputError
 from changecap.inference.devices import (
     Graphs,
-    NoCuda,
+    NoGpu,
     installed_version,
     open_cuda,
     open_graphs,
     prove,
 )
 from changecap.inference.model_folder import DEFAULT_MODELS, ModelFolder, find_model
+from changecap.inference.runtime import available_cores
 from changecap.installation import VERSION
 
 _PACKAGES = (
-    "onnxruntime onnxruntime-gpu numpy rasterio pyogrio pyproj shapely opencv-python-headless "
-    "reportlab torch transformers distributed"
+    "onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu numpy rasterio pyogrio pyproj shapely "
+    "opencv-python-headless reportlab torch transformers distributed"
 ).split()
 
 
@@ -34,21 +37,20 @@ def open_gpu(model: ModelFolder) -> Graphs:
     """ONNX Runtime's CUDA, or else torch's."""
     try:
         return open_cuda(model)
-    except NoCuda as error:
+    except NoGpu as error:
         if not _torch_may_have_cuda() or not installed_version("transformers"):
             raise
         try:
             from changecap.nets.graphs import open_torch_cuda
 
             return open_torch_cuda(model)
-        except (NoCuda, ImportError, OSError) as second:
-            raise NoCuda(f"{error}, and {second}") from second
+        except (NoGpu, ImportError, OSError) as second:
+            raise NoGpu(f"{error}, and {second}") from second
 
 
 def diagnose() -> dict[str, Any]:
+    """Tries each GPU afresh, so that a new driver takes effect."""
     import rasterio
-
-    from changecap.pipeline.executors import available_cores
 
     facts: dict[str, Any] = {
         "changecap": VERSION,
@@ -62,10 +64,16 @@ def diagnose() -> dict[str, Any]:
     for kind, name in DEFAULT_MODELS.items():
         try:
             model = find_model(name, kind)
-            graphs = open_graphs(model, "auto", 1, open_gpu)
+            graphs = open_graphs(model, "auto", 1, open_gpu, anew=True)
             prove(graphs, model)
             facts |= {f"{kind} model": f"{name} {model.hash[:12]}"}
-            facts.setdefault("device", graphs.description)
+            if "device" not in facts:
+                facts |= {
+                    "device": graphs.description,
+                    "device_kind": graphs.device,
+                    "device_reason": graphs.reason,
+                    "devices": [asdict(trial) for trial in graphs.trials],
+                }
         except InputError as error:
             problems.append(str(error))
     try:
@@ -76,3 +84,11 @@ def diagnose() -> dict[str, Any]:
             f"GDAL does not work ({error}). Unset PROJ_LIB and PROJ_DATA, or reinstall."
         )
     return facts | {"problems": list(dict.fromkeys(problems))}
+
+
+def as_text(facts: Mapping[str, Any]) -> str:
+    """For people: `device` says in words what the other device fields hold."""
+    hidden = ("problems", "devices", "device_kind", "device_reason")
+    lines = [f"{name}: {value}" for name, value in facts.items() if name not in hidden]
+    lines += [f"Problem: {problem}" for problem in facts["problems"]] or ["No problems found."]
+    return "\n".join(lines)

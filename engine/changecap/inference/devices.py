@@ -1,187 +1,170 @@
-"""Runs a model folder's graphs on ONNX Runtime, on the device that is proven to work."""
+"""Chooses the device: the fastest of those whose answers agree with the CPU's."""
 
 from __future__ import annotations
 
 import contextlib
-import io
+import hashlib
+import json
+import os
+import platform
 import shutil
-import threading
-from collections.abc import Callable, Mapping
-from importlib import metadata
-from typing import Any, Protocol
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+import platformdirs
 
-from changecap.errors import DeviceError, ModelError
+from changecap.errors import DeviceError
+from changecap.inference.device_trial import GpuOpener, Trial, prove, run_trial
 from changecap.inference.model_folder import ModelFolder
+from changecap.inference.runtime import (
+    CUDA_PROVIDER,
+    HOST_OUTPUTS,
+    Graphs,
+    NoGpu,
+    OnnxGraphs,
+    available_cores,
+    batch_sizes,
+    import_runtime,
+    installed_version,
+    is_out_of_memory,
+    open_cuda,
+    open_webgpu,
+    padded_rows,
+)
 
-DEVICES = ("auto", "cpu", "cuda")
-# Only these come back to the host; features and caches stay on the device between graphs.
-HOST_OUTPUTS = ("score", "change", "direction", "log_probabilities", "attention", "after_map")
-_CUDA = "CUDAExecutionProvider"
+__all__ = [
+    "DEVICES",
+    "HOST_OUTPUTS",
+    "ChosenGraphs",
+    "GpuOpener",
+    "Graphs",
+    "NoCuda",
+    "NoGpu",
+    "OnnxGraphs",
+    "batch_sizes",
+    "import_runtime",
+    "installed_version",
+    "is_out_of_memory",
+    "open_cuda",
+    "open_graphs",
+    "padded_rows",
+    "prove",
+]
 
-
-class Graphs(Protocol):
-    """A model's named graphs, ready to run."""
-
-    device: str
-    description: str
-
-    def run(self, graph: str, feeds: Mapping[str, Any]) -> dict[str, Any]:
-        """Outputs by name. Feeds that the graph does not take are ignored."""
-
-
+NoCuda = NoGpu
 GraphOpener = Callable[[ModelFolder, str, int], Graphs]
+_CANDIDATES = {
+    "auto": ("cuda", "webgpu"),
+    "cpu": (),
+    "gpu": ("cuda", "webgpu"),
+    "cuda": ("cuda",),
+    "webgpu": ("webgpu",),
+}
+DEVICES = tuple(_CANDIDATES)
+_TITLES = {"gpu": "A GPU", "cuda": "CUDA", "webgpu": "WebGPU"}
+_AUTO_TRIAL_SECONDS, _ASKED_TRIAL_SECONDS = 120, 900
+_FAILURE_KEPT_SECONDS = 24 * 3600
+_RUNTIMES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-ep-webgpu", "torch")
+_DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "VK_", "ORT_WEBGPU")
 
 
-class NoCuda(Exception):
-    """Why the GPU cannot be used."""
+class ChosenGraphs:
+    """Graphs, with why they run where they do."""
 
-
-def import_runtime() -> Any:
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise DeviceError(
-            f"ONNX Runtime cannot be loaded ({error}). Run `pip install onnxruntime`, or "
-            '`pip install "onnxruntime-gpu[cuda,cudnn]"` for an NVIDIA GPU, but not both.'
-        ) from error
-    return onnxruntime
-
-
-def installed_version(distribution: str) -> str | None:
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return None
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    signs = ("out of memory", "failed to allocate", "alloc_failed", "bad_alloc", "bad allocation")
-    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
-
-
-class OnnxGraphs:
-    """`precision` prefers the files `<graph>.<precision>.onnx`. Threads may share one instance."""
-
-    def __init__(
-        self,
-        model: ModelFolder,
-        device: str = "cpu",
-        threads: int = 0,
-        precision: str | None = None,
-        bind: bool | None = None,
-    ) -> None:
-        self.model, self.device, self.threads = model, device, threads
-        self.precision = precision or ("fp16" if device == "cuda" else "int8")
-        self.description = "NVIDIA GPU (ONNX Runtime, float16)" if device == "cuda" else "CPU"
-        self._bind = device == "cuda" if bind is None else bind
-        self._runtime = import_runtime()
-        self._sessions: dict[str, tuple[Any, list[str], list[str]]] = {}
-        self._loading = threading.Lock()
-
-    def session(self, graph: str) -> tuple[Any, list[str], list[str]]:
-        """The session with its input and output names, loaded on first use."""
-        with self._loading:
-            if graph not in self._sessions:
-                session = self._load(graph)
-                inputs = [port.name for port in session.get_inputs()]
-                outputs = [port.name for port in session.get_outputs()]
-                self._sessions[graph] = session, inputs, outputs
-            return self._sessions[graph]
-
-    def _load(self, graph: str) -> Any:
-        name = f"{graph}.{self.precision}.onnx"
-        path = self.model.path / (name if name in self.model.manifest.files else f"{graph}.onnx")
-        options = self._runtime.SessionOptions()
-        options.intra_op_num_threads = self.threads
-        options.log_severity_level = 3
-        # Batches come in every size, and each remembered pattern holds its own memory.
-        options.enable_mem_pattern = False
-        providers: list[Any] = ["CPUExecutionProvider"]
-        if self.device == "cuda":
-            providers.insert(0, (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
-        try:
-            session = self._runtime.InferenceSession(str(path), options, providers)
-        except Exception as error:  # the runtime's errors share no narrower base class
-            raise ModelError(
-                f"{path} cannot be loaded ({error}). Export the model again, "
-                "or upgrade onnxruntime."
-            ) from error
-        session.disable_fallback()
-        return session
+    def __init__(self, graphs: Graphs, reason: str, trials: Sequence[Trial]) -> None:
+        self._graphs, self.reason, self.trials = graphs, reason, trials
+        self.device = graphs.device
+        self.description = (
+            f"CPU ({reason})" if self.device == "cpu" else f"{graphs.description}, {reason}"
+        )
 
     def run(self, graph: str, feeds: Mapping[str, Any]) -> dict[str, Any]:
-        session, inputs, outputs = self.session(graph)
-        if not self._bind:
-            values = session.run(outputs, {name: feeds[name] for name in inputs})
-            return dict(zip(outputs, values, strict=True))
-        binding = session.io_binding()
-        for name in inputs:
-            if isinstance(feeds[name], np.ndarray):
-                binding.bind_cpu_input(name, np.ascontiguousarray(feeds[name]))
-            else:
-                binding.bind_ortvalue_input(name, feeds[name])
-        for name in outputs:
-            binding.bind_output(name, "cpu" if name in HOST_OUTPUTS else self.device)
-        session.run_with_iobinding(binding)
-        return {
-            name: value.numpy() if name in HOST_OUTPUTS else value
-            for name, value in zip(outputs, binding.get_outputs(), strict=True)
-        }
+        return self._graphs.run(graph, feeds)
 
 
-def prove(graphs: Graphs, model: ModelFolder) -> None:
-    """One real inference: the runtime lists CUDA even where it cannot load it."""
-    settings = model.manifest.preprocessing
-    channels = 3 if settings.get("edges", "none") == "none" else 6
-    blank = np.zeros((1, settings["side"], settings["side"], channels), np.uint8)
-    first = "detector" if model.manifest.kind == "change" else "encoder"
-    graphs.run(first, {"before": blank, "after": blank, "pixels": blank})
+def _why_absent(device: str) -> str:
+    """What can be told without starting a trial."""
+    if device == "webgpu":
+        installed = installed_version("onnxruntime-ep-webgpu")
+        return "" if installed else "onnxruntime-ep-webgpu is not installed"
+    listed = CUDA_PROVIDER in import_runtime().get_available_providers()
+    return "" if listed or shutil.which("nvidia-smi") else "no NVIDIA driver was found"
 
 
-def open_cuda(model: ModelFolder) -> Graphs:
-    runtime = import_runtime()
-    if _CUDA not in runtime.get_available_providers():
-        if installed_version("onnxruntime") and installed_version("onnxruntime-gpu"):
-            raise NoCuda("onnxruntime is installed beside onnxruntime-gpu and hides it")
-        if not shutil.which("nvidia-smi"):
-            raise NoCuda("no NVIDIA driver was found")
-        raise NoCuda("the GPU runtime, onnxruntime-gpu, is not installed")
+def _trial_file(model: ModelFolder, device: str, open_gpu: GpuOpener) -> Path:
+    """Named by all that the outcome depends on."""
+    conditions = (
+        (model.hash, open_gpu.__module__, open_gpu.__qualname__),
+        (platform.node(), available_cores(), sys.prefix, list(map(installed_version, _RUNTIMES))),
+        sorted(item for item in os.environ.items() if item[0].startswith(_DEVICE_VARIABLES)),
+    )
+    digest = hashlib.sha256(repr(conditions).encode()).hexdigest()[:16]
+    folder = os.environ.get("CHANGECAP_CACHE") or platformdirs.user_cache_dir("changecap", False)
+    return Path(folder, "devices", f"{device}-{digest}.json")
+
+
+def _remembered(path: Path, failures_too: bool) -> Trial | None:
     try:
-        # The runtime prints its complaints, and stdout may be carrying events.
-        with contextlib.redirect_stdout(io.StringIO()):
-            getattr(runtime, "preload_dlls", bool)()
-            graphs = OnnxGraphs(model, "cuda")
-            providers = graphs.session("decoder")[0].get_providers()
-            prove(graphs, model)
-    except Exception as error:
-        raise NoCuda(f"a trial inference on the GPU failed: {error}") from error
-    if _CUDA not in providers:
-        raise NoCuda("ONNX Runtime could not load CUDA; the NVIDIA driver may be missing or old")
-    return graphs
+        trial = Trial(**json.loads(path.read_text("utf-8")))
+        recent = time.time() - path.stat().st_mtime < _FAILURE_KEPT_SECONDS
+    except (OSError, ValueError, TypeError):
+        return None
+    return trial if trial.status == "works" or (failures_too and recent) else None
+
+
+def _trial(model: ModelFolder, device: str, open_gpu: GpuOpener, asked: bool, anew: bool) -> Trial:
+    """A GPU that was `asked` for gets more time, and another chance after a failure."""
+    if reason := _why_absent(device):
+        return Trial(device, "absent", reason)
+    path = _trial_file(model, device, open_gpu)
+    if not anew and (trial := _remembered(path, failures_too=not asked)):
+        return trial
+    limit = _ASKED_TRIAL_SECONDS if asked else _AUTO_TRIAL_SECONDS
+    trial = run_trial(model, device, open_gpu, limit)
+    with contextlib.suppress(OSError):  # without a cache, the trial is merely repeated
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(asdict(trial)), "utf-8")
+    return trial
+
+
+def _speed(trial: Trial) -> str:
+    return f"{trial.tiles_a_second / trial.cpu_tiles_a_second:.1f} times the CPU's speed"
+
+
+def _reasons(trials: Sequence[Trial]) -> str:
+    return "; ".join(f"{_TITLES[one.device]}: {one.reason or _speed(one)}" for one in trials)
 
 
 def open_graphs(
     model: ModelFolder,
     device: str,
     threads: int,
-    open_gpu: Callable[[ModelFolder], Graphs] = open_cuda,
-) -> Graphs:
-    """The GPU if it works; otherwise the CPU, with the reason in `description`."""
+    open_gpu: GpuOpener = open_cuda,
+    *,
+    anew: bool = False,
+) -> ChosenGraphs:
+    """Only `auto` falls back to the CPU. `open_gpu` opens CUDA; `anew` repeats the trials."""
     if device not in DEVICES:
         raise DeviceError(f"There is no device {device}. Use one of: {', '.join(DEVICES)}.")
     model.verify()
-    reason = "as asked"
-    if device != "cpu":
-        try:
-            return open_gpu(model)
-        except NoCuda as error:
-            if device == "cuda":
-                raise DeviceError(
-                    f"CUDA cannot be used: {error}. Use --device cpu, or see `changecap doctor`."
-                ) from error
-            reason = str(error)
-    graphs = OnnxGraphs(model, "cpu", threads)
-    graphs.description = f"CPU ({reason})"
-    return graphs
+    asked, openers = device != "auto", {"cuda": open_gpu, "webgpu": open_webgpu}
+    trials = {gpu: _trial(model, gpu, openers[gpu], asked, anew) for gpu in _CANDIDATES[device]}
+    for trial in sorted(trials.values(), key=lambda one: -one.tiles_a_second):
+        if trial.status == "works" and (asked or trial.tiles_a_second > trial.cpu_tiles_a_second):
+            try:
+                graphs = openers[trial.device](model)
+            except NoGpu as error:  # it has gone since its trial
+                trials[trial.device] = replace(trial, status="absent", reason=str(error))
+                continue
+            return ChosenGraphs(graphs, _speed(trial), list(trials.values()))
+    tried = list(trials.values())
+    if asked and tried:
+        raise DeviceError(
+            f"{_TITLES[device]} cannot be used ({_reasons(tried)}). "
+            "Use --device cpu, or see `changecap doctor`."
+        )
+    return ChosenGraphs(OnnxGraphs(model, "cpu", threads), _reasons(tried) or "as asked", tried)
