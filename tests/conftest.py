@@ -1,13 +1,28 @@
 import os
 import shutil
+import tempfile
 
 import pytest
 
 import changecap
 from changecap.imagery import synthetic
+from tests.stand_in import write_stand_in
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_configure(config):
+    """Kept models and device trials stay out of the user's home, in child processes too."""
+    home = tempfile.TemporaryDirectory(prefix="changecap-", ignore_cleanup_errors=True)
+    config.add_cleanup(home.cleanup)
+    os.environ.update(CHANGECAP_HOME=home.name, CHANGECAP_CACHE=home.name)
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    """The folder of a change model that thresholds the pixels' difference."""
+    return write_stand_in(tmp_path_factory.mktemp("models") / "stand-in")
 
 
 @pytest.fixture(scope="session")
@@ -22,10 +37,10 @@ def pair(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def clean_result(pair):
+def clean_result(pair, stand_in):
     """Read it, never write to it."""
     output = pair[0].with_name("clean.gpkg")
-    changecap.caption(*pair, output, device="cpu")
+    changecap.caption(*pair, output, model=stand_in, device="cpu")
     return output
 
 

@@ -1,19 +1,22 @@
-"""Says in sentences on a map what changed between two aerial images."""
+"""Says in sentences on a map what changed between aerial images."""
 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from changecap.errors import InputError
+from changecap.events import Event, Listener
 from changecap.installation import VERSION as __version__
-
-if TYPE_CHECKING:
-    from changecap.api import caption, demo, describe, doctor, explain, models, plan, report
-    from changecap.training_api import dataset, evaluate, export, train
+from changecap.pipeline.outcomes import Explanation, Plan, Summary
 
 __all__ = [
+    "Event",
+    "Explanation",
     "InputError",
+    "Listener",
+    "Plan",
+    "Summary",
     "__version__",
     "caption",
     "dataset",
@@ -28,11 +31,25 @@ __all__ = [
     "report",
     "train",
 ]
+_VERBS_BY_MODULE = {
+    "api": ("caption", "demo", "describe", "doctor", "explain", "models", "plan"),
+    "report_api": ("report",),
+    "training_api": ("dataset", "evaluate", "export", "train"),
+}
 
+if TYPE_CHECKING:
+    from changecap.api import caption, demo, describe, doctor, explain, models, plan
+    from changecap.report_api import report
+    from changecap.training_api import dataset, evaluate, export, train
+else:
 
-def __getattr__(name: str) -> Any:
-    """The verbs load on first use, so that `changecap --help` starts at once."""
-    if name not in __all__:
+    def __getattr__(name: str) -> object:
+        """The verbs load on first use, so that `changecap --help` starts at once."""
+        for module, verbs in _VERBS_BY_MODULE.items():
+            if name in verbs:
+                return getattr(import_module(f"changecap.{module}"), name)
         raise AttributeError(f"module 'changecap' has no attribute {name!r}")
-    trains = name in ("dataset", "evaluate", "export", "train")
-    return getattr(import_module("changecap.training_api" if trains else "changecap.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

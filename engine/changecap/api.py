@@ -1,91 +1,97 @@
-"""The verbs that need no torch. The command line and the plugin call these too."""
+"""The verbs that read imagery. None needs torch. The command and the plugin call these too."""
 
 from __future__ import annotations
 
+import operator
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from typing_extensions import Unpack
 
 from changecap.diagnostics import diagnose, open_gpu
-from changecap.inference.model_folder import find_model, installed_models
+from changecap.events import Listener, ModelFacts, ignore, warning
+from changecap.inference.registry import list_models
+from changecap.keywords import with_keywords
+from changecap.options import PathLike
+from changecap.options.runs import CaptionKeywords, DescribeKeywords, PlanKeywords
+from changecap.pipeline.estimating import estimate_seconds, plan_event, plan_of
 from changecap.pipeline.executors import Executor
-from changecap.pipeline.explaining import Explanation, explain_point, explain_stored
-from changecap.pipeline.options import Options, PathLike
+from changecap.pipeline.explaining import explain_point, explain_stored
+from changecap.pipeline.options import Options, parse_stretch
+from changecap.pipeline.outcomes import Explanation, Plan, Summary
 from changecap.pipeline.output import Output, output_path
 from changecap.pipeline.planning import lay_out
-from changecap.pipeline.running import (
-    Listener,
-    Plan,
-    Run,
-    Summary,
-    describe_plan,
-    estimate_seconds,
-)
+from changecap.pipeline.running import Run
+from changecap.report_api import report
 from changecap.results.reading import Result
 
-if TYPE_CHECKING:
-    from changecap.reports.writing import Written
-
-
-def ignore(event: dict[str, Any]) -> None:
-    """The listener of those who gave none."""
+__all__ = [
+    "caption",
+    "caption_point",
+    "demo",
+    "describe",
+    "doctor",
+    "explain",
+    "ignore",
+    "models",
+    "plan",
+    "report",
+]
 
 
 def _run(
     images: Sequence[PathLike],
     output: PathLike,
-    permissions: tuple[bool, bool],
+    options: Options,
     on_event: Listener,
     cancel: threading.Event | None,
-    options: Options,
 ) -> Summary:
     started = time.monotonic()
-    layout = lay_out(images, options)
-    executor = Executor(layout, open_gpu)
+    executor = Executor(lay_out(images, options), open_gpu)
     path = output_path(output, [*images, options.aoi, options.exclude])
-    guarded = Output(path, layout.fingerprint(executor.device), *permissions)
-    return Run(executor, guarded, on_event, started)(cancel or threading.Event())
+    guarded = Output(path, executor.fingerprint, options.overwrite, options.discard_reviews)
+    return Run([executor], guarded, on_event, started)(cancel or threading.Event())
 
 
+@with_keywords(CaptionKeywords)
 def caption(
     before: PathLike,
     after: PathLike,
     output: PathLike,
     *,
-    overwrite: bool = False,
-    discard_reviews: bool = False,
     on_event: Listener = ignore,
     cancel: threading.Event | None = None,
-    **options: Any,
+    **options: Unpack[CaptionKeywords],
 ) -> Summary:
     """Captions what changed, into a GeoPackage. An interrupted run carries on where it stopped.
 
-    `options` are the command's flags, such as `aoi`, `bands` and `threshold`. `on_event` gets
-    what `--json` prints. Setting `cancel` ends the run with a partial result.
+    `on_event` gets what `--json` prints. Setting `cancel` ends the run with a partial result.
     """
-    permissions, chosen = (overwrite, discard_reviews), Options.from_keywords(options)
-    return _run([before, after], output, permissions, on_event, cancel, chosen)
+    return _run([before, after], output, Options(**options), on_event, cancel)
 
 
+@with_keywords(DescribeKeywords, also=PlanKeywords)
 def describe(
     image: PathLike,
     output: PathLike,
     *,
-    overwrite: bool = False,
-    discard_reviews: bool = False,
     on_event: Listener = ignore,
     cancel: threading.Event | None = None,
-    stretch: Sequence[float] | str | None = None,
-    **options: Any,
+    **options: Unpack[DescribeKeywords],
 ) -> Summary:
     """Captions the scene in each tile of one image. The arguments are those of `caption`."""
-    chosen = Options.from_keywords({"after_stretch": stretch, **options})
-    return _run([image], output, (overwrite, discard_reviews), on_event, cancel, chosen)
+    as_after = {
+        "after_stretch": parse_stretch("stretch", options.get("stretch")),
+        "after_crs": options.get("image_crs"),
+        "after_nodata": options.get("nodata"),
+    }
+    return _run([image], output, Options(**{**as_after, **options}), on_event, cancel)
 
 
+@with_keywords(PlanKeywords)
 def plan(
     before: PathLike,
     after: PathLike,
@@ -93,44 +99,35 @@ def plan(
     estimate: bool = True,
     on_event: Listener = ignore,
     cancel: threading.Event | None = None,
-    **options: Any,
+    **options: Unpack[PlanKeywords],
 ) -> Plan:
     """Tile count, area, expected time and warnings of a run. Writes nothing."""
-    executor = Executor(lay_out([before, after], Options.from_keywords(options)), open_gpu)
+    executor = Executor(lay_out([before, after], Options(**options)), open_gpu)
     seconds = estimate_seconds(executor, cancel or threading.Event()) if estimate else None
-    planned = describe_plan(executor, seconds)
-    on_event({"event": "plan", **asdict(planned)})
+    planned = plan_of([executor], seconds)
+    on_event(plan_event(planned))
     return planned
 
 
 def explain(result: PathLike, tile_id: int, *, device: str = "auto") -> Explanation:
     """Where the model looked for each word of one tile's caption, and its after-image map."""
-    return explain_stored(Result(result), tile_id, device, open_gpu)
+    return explain_stored(Result(result), operator.index(tile_id), device, open_gpu)
 
 
+@with_keywords(PlanKeywords)
 def caption_point(
     before: PathLike,
     after: PathLike,
     x: float,
     y: float,
     point_crs: str | None = None,
-    **options: Any,
+    **options: Unpack[PlanKeywords],
 ) -> Explanation:
     """The tile under one point, as a run would caption it."""
-    around = {"aoi": None, "bbox": None, "scenes": "all"}
-    chosen = Options.from_keywords(options | around)
+    chosen = Options(**{**options, "aoi": None, "bbox": None})
+    if chosen.scenes != "auto":
+        chosen.scenes = "all"
     return explain_point(lay_out([before, after], chosen, select=False), x, y, point_crs, open_gpu)
-
-
-def report(
-    result: PathLike, output: PathLike, *, overwrite: bool = False, **options: Any
-) -> Written:
-    """Writes .html, .pdf, .csv, .xlsx or .geojson. `options` are the command's flags."""
-    from changecap.reports.options import ReportOptions
-    from changecap.reports.writing import write_report
-
-    chosen = ReportOptions(**{name: value for name, value in options.items() if value is not None})
-    return write_report(Result(result), Path(output), chosen, overwrite)
 
 
 def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:
@@ -144,9 +141,12 @@ def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:
     return summary
 
 
-def models() -> list[dict[str, Any]]:
-    """The bundled models, and those in the folders that CHANGECAP_MODELS lists."""
-    return [find_model(path, None).summary() for path in installed_models()]
+def models(*, on_event: Listener = ignore) -> list[ModelFacts]:
+    """The bundled models, and those that CHANGECAP_MODELS lists. A damaged one is a warning."""
+    found, problems = list_models()
+    for problem in problems:
+        on_event(warning(problem))
+    return found
 
 
 def doctor() -> dict[str, Any]:

@@ -8,15 +8,15 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, is_dataclass
 from functools import wraps
 from typing import Any
 
 import click
 
+from changecap import events
 from changecap.errors import InputError
+from changecap.events import ErrorEvent, Event, ProgressEvent
 
-Event = dict[str, Any]
 _LOG_SECONDS = 10
 _INTERRUPTED = 130
 
@@ -27,20 +27,22 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def done_event(outcome: Any) -> Event:
-    plain = asdict(outcome) if is_dataclass(outcome) and not isinstance(outcome, type) else outcome
-    return {"event": "done", **plain}
+def as_line(event: Event) -> str:
+    return json.dumps(event, default=str)  # a path among an error's facts or a verb's results
 
 
-def error_event(error: BaseException) -> Event:
-    """`mendable` tells the user's faults from ours."""
+def error_event(error: BaseException) -> ErrorEvent:
     mendable = isinstance(error, InputError | click.UsageError)
-    message = str(error) if mendable else f"ChangeCap failed: {error!r}. Please report this."
+    code, facts = "input" if mendable else "internal", {}
+    if isinstance(error, InputError):
+        code, facts = error.code, error.facts
     return {
         "event": "error",
-        "message": message,
+        "message": str(error) if mendable else f"ChangeCap failed: {error!r}. Please report this.",
         "kind": type(error).__name__,
         "mendable": mendable,
+        "code": code,
+        "facts": facts,
     }
 
 
@@ -55,7 +57,7 @@ class Console(ExitStack):
 
     def __call__(self, event: Event) -> None:
         if self.as_json:
-            click.echo(json.dumps(event))
+            click.echo(as_line(event))
         elif event["event"] == "warning":
             click.echo(f"Warning: {event['message']}", file=sys.stderr)
         elif event["event"] == "progress":
@@ -73,7 +75,7 @@ class Console(ExitStack):
                     f"{source['stretch'][1][0]:.5g} ({source['stretch_reason']})"
                 )
 
-    def _progress(self, event: Event) -> None:
+    def _progress(self, event: ProgressEvent) -> None:
         left = f"{duration(event['seconds_left'])} left" if event.get("seconds_left") else ""
         losses = (f"{name} {loss:.3f}" for name, loss in event.get("losses", {}).items())
         detail = "  ".join(filter(None, (f"{event['done']:,}/{event['total']:,}", left, *losses)))
@@ -99,11 +101,11 @@ class Console(ExitStack):
 
     def finish(self, outcome: Any, text: str) -> None:
         self.close()
-        click.echo(json.dumps(done_event(outcome)) if self.as_json else text)
+        click.echo(as_line(events.done(outcome)) if self.as_json else text)
 
     def warn(self, messages: list[str]) -> None:
         for message in messages:
-            self({"event": "warning", "message": message})
+            self(events.warning(message))
 
 
 def with_console(command: Callable[..., None]) -> Callable[..., None]:
@@ -125,7 +127,7 @@ def with_console(command: Callable[..., None]) -> Callable[..., None]:
             if not event["mendable"]:
                 traceback.print_exc()
             if as_json:
-                click.echo(json.dumps(event))
+                click.echo(as_line(event))
             click.echo(f"Error: {event['message']}", err=True)
             sys.exit(2 if event["mendable"] else 1)
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import io
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import changecap
 from changecap.cli import flags, model_commands
 from changecap.cli.console import Console, duration, with_console
-
-if TYPE_CHECKING:
-    from changecap.pipeline.running import Summary
+from changecap.cli.report_command import report
+from changecap.options.runs import CaptionKeywords, DescribeKeywords, PlanKeywords, WritingKeywords
+from changecap.pipeline.outcomes import Summary
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -47,9 +47,8 @@ def _conclude(console: Console, summary: Summary, *more: str) -> None:
 @commands.command()
 @click.argument("before")
 @click.argument("after")
-@flags.writing
-@flags.imagery
-@flags.comparing
+@flags.output
+@flags.of(CaptionKeywords)
 @with_console
 def caption(console: Console, **arguments: Any) -> None:
     """Caption what changed between two rasters, or folders of tiles."""
@@ -60,9 +59,8 @@ def caption(console: Console, **arguments: Any) -> None:
 @click.argument("before")
 @click.argument("after")
 @click.option("-o", "--output", hidden=True, expose_value=False)
-@click.option("--overwrite", "--discard-reviews", is_flag=True, hidden=True, expose_value=False)
-@flags.imagery
-@flags.comparing
+@flags.of(WritingKeywords, hidden=True)  # so that a caption's command line can be planned as it is
+@flags.of(PlanKeywords)
 @with_console
 def plan(console: Console, **arguments: Any) -> None:
     """Show a run's tiles, area, expected time and warnings. Writes nothing."""
@@ -73,25 +71,12 @@ def plan(console: Console, **arguments: Any) -> None:
 
 @commands.command()
 @click.argument("image")
-@flags.writing
-@flags.imagery
-@click.option("--stretch", metavar="LOW,HIGH", help="The image's values for black and white.")
+@flags.output
+@flags.of(DescribeKeywords)
 @with_console
 def describe(console: Console, **arguments: Any) -> None:
     """Caption the scene in each tile of one raster."""
     _conclude(console, changecap.describe(on_event=console, **arguments))
-
-
-@commands.command()
-@click.argument("result")
-@flags.reporting
-@with_console
-def report(console: Console, **arguments: Any) -> None:
-    """Write a report or a table of a result, with its reviews applied."""
-    written = changecap.report(**arguments)
-    console.warn(written.warnings)
-    files = " and ".join(filter(None, (written.output, written.layers)))
-    console.finish(written, f"{written.headline}\nWrote {files}.")
 
 
 @commands.command()
@@ -126,7 +111,7 @@ def serve() -> None:
     serve_requests()
 
 
-for command in model_commands.COMMANDS:
+for command in (report, *model_commands.COMMANDS):
     commands.add_command(command)
 
 

@@ -1,11 +1,12 @@
 """The engine's side of the pipe to QGIS: requests in, events out, one JSON object a line.
 
-A request is `{"verb": ..., "arguments": {...}}` and ends in one `done` or `error` event. The line
-`{"verb": "cancel"}` stops the latest request. When stdin closes, the engine exits.
+Each request ends in one `done` or `error` event. The line `{"verb": "cancel"}` stops the latest
+request. When stdin closes, the engine exits.
 """
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import queue
@@ -14,69 +15,112 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
-from changecap import api, training_api
-from changecap.cli.console import Event, done_event, error_event
+from changecap import api, events, report_api, training_api
+from changecap.cli.console import as_line, error_event
 from changecap.errors import Cancelled, InputError
+from changecap.events import Event, Listener, Request
 from changecap.imagery.synthetic import write_demo
+from changecap.options import name_controls
 
 _HEARTBEAT_SECONDS = 2
-_LONG_VERBS: dict[str, Callable[..., Any]] = {
+_VERBS: dict[str, Callable[..., Any]] = {
     "caption": api.caption,
     "describe": api.describe,
     "plan": api.plan,
-}
-_SHORT_VERBS: dict[str, Callable[..., Any]] = {
-    "report": api.report,
     "explain": api.explain,
     "caption_point": api.caption_point,
-    "dataset": training_api.dataset,
+    "demo": api.demo,
+    "demo_images": lambda folder: {"images": write_demo(Path(folder))},
     "doctor": api.doctor,
-    "demo_images": lambda folder: {"images": [str(path) for path in write_demo(Path(folder))]},
+    "models": api.models,
+    "report": report_api.report,
+    "dataset": training_api.dataset,
+    "train": training_api.train,
+    "evaluate": training_api.evaluate,
+    "export": training_api.export,
 }
+# The key of `done` for a verb that returns no fields of its own, as on the command line.
+_RETURNED_AS = {"models": "models", "evaluate": "scores", "export": "model"}
 
 
 def _private_pipes() -> tuple[IO[str], IO[str]]:
     """A library's stray print must not land among the events; and on Windows, loading a DLL
     hangs while another thread waits on the real stdin."""
-    requests, events = os.dup(0), os.dup(1)
+    requests, answers = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    return os.fdopen(requests, encoding="utf-8"), os.fdopen(events, "w", 1, "utf-8")
+    return os.fdopen(requests, encoding="utf-8"), os.fdopen(answers, "w", 1, "utf-8")
 
 
-def _answer(request: Event, cancel: threading.Event, send: Callable[[Event], None]) -> Event:
-    def forward(event: Event) -> None:
-        if event["event"] != "done":
-            send(event)
-
-    verb, arguments = request["verb"], request.get("arguments", {})
+def _parse(line: str) -> Request:
+    """A line that is no request gets an error in its turn, like an unknown verb."""
     try:
-        if verb in _LONG_VERBS:
-            return done_event(_LONG_VERBS[verb](**arguments, on_event=forward, cancel=cancel))
-        return done_event(_SHORT_VERBS[verb](**arguments))
+        request: Request = json.loads(line)
+        return {**request, "verb": str(request["verb"])}
+    except (ValueError, KeyError, TypeError):
+        return {"verb": line.strip()}
+
+
+def _in_controls(event: Event, request: Request) -> Event:
+    """The event with the plugin's controls in its messages, where the request names any."""
+    if "controls" not in request:
+        return event
+
+    def reworded(message: str) -> str:
+        return name_controls(message, request["verb"], request["controls"])
+
+    fields: Any = dict(event)
+    if "message" in fields:
+        fields["message"] = reworded(fields["message"])
+    if "warnings" in fields:
+        fields["warnings"] = list(map(reworded, fields["warnings"]))
+    return cast(Event, fields)
+
+
+def _call(request: Request, cancel: threading.Event, send: Listener) -> Event:
+    name = request["verb"]
+    if name not in _VERBS:
+        raise InputError(f"{name} is no request. Use: {', '.join(_VERBS)}.", "unknown_verb")
+    parameters = inspect.signature(_VERBS[name]).parameters
+
+    def forward(event: Event) -> None:
+        if cancel.is_set() and "cancel" not in parameters:
+            raise Cancelled  # a verb that does not watch for it stops at its next event
+        if event["event"] != "done":
+            send(_in_controls(event, request))
+
+    offered = {"on_event": forward, "cancel": cancel}
+    taken = {key: value for key, value in offered.items() if key in parameters}
+    outcome = _VERBS[name](**request.get("arguments", {}), **taken)
+    return events.done({_RETURNED_AS[name]: outcome} if name in _RETURNED_AS else outcome)
+
+
+def _answer(request: Request, cancel: threading.Event, send: Listener) -> Event:
+    try:
+        return _in_controls(_call(request, cancel, send), request)
     except Cancelled:
-        return {"event": "done", "partial": True}
+        return events.done({"partial": True})
     except Exception as error:
         if not isinstance(error, InputError):
             traceback.print_exc()
-        return error_event(error)
+        return _in_controls(error_event(error), request)
 
 
 def serve_requests() -> None:
-    requests, events = _private_pipes()
-    waiting: queue.Queue[tuple[Event, threading.Event]] = queue.Queue()
+    requests, answers = _private_pipes()
+    waiting: queue.Queue[tuple[Request, threading.Event]] = queue.Queue()
     sending, busy = threading.Lock(), threading.Event()
 
     def send(event: Event) -> None:
         with sending:
-            events.write(json.dumps(event) + "\n")
+            answers.write(as_line(event) + "\n")
 
     def listen() -> None:
         cancel = threading.Event()
         try:
-            for request in map(json.loads, requests):
+            for request in map(_parse, filter(str.strip, requests)):
                 if request["verb"] == "cancel":
                     cancel.set()
                 else:

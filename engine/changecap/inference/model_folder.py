@@ -3,67 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from changecap.errors import ModelError
+from changecap.events import ModelFacts
+from changecap.inference.manifest import MANIFEST, Manifest
 from changecap.installation import RESOURCES
 
-FORMAT_VERSION = 1
-MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 DEFAULT_MODELS = {"change": "lbtcap-compact", "scene": "scenes-compact"}
-
-
-@dataclass
-class Manifest:
-    """The content of `model.json`; docs/formats.md describes each key."""
-
-    kind: str
-    name: str
-    network: dict[str, Any]
-    vocabulary: list[str]
-    preprocessing: dict[str, Any]
-    format_version: int = FORMAT_VERSION
-    pixel_size_m: float = 0.5
-    pixel_range_m: list[float] = field(default_factory=lambda: [0.35, 0.75])
-    beams: int = 3
-    length_penalty: float = 1.0
-    no_change_sentences: list[str] = field(default_factory=list)
-    calibration: dict[str, float] = field(default_factory=lambda: {"slope": 1.0, "intercept": 0.0})
-    thresholds: dict[str, float] = field(
-        default_factory=lambda: {"thorough": 0.2, "balanced": 0.5, "strict": 0.9}
-    )
-    low_confidence: float = 0.55
-    training_data: list[str] = field(default_factory=list)
-    terms: str = ""
-    scores: dict[str, Any] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    second_looks: int = 0
-
-    def write(self, folder: Path) -> None:
-        partial = folder / f"{MANIFEST}.partial"
-        partial.write_text(json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n", "utf-8")
-        partial.replace(folder / MANIFEST)
-
-    @classmethod
-    def read(cls, folder: Path) -> Manifest:
-        path = folder / MANIFEST
-        try:
-            content = json.loads(path.read_text("utf-8-sig"))
-            if content["format_version"] > FORMAT_VERSION:
-                raise ModelError(
-                    f"The model {folder} has format {content['format_version']}, which is newer "
-                    f"than this ChangeCap reads ({FORMAT_VERSION}). Upgrade ChangeCap."
-                )
-            return cls(**{f.name: content[f.name] for f in fields(cls) if f.name in content})
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ModelError(
-                f"The model's {path} is missing or damaged ({error}). Copy the model folder again."
-            ) from error
+BUNDLED = RESOURCES / "models"
 
 
 def file_hash(path: Path) -> str:
@@ -80,7 +31,11 @@ class ModelFolder:
         """Covers the graphs and weights, through their hashes in the manifest."""
         return file_hash(self.path / MANIFEST).removeprefix("sha256:")
 
-    def summary(self) -> dict[str, Any]:
+    @property
+    def bundled(self) -> bool:
+        return self.path.is_relative_to(BUNDLED.resolve())
+
+    def summary(self) -> ModelFacts:
         manifest = self.manifest
         return {
             "name": manifest.name,
@@ -88,6 +43,7 @@ class ModelFolder:
             "path": str(self.path),
             "hash": self.hash,
             "terms": manifest.terms,
+            "research_only": manifest.research_only,
             "thresholds": manifest.thresholds,
         }
 
@@ -103,29 +59,37 @@ class ModelFolder:
                 )
 
 
-def _model_shelves() -> list[Path]:
-    own = os.environ.get("CHANGECAP_MODELS", "").split(os.pathsep)
-    return [RESOURCES / "models", *(Path(shelf) for shelf in own if shelf)]
-
-
 def installed_models() -> list[Path]:
-    return [
-        file.parent for shelf in _model_shelves() for file in sorted(shelf.glob(f"*/{MANIFEST}"))
+    """The bundled folders, then those in or at each folder that CHANGECAP_MODELS lists."""
+    listed = os.environ.get("CHANGECAP_MODELS", "").split(os.pathsep)
+    folders = [BUNDLED, *(Path(folder).expanduser() for folder in listed if folder)]
+    manifests = [
+        file
+        for folder in folders
+        for file in (*folder.glob(MANIFEST), *sorted(folder.glob(f"*/{MANIFEST}")))
     ]
+    return list(dict.fromkeys(file.parent for file in manifests))
+
+
+def _locate(name_or_folder: str) -> Path:
+    """A model folder of that name, where there is one, comes before an installed model."""
+    path = Path(name_or_folder).expanduser()
+    path = path.parent if path.name == MANIFEST else path
+    if (path / MANIFEST).is_file():
+        return path
+    installed = {folder.name: folder for folder in reversed(installed_models())}
+    if name_or_folder not in installed and not path.is_dir():
+        raise ModelError(
+            f"There is no model called {name_or_folder}. Name a model folder or one of: "
+            f"{', '.join(sorted(installed))}.",
+            "no_model",
+        )
+    return installed.get(name_or_folder, path)
 
 
 def find_model(name_or_folder: str | os.PathLike[str] | None, kind: str | None) -> ModelFolder:
-    """Opens a model by its name or folder; None is the bundled model of that kind."""
-    wanted = os.fspath(name_or_folder or DEFAULT_MODELS[kind or "change"])
-    installed = {path.name: path for path in reversed(installed_models())}
-    path = installed.get(wanted, Path(wanted).expanduser())
-    if path.name == MANIFEST:
-        path = path.parent
-    if not path.is_dir():
-        raise ModelError(
-            f"There is no model called {wanted}. Name a model folder or one of: "
-            f"{', '.join(sorted(installed))}."
-        )
+    """Opens a model by its folder or name; None is the bundled model of that kind."""
+    path = _locate(os.fspath(name_or_folder or BUNDLED / DEFAULT_MODELS[kind or "change"]))
     manifest = Manifest.read(path)
     if kind and manifest.kind != kind:
         raise ModelError(f"{path} is a {manifest.kind} model. Name a {kind} model here.")

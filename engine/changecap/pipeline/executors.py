@@ -7,22 +7,22 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import cv2
 import rasterio
+from cachetools import LRUCache, cached
 
 from changecap.errors import Cancelled, InputError, ModelError
 from changecap.inference.model_folder import ModelFolder, find_model
-from changecap.pipeline.blocks import BlockWorker, GpuOpener
-from changecap.pipeline.planning import Job, Layout, Task
+from changecap.pipeline.job import GpuOpener, Job, Worker
+from changecap.pipeline.planning import BlockTiles, PlannedJob
 from changecap.results.records import TileResult
 
 _GDAL_CACHE_BYTES = 32 << 20
 _MOST_WORKERS = 8  # past this, Python's own share of a block keeps further threads waiting
-Submit = Callable[[Task], "Future[list[TileResult]]"]
+Submit = Callable[[BlockTiles], "Future[list[TileResult]]"]
 
 
 def available_cores() -> int:
@@ -44,23 +44,26 @@ def _gdal_cache(job: Job) -> int:
 class Executor:
     """One block to each core, each on one thread: quicker than one block on all of them."""
 
-    def __init__(self, layout: Layout, open_gpu: GpuOpener) -> None:
-        self.layout, self._open_gpu = layout, open_gpu
-        cores = layout.options.threads or available_cores()
-        self.workers = max(1, min(cores, _MOST_WORKERS, -(-len(layout.tile_ids) // 16)))
-        self.worker = BlockWorker(layout.job, cores // self.workers, open_gpu)
-        self.device, self.description = self.worker.device, self.worker.description
-        if self.device == "cuda":
+    def __init__(self, planned: PlannedJob, open_gpu: GpuOpener) -> None:
+        self.planned, self._open_gpu = planned, open_gpu
+        cores = planned.options.threads or available_cores()
+        self.workers = max(1, min(cores, _MOST_WORKERS, -(-len(planned.tile_ids) // 16)))
+        self.worker = planned.job.worker(cores // self.workers, open_gpu)
+        graphs = self.worker.graphs[0]
+        self.device, self.description = graphs.device, graphs.description
+        self.device_reason: str = getattr(graphs, "reason", "")
+        self.fingerprint = planned.fingerprint(self.device)
+        if self.device != "cpu":
             self.workers = min(self.workers, 3)  # enough to keep the GPU fed
-        if layout.options.scheduler:
-            self.description = f"Dask cluster at {layout.options.scheduler}"
+        if planned.options.scheduler:
+            self.description = f"Dask cluster at {planned.options.scheduler}"
 
     @contextmanager
     def _local(self) -> Iterator[tuple[Submit, int]]:
         pool, opencv_threads = ThreadPoolExecutor(self.workers), cv2.getNumThreads()
         cv2.setNumThreads(0)
         try:
-            yield (lambda task: pool.submit(self.worker, *task)), 2 * self.workers
+            yield (lambda block: pool.submit(self.worker, *block)), 2 * self.workers
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             cv2.setNumThreads(opencv_threads)
@@ -80,15 +83,17 @@ class Executor:
             ) from error
         with client:
             pool = client.get_executor(pure=False, retries=2)
-            shared = (self.layout.job, self.layout.fingerprint(self.device), self._open_gpu)
+            shared = (self.planned.job, self.fingerprint, self._open_gpu)
             window = 3 * max(2, sum(client.nthreads().values()))
-            yield (lambda task: pool.submit(run_on_worker, *shared, task)), window
+            yield (lambda block: pool.submit(run_on_worker, *shared, block)), window
 
-    def map(self, tasks: Iterable[Task], cancel: threading.Event) -> Iterator[list[TileResult]]:
+    def map(
+        self, blocks: Iterable[BlockTiles], cancel: threading.Event
+    ) -> Iterator[list[TileResult]]:
         """Blocks as they finish. Only a few are in flight, so memory stays flat."""
-        address, waiting = self.layout.options.scheduler, iter(tasks)
+        address, waiting = self.planned.options.scheduler, iter(blocks)
         with ExitStack() as stack:
-            stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_gdal_cache(self.layout.job)))
+            stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_gdal_cache(self.planned.job)))
             stack.callback(self.worker.reader.close)
             submit, window = stack.enter_context(
                 self._cluster(address) if address else self._local()
@@ -101,13 +106,7 @@ class Executor:
                 yield from (future.result() for future in finished)
 
 
-_cluster_workers: dict[str, BlockWorker] = {}
-_joining = threading.Lock()
-
-
-def _own_copy(model: ModelFolder | None) -> ModelFolder | None:
-    if model is None:
-        return None
+def _own_copy(model: ModelFolder) -> ModelFolder:
     own = find_model(
         model.path if model.path.is_dir() else model.manifest.name, model.manifest.kind
     )
@@ -116,16 +115,15 @@ def _own_copy(model: ModelFolder | None) -> ModelFolder | None:
     return own
 
 
-def run_on_worker(job: Job, key: str, open_gpu: GpuOpener, task: Task) -> list[TileResult]:
+@cached(
+    LRUCache(1), lambda job, fingerprint, open_gpu: fingerprint, condition=threading.Condition()
+)
+def _cluster_worker(job: Job, fingerprint: str, open_gpu: GpuOpener) -> Worker:
+    return job.with_models(_own_copy).worker(1, open_gpu)
+
+
+def run_on_worker(
+    job: Job, fingerprint: str, open_gpu: GpuOpener, block: BlockTiles
+) -> list[TileResult]:
     """Runs in a Dask worker, which loads the models once for all its threads."""
-    with _joining:
-        if key not in _cluster_workers:
-            _cluster_workers.clear()
-            own = replace(
-                job,
-                change_model=_own_copy(job.change_model),
-                scene_model=_own_copy(job.scene_model),
-            )
-            _cluster_workers[key] = BlockWorker(own, 1, open_gpu)
-        worker = _cluster_workers[key]
-    return worker(*task)
+    return _cluster_worker(job, fingerprint, open_gpu)(*block)

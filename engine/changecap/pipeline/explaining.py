@@ -2,50 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import Any
 
-from changecap.errors import InputError, NoOverlapError
-from changecap.imagery.bands import Pixels
+import numpy as np
+from rasterio.features import rasterize
+from rasterio.transform import from_bounds
+
+from changecap.arrays import FloatMap
+from changecap.errors import InputError, ModelError, NoOverlapError
 from changecap.imagery.projection import project
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.tiles import Block, Tile
-from changecap.pipeline.blocks import BlockWorker, GpuOpener
+from changecap.inference.registry import find_used
+from changecap.pipeline.change import ChangeJob, ChangeWorker
 from changecap.pipeline.executors import available_cores
-from changecap.pipeline.planning import Job, Layout
+from changecap.pipeline.job import GpuOpener
+from changecap.pipeline.outcomes import Explanation, Map
 from changecap.results.reading import Result
 from changecap.results.schema import SKIPPED
 
-Map = list[list[float]]
+_STORED_SIDE = 16
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """Maps are square, north-up, and peak at 1. `word_maps` follows the caption's words."""
-
-    tile_id: int
-    bounds: Sequence[float]
-    crs: str | None = field(repr=False)
-    status: str
-    caption: str
-    change_score: float | None = None
-    scene_before: str = ""
-    scene_after: str = ""
-    word_maps: list[Map] = field(default_factory=list, repr=False)
-    after_map: Map = field(default_factory=list, repr=False)
+def _map(values: FloatMap) -> Map:
+    return list((values / (values.max() or 1)).astype(float).round(2).tolist())
 
 
-def _map(values: Pixels) -> Map:
-    return list((values / values.max()).astype(float).round(2).tolist())
-
-
-def _explain(worker: BlockWorker, tile: Tile) -> Explanation:
-    grid = worker.job.grid
-    place = (tile.tile_id, grid.bounds(tile.tile_id), grid.crs)
+def _explain(worker: ChangeWorker, tile: Tile) -> Explanation:
+    place = (tile.tile_id, worker.grid.bounds(tile.tile_id), worker.grid.crs)
     if tile.skip_reason:
         return Explanation(*place, SKIPPED, tile.skip_reason)
-    assert worker.captioner is not None  # nosec B101
-    (result,), (verdict,) = worker.judge([tile])
+    result, word_maps, after_map = worker.explain(tile)
     return Explanation(
         *place,
         result.status,
@@ -53,47 +41,75 @@ def _explain(worker: BlockWorker, tile: Tile) -> Explanation:
         result.change_score,
         result.scene_before,
         result.scene_after,
-        [_map(word) for word in verdict.caption.attention] if verdict.caption else [],
-        _map(worker.captioner.after_map(*tile.dates)),
+        [_map(word) for word in word_maps],
+        _map(after_map),
+    )
+
+
+def _stored_attention(result: Result, tile_id: int) -> Map:
+    bands = result.rows("attention", "tile_id = ?", tile_id)
+    if not bands:
+        return []
+    transform = from_bounds(*result.grid.bounds(tile_id), _STORED_SIDE, _STORED_SIDE)
+    levels = [(band["shape"], band["level"]) for band in sorted(bands, key=lambda b: b["level"])]
+    shape = (_STORED_SIDE, _STORED_SIDE)
+    return _map(rasterize(levels, shape, transform=transform, all_touched=True, dtype=np.float32))
+
+
+def _as_stored(result: Result, tile: dict[str, Any], reason: str) -> Explanation:
+    return Explanation(
+        tile["tile_id"],
+        result.grid.bounds(tile["tile_id"]),
+        result.grid.crs,
+        tile["status"],
+        tile["caption"] or tile["skip_reason"],
+        tile["change_score"],
+        tile["scene_before"],
+        tile["scene_after"],
+        attention=_stored_attention(result, tile["tile_id"]),
+        stored=True,
+        reason=f"This is the attention that the result stores, not each word's. {reason}",
     )
 
 
 def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpener) -> Explanation:
     """Runs the result's own model again on the very pixels that it saw."""
     rows = result.rows("tiles", "tile_id = ?", tile_id)
-    if not rows or result.run["task"] != "caption":
+    used = [model for model in result.run["models"] if model["kind"] == "change"]
+    if not rows or not used:
         raise InputError(
-            f"{result.path} has no change caption for tile {tile_id}. See its tiles layer."
+            f"{result.path} has no change caption for tile {tile_id}. See its tiles layer.",
+            "no_tile",
         )
-    settings = result.run["settings"]
-    sources, model = tuple(result.open_sources()), result.open_model("change")
-    job = Job(
+    try:
+        model = find_used(used[0])
+    except ModelError as error:
+        return _as_stored(result, rows[0], str(error))
+    settings, sources = result.run["settings"], tuple(result.open_sources())
+    job = ChangeJob(
         sources,
         result.grid,
         ShiftField(),
         settings["exclude"],
-        model,
-        None,
-        "none",
-        settings["threshold"],
         device,
+        model,
+        settings["threshold"],
     )
-    worker = BlockWorker(job, available_cores(), open_gpu)
+    worker = job.worker(available_cores(), open_gpu)
     with worker.reader as reader:
-        return _explain(
-            worker,
-            reader.read_tile(tile_id, (rows[0]["shift_x_px"] or 0, rows[0]["shift_y_px"] or 0)),
-        )
+        shift = (rows[0]["shift_x_px"] or 0, rows[0]["shift_y_px"] or 0)
+        explained = _explain(worker, reader.read_tile(tile_id, shift))
+    return replace(explained, attention=_stored_attention(result, tile_id))
 
 
 def explain_point(
-    layout: Layout, x: float, y: float, crs: str | None, open_gpu: GpuOpener
+    planned: Any, x: float, y: float, crs: str | None, open_gpu: GpuOpener
 ) -> Explanation:
-    job = layout.job
+    job = replace(planned.job, scenes="all")
     tile_id = job.grid.tile_at(*map(float, project(x, y, crs, job.grid.crs)))
     if tile_id is None:
         raise NoOverlapError("That point is outside the imagery. Choose one that both dates cover.")
-    worker = BlockWorker(job, available_cores(), open_gpu)
-    block = Block.around(tile_id, job.grid, *layout.block_shape(worker.device))
+    worker = job.worker(available_cores(), open_gpu)
+    block = Block.around(tile_id, job.grid, *planned.block_shape(worker.graphs[0].device))
     with worker.reader as reader:
         return _explain(worker, reader.read_block(block, job.shifts, [tile_id])[0])

@@ -6,12 +6,14 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from changecap.arrays import Integers
 from changecap.errors import InputError, NoOverlapError
 from changecap.imagery.grid import TILE, Grid, describe_extent, plan_grid
 from changecap.imagery.projection import WGS84, project_shapes
@@ -22,35 +24,19 @@ from changecap.imagery.tiles import Block, TileReader
 from changecap.imagery.vectors import box_area, read_area
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.installation import VERSION
+from changecap.pipeline.change import ChangeJob
+from changecap.pipeline.describe import DescribeJob
+from changecap.pipeline.job import Job
 from changecap.pipeline.options import Options, PathLike
 
-Task = tuple[Block, list[int]]
+BlockTiles = tuple[Block, list[int]]
 
 
 @dataclass(frozen=True)
-class Job:
-    """All that a block's result depends on. With one source, the job describes scenes."""
-
-    sources: tuple[Source, ...]
-    grid: Grid
-    shifts: ShiftField
-    exclude: str | None
-    change_model: ModelFolder | None
-    scene_model: ModelFolder | None
-    scenes: str
-    threshold: float
-    device: str
-
-    @property
-    def models(self) -> list[ModelFolder]:
-        return [model for model in (self.change_model, self.scene_model) if model]
-
-
-@dataclass(frozen=True)
-class Layout:
+class PlannedJob:
     job: Job
     options: Options
-    tile_ids: NDArray[Any]
+    tile_ids: Integers
     area_km2: float
     warnings: list[str]
 
@@ -64,42 +50,28 @@ class Layout:
             ],
             job.exclude and stamp_files([job.exclude.partition("|")[0]]),
             [model.hash for model in job.models],
-            (
-                job.grid,
-                self.options.register,
-                job.scenes,
-                job.threshold,
-                self.options.min_area,
-                device,
-                VERSION,
-            ),
+            (job.grid, self.options.register, job.settings(), self.options.min_area),
+            (device, VERSION),
         ]
         return hashlib.sha256(repr(parts).encode() + self.tile_ids.tobytes()).hexdigest()[:24]
 
     def block_shape(self, device: str) -> tuple[int, int]:
         """Rows and columns of tiles."""
-        side, parts = 8 if device == "cuda" else 4, [p for s in self.job.sources for p in s.parts]
+        side, parts = 4 if device == "cpu" else 8, [p for s in self.job.sources for p in s.parts]
         if any(part.striped and part.placement.width > 32 * TILE for part in parts):
             return 1, side * side  # so that a row's strips stay in GDAL's cache
         return side, side
 
-    def tasks(self, device: str) -> Iterator[Task]:
-        """Each block with its wanted tiles. Blocks lie on a lattice that the area never moves."""
+    def blocks(self, device: str, tile_ids: Integers) -> Iterator[BlockTiles]:
+        """Each block with those of `tile_ids` in it, on a lattice that the area never moves."""
         grid, (down, across) = self.job.grid, self.block_shape(device)
-        rows, columns = grid.position(self.tile_ids)
+        rows, columns = grid.position(tile_ids)
         blocks = rows // down * grid.columns + columns // across
         order = np.argsort(blocks, kind="stable")
-        for members in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1):
-            wanted = self.tile_ids[members].tolist()
+        starts = np.flatnonzero(np.diff(blocks[order], prepend=-1))
+        for start, end in pairwise(np.append(starts, len(order))):
+            wanted = tile_ids[order[start:end]].tolist()
             yield Block.around(wanted[0], grid, down, across), wanted
-
-    def tile_runs(self) -> list[list[int]]:
-        """[first id, count] of each unbroken stretch of a row: a compact outline to draw."""
-        ids = self.tile_ids
-        starts = np.flatnonzero(
-            (np.diff(ids, prepend=-1) > 1) | ((ids - 1) % self.job.grid.columns == 0)
-        )
-        return list(np.column_stack([ids[starts], np.diff(starts, append=len(ids))]).tolist())
 
 
 def _chosen_ground(options: Options, grid: Grid, shared: Any, after: Source) -> Any:
@@ -150,25 +122,32 @@ def _date_warnings(sources: Sequence[Source]) -> list[str]:
     return []
 
 
-def lay_out(images: Sequence[PathLike], options: Options, select: bool = True) -> Layout:
+def _scenes(options: Options, model: ModelFolder) -> tuple[str, ModelFolder | None]:
+    """Scene captions that nobody asked for never put research-only terms on a result."""
+    if options.scenes == "none":
+        return "none", None
+    scene_model = find_model(options.scene_model, "scene")
+    if options.scenes != "auto":
+        return options.scenes, scene_model
+    adds_terms = scene_model.manifest.research_only and not model.manifest.research_only
+    return ("none", None) if adds_terms and not options.scene_model else ("changed", scene_model)
+
+
+def lay_out(images: Sequence[PathLike], options: Options, select: bool = True) -> PlannedJob:
     """`images` is one date to describe, or before and after. Without `select`, lists no tiles."""
     two = len(images) == 2
-    change_model = find_model(options.model, "change") if two else None
-    scene_model = None
-    if not two or options.scenes != "none":
-        scene_model = find_model(options.scene_model or (None if two else options.model), "scene")
-    lead = change_model or scene_model
-    assert lead is not None  # nosec B101
-    threshold = options.threshold_among(lead.manifest.thresholds)
-    readings = [
-        (options.before_bands, options.before_stretch),
-        (options.after_bands, options.after_stretch),
-    ]
+    if two:
+        model = find_model(options.model, "change")
+        scenes = _scenes(options, model)
+    else:
+        model = find_model(options.scene_model or options.model, "scene")
+    threshold = options.threshold_among(model.manifest.thresholds)
+    readings = [options.of_date(date) for date in ("before", "after")[-len(images) :]]
     sources = tuple(
-        open_source(image, bands or options.bands, stretch, options.crs)  # type: ignore[arg-type]
-        for image, (bands, stretch) in zip(images, readings[-len(images) :], strict=True)
+        open_source(image, reading["bands"], reading["stretch"], options.crs)
+        for image, reading in zip(images, readings, strict=True)
     )
-    suited = (lead.manifest.pixel_size_m, lead.manifest.pixel_range_m)
+    suited = (model.manifest.pixel_size_m, model.manifest.pixel_range_m)
     grid, shared, warnings = plan_grid(sources, *suited, options.resolution, options.pixel_size)
     warnings += [warning for source in sources for warning in source.warnings()]
     warnings += _date_warnings(sources)
@@ -180,18 +159,9 @@ def lay_out(images: Sequence[PathLike], options: Options, select: bool = True) -
         measurable = two and options.register and grid.pixel_m <= MAX_SHIFT_M
         shifts = reader.survey(shared) if measurable else ShiftField()
     warnings += [shifts.warning] if shifts.warning else []
-    job = Job(
-        sources,
-        grid,
-        shifts,
-        exclude,
-        change_model,
-        scene_model,
-        options.scenes,
-        threshold,
-        options.device,
-    )
+    common = (sources, grid, shifts, exclude, options.device, model, threshold)
+    job = ChangeJob(*common, *scenes) if two else DescribeJob(*common)
     pixels = min(len(tile_ids) * TILE**2, shared.area / grid.pixel**2)
-    return Layout(
+    return PlannedJob(
         job, options, tile_ids, pixels * grid.pixel_m**2 / 1e6, list(dict.fromkeys(warnings))
     )

@@ -1,4 +1,4 @@
-"""Runs a planned job: resumes, reports events, and assembles the result."""
+"""Runs planned jobs: resumes, reports events, and writes the result."""
 
 from __future__ import annotations
 
@@ -7,99 +7,38 @@ import sqlite3
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
+from changecap import events
 from changecap.errors import Cancelled, OutputError
+from changecap.events import ChangedTile, Listener
 from changecap.imagery.tiles import UNREADABLE
+from changecap.inference.registry import keep_copy
 from changecap.installation import VERSION
+from changecap.pipeline.change import ChangeJob
+from changecap.pipeline.estimating import all_sources, all_tile_ids, plan_event, plan_of
 from changecap.pipeline.executors import Executor
+from changecap.pipeline.outcomes import Plan, Summary
 from changecap.pipeline.output import Output
-from changecap.pipeline.planning import Layout
+from changecap.pipeline.planning import BlockTiles
 from changecap.pipeline.store import Store
 from changecap.results.heatmap import write_heatmap
 from changecap.results.records import TileResult
 from changecap.results.schema import CHANGED, FORMAT_VERSION, SKIPPED, UNCHANGED, heatmap_path
 
-Listener = Callable[[dict[str, Any]], None]
+__all__ = ["Listener", "Plan", "Run", "Summary"]
+
 _FIRST_TILES = 4
-_ASSEMBLY_SHARE = 0.08  # of the time in blocks
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a run would do. `seconds` is None where no estimate was asked for."""
-
-    tiles: int
-    area_km2: float
-    pixel_m: float
-    device: str
-    threshold: float
-    seconds: float | None
-    warnings: list[str]
-    sources: list[dict[str, Any]] = field(repr=False)
-    grid: dict[str, Any] = field(repr=False)
-    tile_runs: list[list[int]] = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a run did. A cancelled run is `partial`, and may have written no `output`."""
-
-    output: str | None
-    heatmap: str | None
-    tiles: int
-    changed: int
-    unchanged: int
-    skipped: int
-    skip_reasons: dict[str, int]
-    footprints: int
-    changed_m2: float
-    resumed: int
-    partial: bool
-    seconds: float
-    device: str
-    warnings: list[str]
-
-
-def describe_plan(executor: Executor, seconds: float | None = None) -> Plan:
-    layout, job = executor.layout, executor.layout.job
-    return Plan(
-        len(layout.tile_ids),
-        round(layout.area_km2, 4),
-        round(job.grid.pixel_m, 4),
-        executor.description,
-        job.threshold,
-        seconds,
-        layout.warnings,
-        [source.summary() for source in job.sources],
-        asdict(job.grid),
-        layout.tile_runs(),
-    )
-
-
-def estimate_seconds(executor: Executor, cancel: threading.Event) -> float:
-    """Times a few blocks from all over the area, on this machine and with this imagery."""
-    tasks = list(executor.layout.tasks(executor.device))
-    fullest = max(len(wanted) for _, wanted in tasks)
-    full = [task for task in tasks if 2 * len(task[1]) > fullest]
-    count = min(len(full), 3 * executor.workers)
-    sample = [full[(2 * index + 1) * len(full) // (2 * count)] for index in range(count)]
-    started = time.monotonic()
-    list(executor.map([(sample[0][0], sample[0][1][:2])], cancel))  # loads the graphs
-    loaded = time.monotonic()
-    tiles = sum(map(len, executor.map(sample, cancel)))
-    pace = (time.monotonic() - loaded) / tiles
-    return round(
-        0.5 + loaded - started + pace * len(executor.layout.tile_ids) * (1 + _ASSEMBLY_SHARE), 1
-    )
 
 
 def _relative(path: str, output: Path) -> str:
@@ -109,177 +48,220 @@ def _relative(path: str, output: Path) -> str:
         return path
 
 
-def _run_record(executor: Executor, output: Output) -> dict[str, Any]:
-    job, options = executor.layout.job, executor.layout.options
-    given = [options.before_bands, options.after_bands][-len(job.sources) :]
-    sources = [
-        source.summary()
-        | {
-            "relative_path": _relative(source.path, output.path),
-            "bands_given": bands or options.bands,
-        }
-        for source, bands in zip(job.sources, given, strict=True)
-    ]
-    return {
-        "format_version": FORMAT_VERSION,
-        "changecap_version": VERSION,
-        "task": "caption" if job.change_model else "describe",
-        "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "fingerprint": output.fingerprint,
-        "device": executor.description,
-        "sources": sources,
-        "settings": options.recorded() | {"threshold": job.threshold, "exclude": job.exclude},
-        "stretch": [source["stretch"] for source in sources],
-        "grid": asdict(job.grid),
-        "models": [model.summary() for model in job.models],
-    }
+def _with_short_start(blocks: Iterator[BlockTiles]) -> Iterator[BlockTiles]:
+    """A short first step shows life sooner."""
+    block, wanted = next(blocks)
+    yield from ((block, part) for part in (wanted[:_FIRST_TILES], wanted[_FIRST_TILES:]) if part)
+    yield from blocks
 
 
 class Run:
+    """`executors` holds one job, or for a `SeriesRun` one for each pair of dates."""
+
     def __init__(
-        self, executor: Executor, output: Output, listener: Listener, started: float
+        self, executors: Sequence[Executor], output: Output, listener: Listener, started: float
     ) -> None:
-        self.executor, self.output, self.listener, self.started = (
-            executor,
-            output,
-            listener,
-            started,
-        )
-        self.layout: Layout = executor.layout
+        self.executors, self.output = executors, output
+        self.listener, self.started = listener, started
+        self.job, self.options = executors[0].planned.job, executors[0].planned.options
+        self.plan = plan_of(executors)
         self.warnings: list[str] = []
         self.timings: dict[str, float] = {"plan_s": round(time.monotonic() - started, 2)}
 
     def __call__(self, cancel: threading.Event) -> Summary:
         """Setting `cancel` ends it early with a partial result. Other stops keep only the store."""
-        store, finished = Store(self.output.path, self.output.fingerprint), False
+        store, finished = Store(self.output.path), False
         try:
-            self.output.check()
-            self.listener({"event": "plan", **asdict(describe_plan(self.executor))})
-            for warning in self.layout.warnings:
-                self._warn(warning)
-            resumed, partial = self._work(store, cancel)
-            summary = self._assemble(store, resumed, partial)
-            finished = not partial
-        except (sqlite3.OperationalError, OSError, RasterioError, CPLE_BaseError) as error:
-            if isinstance(error, BrokenPipeError):
-                raise
-            raise OutputError(
-                f"{self.output.path} cannot be written ({error}). Free some disk space, or close "
-                "the file where it is open. The same command then carries on where it stopped."
-            ) from error
+            with self._writing():
+                self.output.check()
+                self.prepare(store)
+            self.listener(plan_event(self.plan))
+            for warning in self.plan.warnings:
+                self.warn(warning)
+            self._keep_models()
+            resumed, done = self._work(store, cancel)
+            summary = self._conclude(store, resumed, done)
+            finished = not summary.partial
         finally:
             store.close(remove=finished)
-        self.listener({"event": "done", **asdict(summary)})
+        self.listener(events.done(summary))
         return summary
 
-    def _warn(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         self.warnings.append(message)
-        self.listener({"event": "warning", "message": message})
+        self.listener(events.warning(message))
 
-    def _work(self, store: Store, cancel: threading.Event) -> tuple[int, bool]:
-        """The number of tiles that were found done, and whether the run was cancelled."""
-        stored, total = store.finished_ids(), len(self.layout.tile_ids)
-        if not stored and store.holds_other_jobs():
+    def prepare(self, store: Store) -> None:
+        """Puts tiles that need no computing into the store."""
+
+    def tiles(self, store: Store) -> Iterator[TileResult]:
+        """The result's tiles, in order."""
+        return store.tiles(self.executors[0].fingerprint)
+
+    def write(self, path: Path, store: Store, record: dict[str, Any]) -> tuple[int, float]:
+        from changecap.results import geopackage  # a second GDAL: the first tile need not wait
+
+        counts = geopackage.write_layers(
+            path,
+            lambda: self.tiles(store),
+            self.job.grid,
+            self.options.min_area,
+            self.output.check(),
+        )
+        geopackage.write_run(path, record)
+        return counts
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError, RasterioError, CPLE_BaseError) as error:
+            raise OutputError(
+                f"{self.output.path} cannot be written ({error}). Free some disk space, or close "
+                "the file where it is open. The same command then carries on where it stopped.",
+                "unwritable",
+            ) from error
+
+    def _keep_models(self) -> None:
+        try:
+            for model in self.job.models:
+                keep_copy(model)
+        except OSError as error:
+            self.warn(
+                f"No copy of the model could be kept ({error}). Once that model is upgraded or "
+                "moved, this result will show only its stored attention."
+            )
+
+    def _work(self, store: Store, cancel: threading.Event) -> tuple[int, int]:
+        """The number of tiles that were found done, and the number that are done now."""
+        waiting = [
+            np.setdiff1d(executor.planned.tile_ids, store.finished_ids(executor.fingerprint))
+            for executor in self.executors
+        ]
+        total = self.plan.tiles
+        done = resumed = total - sum(map(len, waiting))
+        if not resumed and store.holds_any():
             notice = (
                 "An unfinished run here had other inputs or settings, so this one starts afresh."
             )
-            self.listener({"event": "warning", "message": notice})
-        tasks = [
-            task
-            for task in self.layout.tasks(self.executor.device)
-            if not stored.issuperset(task[1])
-        ]
-        done = resumed = total - sum(len(wanted) for _, wanted in tasks)
-        if tasks and len(tasks[0][1]) > _FIRST_TILES:  # a short first step shows life sooner
-            block, wanted = tasks[0]
-            tasks[:1] = [(block, wanted[:_FIRST_TILES]), (block, wanted[_FIRST_TILES:])]
+            self.listener(events.warning(notice))
         started = time.monotonic()
-        self.listener({"event": "progress", "stage": "tiles", "done": done, "total": total})
-        try:
-            for tiles in self.executor.map(tasks, cancel):
-                store.add(tiles)
-                done += len(tiles)
-                left = (time.monotonic() - started) / (done - resumed) * (total - done)
-                progress = {"done": done, "total": total, "seconds_left": round(left)}
-                self.listener({"event": "progress", "stage": "tiles", **progress})
-                self._announce(tiles)
-        except Cancelled:
-            pass
+        self.listener(events.progress("tiles", done, total))
+        with suppress(Cancelled):
+            for executor, tile_ids in zip(self.executors, waiting, strict=True):
+                if not len(tile_ids):
+                    continue
+                blocks = _with_short_start(executor.planned.blocks(executor.device, tile_ids))
+                for tiles in executor.map(blocks, cancel):
+                    with self._writing():
+                        store.add(executor.fingerprint, tiles)
+                    done += len(tiles)
+                    progress = events.progress("tiles", done, total)
+                    pace = (time.monotonic() - started) / (done - resumed)
+                    progress["seconds_left"] = round(pace * (total - done))
+                    self.listener(progress)
+                    self._announce(tiles)
         self.timings["tiles_s"] = round(time.monotonic() - started, 2)
-        return resumed, done < total
+        return resumed, done
 
     def _announce(self, tiles: Sequence[TileResult]) -> None:
         found = [
-            {
-                "tile_id": tile.tile_id,
-                "change_score": tile.change_score,
-                "caption": tile.caption,
-                "bounds": self.layout.job.grid.bounds(tile.tile_id),
-            }
+            ChangedTile(
+                tile_id=tile.tile_id,
+                change_score=tile.change_score,
+                caption=tile.caption,
+                bounds=self.job.grid.bounds(tile.tile_id),
+            )
             for tile in tiles
             if tile.status == CHANGED
         ]
         if found:
             self.listener({"event": "tiles", "tiles": found})
 
-    def _tally(self, store: Store, partial: bool) -> tuple[Counter[str], Counter[str]]:
+    def _warn_of_gaps(self, store: Store) -> None:
+        unreadable = 0
+        for executor in self.executors:
+            tiles = store.tiles(executor.fingerprint)
+            unreadable += sum(tile.skip_reason.startswith(UNREADABLE) for tile in tiles)
+            for warning in executor.planned.job.warnings(store.tiles(executor.fingerprint)):
+                if warning not in self.warnings:
+                    self.warn(warning)
+        if unreadable:
+            self.warn(
+                f"{unreadable} tile(s) could not be read and were skipped; their skip_reason names "
+                "the file. Copy or download it again, then run the same command with --overwrite "
+                f'--reviews-from "{self.output.path}", which keeps any reviews.'
+            )
+
+    def _record(self, partial: bool) -> dict[str, Any]:
+        sources = all_sources(self.executors)
+        given = [self.options.of_date(date)["bands"] for date in ("before", "after")]
+        return {
+            "format_version": FORMAT_VERSION,
+            "changecap_version": VERSION,
+            "task": self.job.task,
+            "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            "partial": partial,
+            "fingerprint": self.output.fingerprint,
+            "device": self.plan.device,
+            "sources": [
+                source.summary()
+                | {"relative_path": _relative(source.path, self.output.path), "bands_given": bands}
+                for source, bands in zip(sources, given[-len(sources) :], strict=True)
+            ],
+            "settings": self.options.recorded()
+            | self.job.settings()
+            | {"exclude": self.job.exclude},
+            "stretch": [source["stretch"] for source in self.plan.sources],
+            "grid": asdict(self.job.grid),
+            "models": self.plan.models,
+            "warnings": self.warnings,
+            "timings": self.timings,
+        }
+
+    def _conclude(self, store: Store, resumed: int, done: int) -> Summary:
+        output, partial = self.output, done < self.plan.tiles
         statuses: Counter[str] = Counter()
         reasons: Counter[str] = Counter()
-        for status, reason, count in store.counts():
-            statuses[status] += count
-            if status == SKIPPED:
-                reasons[reason.partition(":")[0]] += count
-        if reasons[UNREADABLE]:
-            self._warn(
-                f"{reasons[UNREADABLE]} tile(s) could not be read and were skipped; their "
-                "skip_reason names the file. Copy or download it again."
-            )
-        elif statuses[SKIPPED] == len(self.layout.tile_ids):
-            self._warn("Every tile was skipped: no pixel holds unmasked data on all dates.")
+        for tile in self.tiles(store):
+            statuses[tile.status] += 1
+            if tile.status == SKIPPED:
+                reasons[tile.skip_reason.partition(":")[0]] += 1
+        self._warn_of_gaps(store)
+        if not partial and statuses[SKIPPED] == statuses.total() and not reasons[UNREADABLE]:
+            self.warn("Every tile was skipped: no pixel holds unmasked data on all dates.")
         if partial:
-            self._warn(
-                f"The run was stopped after {statuses.total():,} of {len(self.layout.tile_ids):,} "
-                "tiles. Run it again with the same settings to finish it."
+            self.warn(
+                f"The run was stopped after {done:,} of {self.plan.tiles:,} tiles. Run it again "
+                "with the same settings to finish it."
             )
-        return statuses, reasons
-
-    def _assemble(self, store: Store, resumed: int, partial: bool) -> Summary:
-        from changecap.results import geopackage  # a second GDAL: the first tile need not wait
-
-        job, output = self.layout.job, self.output
-        statuses, reasons = self._tally(store, partial)
         # A part never takes the place of a finished result.
-        writes = not partial or (
-            bool(statuses) and (not output.path.exists() or output.is_own_partial())
-        )
-        footprints, changed_m2, started = 0, 0.0, time.monotonic()
+        writes = not partial or (done > 0 and (not output.path.exists() or output.is_own_partial()))
+        has_heatmap = writes and isinstance(self.job, ChangeJob)
+        footprints, changed_m2 = 0, 0.0
         if writes:
-            self.listener({"event": "progress", "stage": "writing", "done": 0, "total": 1})
-            with output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
-                footprints, changed_m2 = geopackage.write_layers(
-                    staged, store.tiles, job.grid, self.layout.options.min_area, output.check()
-                )
-                if job.change_model:
-                    write_heatmap(
-                        heatmap_path(staged), store.tiles(), job.grid, self.layout.tile_ids
-                    )
-                self.timings["write_s"] = round(time.monotonic() - started, 2)
-                ending = {"partial": partial, "warnings": self.warnings, "timings": self.timings}
-                geopackage.write_run(staged, _run_record(self.executor, output) | ending)
+            self.listener(events.progress("writing", 0, 1))
+            with self._writing(), output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
+                if has_heatmap:
+                    tile_ids = all_tile_ids(self.executors)
+                    write_heatmap(heatmap_path(staged), self.tiles(store), self.job.grid, tile_ids)
+                self.timings["write_s"] = 0
+                footprints, changed_m2 = self.write(staged, store, self._record(partial))
                 output.check()  # again: somebody may have opened it meanwhile
         return Summary(
-            str(output.path) if writes else None,
-            str(heatmap_path(output.path)) if writes and job.change_model else None,
-            statuses.total(),
-            statuses[CHANGED],
-            statuses[UNCHANGED],
-            statuses[SKIPPED],
-            dict(reasons),
-            footprints,
-            round(changed_m2, 1),
-            resumed,
-            partial,
-            round(time.monotonic() - self.started, 2),
-            self.executor.description,
-            self.warnings,
+            output=str(output.path) if writes else None,
+            heatmap=str(heatmap_path(output.path)) if has_heatmap else None,
+            tiles=statuses.total(),
+            changed=statuses[CHANGED],
+            unchanged=statuses[UNCHANGED],
+            skipped=statuses[SKIPPED],
+            skip_reasons=dict(reasons),
+            footprints=footprints,
+            changed_m2=round(changed_m2, 1),
+            resumed=resumed,
+            partial=partial,
+            seconds=round(time.monotonic() - self.started, 2),
+            device=self.plan.device,
+            warnings=self.warnings,
+            models=self.plan.models,
         )

@@ -6,16 +6,25 @@ import json
 import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from changecap.arrays import Integers
 from changecap.errors import OutputError
 from changecap.imagery.tiles import UNREADABLE
 from changecap.results.records import Band, Piece, TileResult
 
 _VERSION = 2
 _PLAIN = [field.name for field in fields(TileResult)][:-4]
+_COLUMNS = (
+    "(job TEXT, tile_id INTEGER, status TEXT, skip_reason TEXT, plain TEXT, pieces BLOB, "
+    "ground BLOB, bands BLOB, heat BLOB, UNIQUE (job, tile_id))"
+)
+_VALUES = "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 def store_path(output: Path) -> Path:
@@ -37,8 +46,8 @@ def _unpack(blob: bytes, layout: str) -> Iterator[tuple[Any, ...]]:
 class Store:
     """Rows carry their job's fingerprint, so a mistyped flag neither mixes in nor wipes any."""
 
-    def __init__(self, output: Path, fingerprint: str) -> None:
-        self.path, self._job = store_path(output), fingerprint
+    def __init__(self, output: Path) -> None:
+        self.path = store_path(output)
         try:
             try:
                 self._open()
@@ -70,38 +79,37 @@ class Store:
             ).fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("not a store that this version reads")
             database.executescript(
-                f"PRAGMA user_version = {_VERSION};"
-                "CREATE TABLE IF NOT EXISTS tiles (job, tile_id, status, skip_reason, plain, "
-                "pieces, ground, bands, heat, UNIQUE (job, tile_id));"
+                f"PRAGMA user_version = {_VERSION};CREATE TABLE IF NOT EXISTS tiles {_COLUMNS};"
             )
         except sqlite3.Error:
             database.close()
             raise
 
-    def holds_other_jobs(self) -> bool:
-        query = "SELECT 1 FROM tiles WHERE job <> ? LIMIT 1"
-        return self._database.execute(query, (self._job,)).fetchone() is not None
+    def holds_any(self) -> bool:
+        return self._database.execute("SELECT 1 FROM tiles").fetchone() is not None
 
-    def finished_ids(self) -> set[int]:
-        """Unreadable tiles are tried again: the network drive may be back."""
-        query = "SELECT tile_id FROM tiles WHERE job = ? AND skip_reason NOT LIKE ?"
-        return {row[0] for row in self._database.execute(query, (self._job, f"{UNREADABLE}%"))}
+    def finished_ids(self, job: str) -> Integers:
+        """In order. Unreadable tiles are tried again: the network drive may be back."""
+        query = "SELECT tile_id FROM tiles WHERE job = ? AND skip_reason NOT LIKE ? ORDER BY 1"
+        rows = self._database.execute(query, (job, f"{UNREADABLE}%"))
+        return np.fromiter((row[0] for row in rows), np.int64)
 
-    def add(self, tiles: Sequence[TileResult]) -> None:
+    def add(self, job: str, tiles: Sequence[TileResult]) -> None:
         rows = [
-            (self._job, tile.tile_id, tile.status, tile.skip_reason)
+            (job, tile.tile_id, tile.status, tile.skip_reason)
             + (json.dumps([getattr(tile, name) for name in _PLAIN]),)
             + (_pack(tile.pieces, "<Idd"), _pack(tile.ground, "<Idd"))
             + (_pack(tile.bands, "<Id"), tile.heat)
             for tile in tiles
         ]
         with self._database:
-            query = "REPLACE INTO tiles VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            self._database.executemany(query, rows)
+            self._database.executemany(f"REPLACE INTO tiles {_VALUES}", rows)
 
-    def tiles(self) -> Iterator[TileResult]:
-        query = "SELECT plain, pieces, ground, bands, heat FROM tiles WHERE job = ? ORDER BY tile_id"
-        for plain, pieces, ground, bands, heat in self._database.execute(query, (self._job,)):
+    def tiles(self, job: str) -> Iterator[TileResult]:
+        query = (
+            "SELECT plain, pieces, ground, bands, heat FROM tiles WHERE job = ? ORDER BY tile_id"
+        )
+        for plain, pieces, ground, bands, heat in self._database.execute(query, (job,)):
             yield TileResult(
                 **dict(zip(_PLAIN, json.loads(plain), strict=True)),
                 pieces=tuple(Piece(*piece) for piece in _unpack(pieces, "<Idd")),
@@ -110,13 +118,23 @@ class Store:
                 heat=heat,
             )
 
-    def counts(self) -> list[tuple[str, str, int]]:
-        """Status, skip reason and number of tiles."""
-        query = "SELECT status, skip_reason, count(*) FROM tiles WHERE job = ? GROUP BY 1, 2"
-        return self._database.execute(query, (self._job,)).fetchall()
+    def copy_to(self, result: Path, jobs: Sequence[str]) -> None:
+        """A series keeps its pairs' tiles in the result, for the day that a date is added."""
+        with closing(sqlite3.connect(result)) as database, database:
+            database.execute(f"CREATE TABLE series_pairs {_COLUMNS}")
+            for job in jobs:
+                rows = self._database.execute("SELECT * FROM tiles WHERE job = ?", (job,))
+                database.executemany(f"INSERT INTO series_pairs {_VALUES}", rows)
+
+    def copy_from(self, result: Path, jobs: Sequence[str]) -> None:
+        with closing(sqlite3.connect(result)) as database, self._database:
+            if database.execute("PRAGMA table_info(series_pairs)").fetchone():
+                for job in jobs:
+                    rows = database.execute("SELECT * FROM series_pairs WHERE job = ?", (job,))
+                    self._database.executemany(f"INSERT OR IGNORE INTO tiles {_VALUES}", rows)
 
     def close(self, remove: bool = False) -> None:
-        remove = remove or self._database.execute("SELECT 1 FROM tiles").fetchone() is None
+        remove = remove or not self.holds_any()
         self._database.close()
         if remove:
             self._remove_files()

@@ -1,0 +1,60 @@
+"""Each option, stated once for Python, the command, Processing and the plugin's form.
+
+The plugin loads this package by its path, inside QGIS. So it runs on Python 3.9, and imports only
+the standard library and, relatively, itself.
+"""
+
+import re
+from collections.abc import Mapping
+
+from .option import BadOption, Option, PathLike, checked, declared, flag_of
+from .reports import ReportKeywords
+from .runs import (
+    DEVICES,
+    CaptionKeywords,
+    DescribeKeywords,
+    PlanKeywords,
+    ReplacingKeywords,
+    SeriesKeywords,
+)
+
+__all__ = [
+    "DEVICES",
+    "BadOption",
+    "Option",
+    "PathLike",
+    "checked",
+    "declared",
+    "flag_of",
+    "name_controls",
+    "options_of",
+]
+
+_KEYWORDS: dict[str, type] = {
+    "caption": CaptionKeywords,
+    "describe": DescribeKeywords,
+    "plan": PlanKeywords,
+    "series": SeriesKeywords,
+    "merge": ReplacingKeywords,
+    "report": ReportKeywords,
+}
+
+
+def options_of(verb: str) -> dict[str, Option]:
+    """A verb's options by keyword, in the order that help lists them."""
+    return declared(_KEYWORDS[verb]) if verb in _KEYWORDS else {}
+
+
+def name_controls(message: str, verb: str, controls: Mapping[str, str]) -> str:
+    """`message` with each flag called by its label in `controls`, or else by its own."""
+    labels = {
+        flag_of(name): option.label
+        for known in (*_KEYWORDS, verb)
+        for name, option in options_of(known).items()
+    }
+    labels.update({flag_of(name): label for name, label in controls.items()})
+    return re.sub(
+        r"(?<![^\s(])--[a-z]+(?:-[a-z]+)*(?![\w-]|\.\w)",  # not inside a file's name
+        lambda flag: f"“{labels[flag[0]]}”" if flag[0] in labels else flag[0],
+        message,
+    )

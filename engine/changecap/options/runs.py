@@ -1,0 +1,232 @@
+"""The options of the verbs that read imagery and write a result."""
+
+from collections.abc import Sequence
+from typing import Annotated, Optional, TypedDict, Union
+
+from .option import Option, PathLike
+
+# Processing stores a choice by its index, so new ones go last.
+DEVICES = ("auto", "cpu", "cuda", "gpu", "webgpu")
+SCENES = ("changed", "all", "none", "auto")
+
+Bands = Union[Sequence[int], str, None]
+Stretch = Union[Sequence[float], str, None]
+NoData = Union[float, str, None]
+
+DEVICE = Option("choice", "Device", "auto uses a GPU that works.", "auto", choices=DEVICES)
+OVERWRITE = Option(
+    "flag", "Replace an existing result", "Replace an existing output.", False, advanced=False
+)
+
+
+def _bands(date: str) -> Option:
+    label = f"Red, green and blue bands of the {date} image"
+    return Option("numbers", label, f"--bands for the {date} image alone.", metavar="R,G,B")
+
+
+def _stretch(image: str) -> Option:
+    label = f"Values for black and white in the {image}"
+    return Option("numbers", label, f"The {image}'s values for black and white.", None, "LOW,HIGH")
+
+
+def _crs(image: str) -> Option:
+    help = f"The {image}'s true CRS, whatever its file says."
+    return Option("crs", f"CRS of the {image}", help, metavar="CODE")
+
+
+def _nodata(image: str) -> Option:
+    help = f"The {image}'s no-data value, or none, whatever its file says."
+    return Option("text", f"No-data value of the {image}", help, metavar="VALUE")
+
+
+class ReplacingKeywords(TypedDict, total=False):
+    overwrite: Annotated[bool, OVERWRITE]
+    discard_reviews: Annotated[
+        bool,
+        Option(
+            "flag",
+            "Replace it even if it holds reviews",
+            "With --overwrite: even one that holds reviews.",
+            False,
+        ),
+    ]
+
+
+class WritingKeywords(ReplacingKeywords, total=False):
+    reviews_from: Annotated[
+        Optional[PathLike],
+        Option(
+            "file",
+            "Keep the reviews of",
+            "Carry this result's reviews and drawn outlines over, by place.",
+            metavar="OLD.gpkg",
+        ),
+    ]
+
+
+class ImageryKeywords(TypedDict, total=False):
+    aoi: Annotated[
+        Optional[PathLike],
+        Option(
+            "shapes",
+            "Area of interest",
+            "Only the tiles that this GeoPackage, Shapefile, GeoJSON or KML enters.",
+            metavar="FILE",
+            advanced=False,
+        ),
+    ]
+    bbox: Annotated[
+        Optional[Sequence[float]],
+        Option(
+            "box",
+            "Extent",
+            "Only this box, in degrees or the after image's CRS.",
+            metavar="W S E N",
+            advanced=False,
+        ),
+    ]
+    exclude: Annotated[
+        Optional[PathLike],
+        Option(
+            "shapes",
+            "Ground to leave out",
+            "Ground to leave out: polygons, or a raster that is non-zero there.",
+            metavar="FILE",
+        ),
+    ]
+    resolution: Annotated[
+        Optional[float],
+        Option(
+            "number",
+            "Pixel size in metres",
+            "Pixel size to work at.",
+            metavar="METRES",
+            positive=True,
+        ),
+    ]
+    bands: Annotated[
+        Bands,
+        Option(
+            "numbers",
+            "Red, green and blue bands",
+            "Band numbers of red, green and blue, as 4,3,2.",
+            metavar="R,G,B",
+        ),
+    ]
+    crs: Annotated[
+        Optional[str],
+        Option(
+            "crs",
+            "CRS of files that have none",
+            "The CRS of files that have a position but no CRS.",
+            metavar="CODE",
+        ),
+    ]
+    pixel_size: Annotated[
+        Optional[float],
+        Option(
+            "number",
+            "Pixel size of images without a CRS",
+            "Pixel size of images without a CRS; otherwise 0.5.",
+            metavar="METRES",
+            positive=True,
+        ),
+    ]
+    min_area: Annotated[
+        float,
+        Option(
+            "number", "Smallest footprint in m²", "Drop smaller footprints.", 20, "M2", minimum=0
+        ),
+    ]
+    model: Annotated[
+        Optional[PathLike],
+        Option("model", "Model", "Another model than the bundled one.", metavar="NAME_OR_FOLDER"),
+    ]
+    device: Annotated[str, DEVICE]
+    threads: Annotated[
+        Optional[int],
+        Option("integer", "Cores to use", "Cores to use; otherwise all.", None, "N", positive=True),
+    ]
+    max_tiles: Annotated[
+        int, Option("integer", "Most tiles", "Refuse larger runs.", 1_000_000, "N", positive=True)
+    ]
+    scheduler: Annotated[
+        Optional[str],
+        Option("text", "Dask scheduler", "Run on this Dask cluster.", metavar="ADDRESS"),
+    ]
+
+
+class PlanKeywords(ImageryKeywords, total=False):
+    threshold: Annotated[
+        Union[float, str],
+        Option(
+            "text",
+            "Threshold",
+            "0 to 1, or thorough, balanced or strict.",
+            "balanced",
+            "P",
+            choices=("thorough", "balanced", "strict"),
+            advanced=False,
+        ),
+    ]
+    scenes: Annotated[
+        str,
+        Option(
+            "choice",
+            "Tiles that get scene captions",
+            "Tiles that get scene captions. auto is changed, or none where that would add "
+            "research-only terms to the result.",
+            "auto",
+            choices=SCENES,
+            advanced=False,
+        ),
+    ]
+    scene_model: Annotated[
+        Optional[PathLike],
+        Option(
+            "model",
+            "Scene model",
+            "Another scene model than the bundled one.",
+            metavar="NAME_OR_FOLDER",
+        ),
+    ]
+    before_bands: Annotated[Bands, _bands("before")]
+    after_bands: Annotated[Bands, _bands("after")]
+    before_stretch: Annotated[Stretch, _stretch("before image")]
+    after_stretch: Annotated[Stretch, _stretch("after image")]
+    before_crs: Annotated[Optional[str], _crs("before image")]
+    after_crs: Annotated[Optional[str], _crs("after image")]
+    before_nodata: Annotated[NoData, _nodata("before image")]
+    after_nodata: Annotated[NoData, _nodata("after image")]
+    register: Annotated[
+        bool,
+        Option(
+            "flag",
+            "Correct a shift between the dates",
+            "Correct a shift between the dates of up to 15 m.",
+            True,
+        ),
+    ]
+
+
+class CaptionKeywords(WritingKeywords, PlanKeywords, total=False):
+    pass
+
+
+class DescribeKeywords(WritingKeywords, ImageryKeywords, total=False):
+    stretch: Annotated[Stretch, _stretch("image")]
+    image_crs: Annotated[Optional[str], _crs("image")]
+    nodata: Annotated[NoData, _nodata("image")]
+
+
+class SeriesKeywords(CaptionKeywords, total=False):
+    dates: Annotated[
+        Union[Sequence[str], Sequence[int], str, None],
+        Option(
+            "text",
+            "Dates",
+            "A label for each image, earliest first; otherwise its date or its name.",
+            metavar="2016,2018,2020",
+            advanced=False,
+        ),
+    ]

@@ -1,0 +1,95 @@
+"""What the change and describe tasks share: a job and a block in, that block's tiles out."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from changecap.imagery.grid import TILE, Grid
+from changecap.imagery.registration import ShiftField
+from changecap.imagery.source import Source
+from changecap.imagery.tiles import Block, Tile, TileReader
+from changecap.inference.devices import Graphs, open_graphs
+from changecap.inference.model_folder import ModelFolder
+from changecap.results.records import TileResult
+from changecap.results.schema import SKIPPED
+
+GpuOpener = Callable[[ModelFolder], Graphs]
+
+
+@cached(
+    LRUCache(4),
+    lambda model, device, threads, open_gpu: (model.path, model.hash, device, threads),
+    condition=threading.Condition(),
+)
+def _loaded(model: ModelFolder, device: str, threads: int, open_gpu: GpuOpener) -> Graphs:
+    """Loaded models are kept, so that an engine that stays up answers at once."""
+    return open_graphs(model, device, threads, open_gpu)
+
+
+@dataclass(frozen=True)
+class Job(ABC):
+    """All that a block's result depends on."""
+
+    task: ClassVar[str]  # as the result's `run` table names it
+
+    sources: tuple[Source, ...]
+    grid: Grid
+    shifts: ShiftField
+    exclude: str | None
+    device: str
+    model: ModelFolder
+    threshold: float
+
+    @property
+    def models(self) -> list[ModelFolder]:
+        return [self.model]
+
+    def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> Job:
+        """The same job on a computer that keeps the models elsewhere."""
+        return replace(self, model=find(self.model))
+
+    @abstractmethod
+    def settings(self) -> dict[str, float | str]:
+        """The `threshold` and `scenes` as decided. The result records them."""
+
+    @abstractmethod
+    def worker(self, threads: int, open_gpu: GpuOpener) -> Worker: ...
+
+    def warnings(self, tiles: Iterable[TileResult]) -> list[str]:
+        """What the finished tiles, taken together, give reason to doubt."""
+        return []
+
+
+class Worker(ABC):
+    """A job with its models loaded. Threads may share one."""
+
+    def __init__(self, job: Job, threads: int, open_gpu: GpuOpener) -> None:
+        self.grid, self._shifts = job.grid, job.shifts
+        self.graphs = [_loaded(model, job.device, threads, open_gpu) for model in job.models]
+        self.reader = TileReader(job.sources, job.grid, job.exclude)
+
+    def __call__(self, block: Block, wanted: Sequence[int]) -> list[TileResult]:
+        tiles = self.reader.read_block(block, self._shifts, wanted)
+        skipped = [TileResult(t.tile_id, SKIPPED, t.skip_reason) for t in tiles if t.skip_reason]
+        results = self.examine([tile for tile in tiles if not tile.skip_reason])
+        return sorted(skipped + results, key=lambda result: result.tile_id)
+
+    @abstractmethod
+    def examine(self, tiles: Sequence[Tile]) -> list[TileResult]:
+        """One result for each of `tiles`, which all hold data."""
+
+    def valid_m2(self, tile: Tile) -> float:
+        pixels = TILE**2 if tile.valid is None else int(np.count_nonzero(tile.valid))
+        return round(pixels * self.grid.pixel_area(tile.tile_id), 2)
+
+    def corner(self, tile: Tile) -> tuple[int, int]:
+        """The tile's top left, in the grid's pixels."""
+        row, column = self.grid.position(tile.tile_id)
+        return column * TILE, row * TILE
