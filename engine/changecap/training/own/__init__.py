@@ -1,0 +1,1 @@
+"""A model of an office's own: its dataset, its sentences and where it all came from."""
