@@ -9,6 +9,9 @@ from changecap.errors import InputError
 from changecap.events import Event, Listener
 from changecap.installation import VERSION as __version__
 from changecap.pipeline.outcomes import Explanation, Plan, Summary
+from changecap.privacy import disable_telemetry
+
+disable_telemetry()  # before anything can load ONNX Runtime, in a Dask worker too
 
 __all__ = [
     "Event",

@@ -95,10 +95,10 @@ def demo(console: Console, folder: str) -> None:
 @with_console
 def doctor(console: Console) -> None:
     """Report versions, and prove the device with a real inference."""
+    from changecap.diagnostics import as_text
+
     facts = changecap.doctor()
-    lines = [f"{name}: {value}" for name, value in facts.items() if name != "problems"]
-    lines += [f"Problem: {problem}" for problem in facts["problems"]] or ["No problems found."]
-    console.finish(facts, "\n".join(lines))
+    console.finish(facts, as_text(facts))
     if facts["problems"]:
         sys.exit(2)
 

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from pathlib import Path
 
 import cv2
 import rasterio
 from cachetools import LRUCache, cached
 
 from changecap.errors import Cancelled, InputError, ModelError
+from changecap.inference.devices import GpuOpener
 from changecap.inference.model_folder import ModelFolder, find_model
-from changecap.pipeline.job import GpuOpener, Job, Worker
+from changecap.inference.runtime import available_cores
+from changecap.pipeline.job import Job, Worker
 from changecap.pipeline.planning import BlockTiles, PlannedJob
 from changecap.results.records import TileResult
 
 _GDAL_CACHE_BYTES = 32 << 20
 _MOST_WORKERS = 8  # past this, Python's own share of a block keeps further threads waiting
 Submit = Callable[[BlockTiles], "Future[list[TileResult]]"]
-
-
-def available_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    try:  # a container's quota
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return max(1, min(cores, round(int(quota) / int(period))))
-    except (OSError, ValueError):
-        return cores
 
 
 def _gdal_cache(job: Job) -> int:
@@ -51,7 +41,7 @@ class Executor:
         self.worker = planned.job.worker(cores // self.workers, open_gpu)
         graphs = self.worker.graphs[0]
         self.device, self.description = graphs.device, graphs.description
-        self.device_reason: str = getattr(graphs, "reason", "")
+        self.device_reason = graphs.reason
         self.fingerprint = planned.fingerprint(self.device)
         if self.device != "cpu":
             self.workers = min(self.workers, 3)  # enough to keep the GPU fed

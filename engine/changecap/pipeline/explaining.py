@@ -14,10 +14,10 @@ from changecap.errors import InputError, ModelError, NoOverlapError
 from changecap.imagery.projection import project
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.tiles import Block, Tile
+from changecap.inference.devices import GpuOpener
 from changecap.inference.registry import find_used
+from changecap.inference.runtime import available_cores
 from changecap.pipeline.change import ChangeJob, ChangeWorker
-from changecap.pipeline.executors import available_cores
-from changecap.pipeline.job import GpuOpener
 from changecap.pipeline.outcomes import Explanation, Map
 from changecap.results.reading import Result
 from changecap.results.schema import SKIPPED

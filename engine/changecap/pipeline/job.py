@@ -15,12 +15,10 @@ from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.source import Source
 from changecap.imagery.tiles import Block, Tile, TileReader
-from changecap.inference.devices import Graphs, open_graphs
+from changecap.inference.devices import ChosenGraphs, GpuOpener, open_graphs
 from changecap.inference.model_folder import ModelFolder
 from changecap.results.records import TileResult
 from changecap.results.schema import SKIPPED
-
-GpuOpener = Callable[[ModelFolder], Graphs]
 
 
 @cached(
@@ -28,7 +26,7 @@ GpuOpener = Callable[[ModelFolder], Graphs]
     lambda model, device, threads, open_gpu: (model.path, model.hash, device, threads),
     condition=threading.Condition(),
 )
-def _loaded(model: ModelFolder, device: str, threads: int, open_gpu: GpuOpener) -> Graphs:
+def _loaded(model: ModelFolder, device: str, threads: int, open_gpu: GpuOpener) -> ChosenGraphs:
     """Loaded models are kept, so that an engine that stays up answers at once."""
     return open_graphs(model, device, threads, open_gpu)
 

@@ -85,13 +85,3 @@ class Explanation:
     attention: Map = field(default_factory=list, repr=False)
     stored: bool = False
     reason: str = ""
-
-
-@dataclass(frozen=True)
-class OutputState:
-    """What a run would meet at an output. `unfinished` says that blocks wait to be resumed."""
-
-    exists: bool
-    partial: bool
-    reviews: int
-    unfinished: bool
