@@ -2,38 +2,104 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from changecap.arrays import Mask, Samples
 from changecap.errors import RasterError
+from changecap.imagery.fills import Box, Colour, FillRules, find_fill, is_white
+from changecap.imagery.nodata import NoData
 
 Pixels = NDArray[Any]
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
-_COLLAR_CORE = 15  # pixels; shadows and roofs are not this wide and perfectly flat
 
 
 @dataclass(frozen=True)
-class Layout:
+class BandLayout:
     """How to read one file."""
 
     bands: tuple[int, ...]
     reason: str
     doubt: str = ""  # a warning, where the bands are not known to be colour
     alpha: int | None = None
+    alpha_is_imagery: bool = False
     has_mask: bool = False
     palette: tuple[tuple[int, ...], ...] | None = None
-    collars: tuple[tuple[int, int], ...] = ()  # value ranges that mean no data when in bulk
+    sentinels: tuple[float, ...] = ()  # no-data values that no ground could have, such as -9999
+    fills: FillRules = FillRules()
+    pixel_m: float = 0.5
+
+    def read(
+        self, dataset: DatasetReader, window: Window, factor: int = 1, fills: bool = True
+    ) -> tuple[Samples, Mask]:
+        """(height, width, 3) stored values, averaged by `factor`, and where they hold data."""
+        planes = self._planes(dataset, window, factor)
+        shape = planes.shape[1:]
+        valid = self._not_declared(planes)
+        if planes.dtype.kind == "f":
+            with np.errstate(invalid="ignore"):
+                valid &= (np.abs(planes) < 1e30).all(0)
+        if self.alpha:
+            valid &= dataset.read(self.alpha, window=window, out_shape=shape) > 0
+        if self.has_mask:
+            valid &= dataset.read_masks(self.bands[0], window=window, out_shape=shape) > 0
+        if self.palette:
+            opacity = np.array([entry[3] for entry in self.palette])
+            valid &= opacity.take(planes[0], mode="clip") > 0
+        planes = self._coloured(planes)
+        if fills and valid.any():
+            fill = self._fill(dataset, planes, window, factor)
+            valid = valid if fill is None else valid & ~fill
+        values = cv2.merge(list(planes)) if planes.dtype == np.uint8 else planes.transpose(1, 2, 0)
+        return values, valid
+
+    def _planes(self, dataset: DatasetReader, window: Window, factor: int) -> Samples:
+        shape = (math.ceil(window.height / factor), math.ceil(window.width / factor))
+        return dataset.read(
+            list(self.bands),
+            window=window,
+            out_shape=(len(self.bands), *shape),
+            resampling=Resampling.nearest if self.palette else Resampling.average,
+        )
+
+    def _coloured(self, planes: Samples) -> Samples:
+        if not self.palette:
+            return planes
+        return np.array(self.palette, np.uint8).T[:3].take(planes[0], 1, mode="clip")
+
+    def _not_declared(self, planes: Samples) -> Mask:
+        valid = np.ones(planes.shape[1:], bool)
+        for value in self.sentinels:
+            valid &= (planes != planes.dtype.type(value)).all(0)
+        return valid
+
+    def _fill(
+        self, dataset: DatasetReader, planes: Samples, window: Window, factor: int
+    ) -> Mask | None:
+        """`window` starts at a multiple of `factor`."""
+
+        def read(box: Box) -> Samples:
+            rows = (box.top * factor, min(dataset.height, box.bottom * factor))
+            columns = (box.left * factor, min(dataset.width, box.right * factor))
+            return self._coloured(self._planes(dataset, Window.from_slices(rows, columns), factor))
+
+        left, top = window.col_off // factor, window.row_off // factor
+        box = Box(left, top, left + planes.shape[2], top + planes.shape[1])
+        file = Box(0, 0, math.ceil(dataset.width / factor), math.ceil(dataset.height / factor))
+        return find_fill(planes, box, file, read, self.fills, self.pixel_m * factor, factor > 1)
 
 
-def sample_windows(dataset: Any, across: int = 5, side: int = 96) -> list[Window]:
+def sample_windows(dataset: DatasetReader, across: int = 5, side: int = 96) -> list[Window]:
     """A fixed lattice, so that the guesses made from it never depend on the area of interest."""
     if dataset.width * dataset.height <= 4 * (across * side) ** 2:
         return [Window(0, 0, dataset.width, dataset.height)]
@@ -51,7 +117,7 @@ def sample_windows(dataset: Any, across: int = 5, side: int = 96) -> list[Window
 
 
 def _choose(
-    dataset: Any, path: str, wanted: Sequence[int] | None
+    dataset: DatasetReader, path: str, wanted: Sequence[int] | None
 ) -> tuple[Sequence[int], str, str]:
     grey = "is grey, and the model learned on colour; expect more mistakes"
     if wanted:
@@ -91,7 +157,7 @@ def _choose(
     return [1, 2, 3], "the first three, for want of tags", doubt
 
 
-def _is_transparency(dataset: Any, band: int) -> bool:
+def _is_transparency(dataset: DatasetReader, band: int) -> bool:
     """NAIP tags near-infrared as alpha. Real alpha is nearly all off or fully on."""
     values = np.concatenate(
         [dataset.read(band, window=w).ravel() for w in sample_windows(dataset, 3)]
@@ -102,83 +168,63 @@ def _is_transparency(dataset: Any, band: int) -> bool:
     )
 
 
-def _collars(dataset: Any, bands: Sequence[int]) -> tuple[tuple[int, int], ...]:
-    if dataset.dtypes[0] != "uint8":
-        return ((0, 0),)
-    lossy = dataset.driver == "JPEG" or "JPEG" in dataset.tags(ns="IMAGE_STRUCTURE").get(
-        "COMPRESSION", ""
+def is_lossy(dataset: DatasetReader) -> bool:
+    structure = dataset.tags(ns="IMAGE_STRUCTURE")
+    if "COMPRESSION_REVERSIBILITY" in structure:
+        return "LOSSY" in structure["COMPRESSION_REVERSIBILITY"]
+    coding = f"{dataset.driver} {structure.get('COMPRESSION', '')}".split()
+    return bool({"JPEG", "WEBP", "ECW", "MrSID"} & set(coding))
+
+
+def _storable(colour: Colour, dtype: str) -> bool:
+    if np.dtype(dtype).kind == "f":
+        return all(abs(value) <= np.finfo(dtype).max.item() for value in colour)
+    limits = np.iinfo(dtype)
+    return all(limits.min <= value <= limits.max and value == int(value) for value in colour)
+
+
+def _with_no_data(layout: BandLayout, dataset: DatasetReader, nodata: NoData) -> BandLayout:
+    """Sorts the declared values into those that ground can have too, and those that it cannot."""
+    dtype, tag = dataset.dtypes[0], dataset.nodatavals[layout.bands[0] - 1]
+    tagged = [(tag,) * 3] if nodata.use_tag and tag is not None else []
+    tagged, given = ([c for c in some if _storable(c, dtype)] for some in (tagged, nodata.colours))
+
+    def is_sentinel(colour: Colour) -> bool:
+        if len(set(colour)) > 1:
+            return False
+        if layout.palette or colour[0] < 0:  # an entry of a palette is set aside on purpose
+            return True
+        return dtype.startswith("float") and colour[0] != 0 and not is_white(colour)
+
+    rules = FillRules(
+        tuple(colour for colour in tagged if not is_sentinel(colour)),
+        tuple(colour for colour in given if not is_sentinel(colour)),
+        dtype == "uint8" and is_lossy(dataset),
+        any_colour=not layout.palette,  # few colours make real ground flat
     )
-    slack, side = 4 if lossy else 0, min(8, dataset.width, dataset.height)
-    top_corners = [Window(column, 0, side, side) for column in (0, dataset.width - side)]
-    # White is a collar only where a corner shows it, because roofs saturate too.
-    white = any(dataset.read(list(bands), window=w).min() >= 255 - slack for w in top_corners)
-    return ((0, slack), (255 - slack, 255)) if white else ((0, slack),)
+    sentinels = tuple(colour[0] for colour in tagged + given if is_sentinel(colour))
+    return replace(layout, sentinels=sentinels, fills=rules)
 
 
-def layout_of(dataset: Any, path: str, wanted: Sequence[int] | None) -> Layout:
+def layout_of(
+    dataset: DatasetReader, path: str, wanted: Sequence[int] | None, nodata: NoData
+) -> BandLayout:
     if "complex" in dataset.dtypes[0]:
         raise RasterError(f"{path} holds complex (radar) values. Give optical imagery.")
     bands, reason, doubt = _choose(dataset, path, wanted)
-    alpha = None
+    flags = dataset.mask_flag_enums[bands[0] - 1]
+    has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+    layout = BandLayout(tuple(bands), reason, doubt, has_mask=has_mask)
     if ColorInterp.alpha in dataset.colorinterp:
         band = dataset.colorinterp.index(ColorInterp.alpha) + 1
         if band not in bands and _is_transparency(dataset, band):
-            alpha = band
+            layout = replace(layout, alpha=band)
         elif band not in bands:
             reason += f"; band {band} is tagged as alpha but holds imagery, so it masks nothing"
-    flags = dataset.mask_flag_enums[bands[0] - 1]
-    has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+            layout = replace(layout, reason=reason, alpha_is_imagery=True)
     if dataset.colorinterp[bands[0] - 1] == ColorInterp.palette:
         table = dataset.colormap(bands[0])
         palette = tuple(tuple(table.get(index, (0, 0, 0, 0))) for index in range(max(table) + 1))
         doubt = "is paletted, and the model learned on full colour"
-        return Layout((bands[0],), reason, doubt, alpha, has_mask, palette)
-    return Layout(tuple(bands), reason, doubt, alpha, has_mask, None, _collars(dataset, bands))
-
-
-def _collar(flat: Pixels, rim: tuple[bool, bool, bool, bool]) -> Pixels:
-    """The flat regions that are wide somewhere, or that run along the file's rim."""
-    top, bottom, left, right = (_COLLAR_CORE * at_rim for at_rim in rim)
-    padded = np.pad(flat, ((top, bottom), (left, right)), mode="edge").astype(np.uint8)
-    core = cv2.erode(padded, np.ones((_COLLAR_CORE, _COLLAR_CORE), np.uint8))
-    _, regions = cv2.connectedComponents(padded, connectivity=4)
-    inside = regions[top : top + flat.shape[0], left : left + flat.shape[1]]
-    return np.isin(inside, np.unique(regions[core > 0]))
-
-
-def read_values(
-    dataset: Any, layout: Layout, window: Window, shape: tuple[int, int] | None = None
-) -> tuple[Pixels, Pixels]:
-    """(height, width, 3) stored values, averaged down to `shape`, and where they hold data."""
-    shape = shape or (window.height, window.width)
-    resampling = Resampling.nearest if layout.palette else Resampling.average
-    planes = dataset.read(
-        list(layout.bands),
-        window=window,
-        out_shape=(len(layout.bands), *shape),
-        resampling=resampling,
-    )
-    valid = np.ones(shape, bool)
-    no_data = dataset.nodatavals[layout.bands[0] - 1]
-    if no_data is not None:
-        blank = planes == (planes.dtype.type(no_data) if planes.dtype.kind == "f" else no_data)
-        # One channel of a real pixel may well be 0 or 255.
-        valid &= ~(blank.all(0) if no_data in (0, 255) else blank.any(0))
-    if planes.dtype.kind == "f":
-        with np.errstate(invalid="ignore"):
-            valid &= (np.abs(planes) < 1e30).all(0)
-    if layout.alpha:
-        valid &= dataset.read(layout.alpha, window=window, out_shape=shape) > 0
-    if layout.has_mask:
-        valid &= dataset.read_masks(layout.bands[0], window=window, out_shape=shape) > 0
-    if layout.palette:
-        colours = np.array(layout.palette, np.uint8).take(planes[0], 0, mode="clip")
-        return np.ascontiguousarray(colours[..., :3]), valid & (colours[..., 3] > 0)
-    (top, bottom), (left, right) = window.toranges()
-    rim = (top == 0, bottom == dataset.height, left == 0, right == dataset.width)
-    for low, high in layout.collars:
-        glimpse = planes[:, ::2, ::2] if any(rim) else planes[:, ::_COLLAR_CORE, ::_COLLAR_CORE]
-        if ((glimpse >= low) & (glimpse <= high)).all(0).any():
-            valid &= ~_collar(((planes >= low) & (planes <= high)).all(0), rim)
-    values = cv2.merge(list(planes)) if planes.dtype == np.uint8 else planes.transpose(1, 2, 0)
-    return values, valid
+        layout = replace(layout, bands=(bands[0],), doubt=doubt, palette=palette)
+    return _with_no_data(layout, dataset, nodata)

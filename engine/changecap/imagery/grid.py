@@ -5,19 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar, overload
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
+from changecap.arrays import FloatMap, Integers
 from changecap.errors import NoOverlapError, RasterError
 from changecap.imagery import projection
-from changecap.imagery.projection import WGS84
+from changecap.imagery.projection import WGS84, Geometry
+from changecap.imagery.rasters import Number
 from changecap.imagery.source import Source
 
 TILE = 256
+# Coarse pixels up to this size are enlarged to the model's; benchmarks/coarse_pixels.py says why.
+ENLARGED_UP_TO_M = 3.0
 Bounds = tuple[float, float, float, float]
+Index = TypeVar("Index", int, Integers)
 
 
 @dataclass(frozen=True)
@@ -34,25 +38,32 @@ class Grid:
     def tile_size(self) -> float:
         return TILE * self.pixel
 
-    def tile_id(self, row: Any, column: Any) -> Any:
+    def tile_id(self, row: Index, column: Index) -> Index:
         return row * self.columns + column + 1
 
-    def position(self, tile_id: Any) -> tuple[Any, Any]:
+    def position(self, tile_id: Index) -> tuple[Index, Index]:
         """Row and column."""
         return divmod(tile_id - 1, self.columns)
 
-    def bounds(self, tile_id: Any) -> tuple[Any, Any, Any, Any]:
-        row, column = self.position(tile_id)
-        west, south = self.to_map(column * TILE, (row + 1) * TILE)
-        east, north = self.to_map((column + 1) * TILE, row * TILE)
+    @overload
+    def bounds(self, tile_id: int) -> Bounds: ...
+    @overload
+    def bounds(self, tile_id: Integers) -> tuple[FloatMap, FloatMap, FloatMap, FloatMap]: ...
+    def bounds(self, tile_id: int | Integers) -> tuple[float | FloatMap, ...]:
+        row, column = divmod(tile_id - 1, self.columns)
+        west, east = (self.left + (column + step) * TILE * self.pixel for step in (0, 1))
+        north, south = (self.top - (row + step) * TILE * self.pixel for step in (0, 1))
         return west, south, east, north
 
-    def to_map(self, column: Any, row: Any) -> tuple[Any, Any]:
+    def to_map(self, column: Number, row: Number) -> tuple[Number, Number]:
         return self.left + column * self.pixel, self.top - row * self.pixel
 
-    def shapes_to_map(self, shapes: Any) -> Any:
+    def shapes_to_map(self, shapes: Geometry) -> Geometry:
         """From the grid's pixel coordinates."""
         return shapely.transform(shapes, lambda xy: np.column_stack(self.to_map(*xy.T)))
+
+    def outline(self) -> shapely.Geometry:
+        return shapely.box(self.left, self.top, *self.to_map(self.columns * TILE, self.rows * TILE))
 
     def tile_at(self, x: float, y: float) -> int | None:
         row, column = (self.top - y) / self.tile_size, (x - self.left) / self.tile_size
@@ -67,13 +78,13 @@ class Grid:
         unit = projection.metres_per_unit(self.crs, (west + east) / 2, (south + north) / 2)
         return (self.pixel * unit) ** 2
 
-    def tiles_in(self, area: Any) -> NDArray[Any]:
+    def tiles_in(self, area: shapely.Geometry) -> Integers:
         """Ids of the tiles that `area` enters; brushing an edge is not enough."""
         shapely.prepare(area)
         west, south, east, north = area.bounds
         size, slack = self.tile_size, 0.01 * self.pixel if area.area else 0.0
 
-        def span(start: float, end: float, count: int) -> NDArray[Any]:
+        def span(start: float, end: float, count: int) -> Integers:
             return np.arange(
                 max(0, math.floor(start / size)), min(count, math.floor(end / size) + 1)
             )
@@ -88,13 +99,9 @@ class Grid:
         return np.concatenate(chosen)
 
 
-def footprint(source: Source, crs: str | None, within: Any = None) -> Any:
-    return shapely.union_all([part.placement.outline(crs, within) for part in source.parts])
-
-
 def describe_extent(source: Source) -> str:
     crs = WGS84 if source.placement.crs else None
-    west, south, east, north = footprint(source, crs).bounds
+    west, south, east, north = source.footprint(crs).bounds
     x, y = ("longitude", "latitude") if crs else ("x", "y")
     return f"{source.name} covers {x} {west:.5f} to {east:.5f} and {y} {south:.5f} to {north:.5f}"
 
@@ -108,8 +115,9 @@ def _check_comparable(before: Source, after: Source) -> None:
             )
         if has.placement.crs and not lacks.placement.crs:
             raise RasterError(
-                f"{has.name} has a CRS but {lacks.path} has none. Name its CRS with --crs, or "
-                "assign one to the file."
+                f"{has.name} has a CRS but {lacks.path} has none. Name its CRS with "
+                f"--{'before' if lacks is before else 'after'}-crs or --crs, or assign one to the "
+                "file."
             )
     sizes = [f"{s.placement.width} x {s.placement.height}" for s in (before, after)]
     if not after.placement.georeferenced and sizes[0] != sizes[1]:
@@ -134,8 +142,32 @@ def _unit_without_crs(after: Source, pixel_size: float | None, learned: float) -
     units = after.pixel_size(1.0)
     if pixel_size:
         return pixel_size / units
+    if after.placement.unit_m:
+        return after.placement.unit_m
     # A world file in degrees, or of no real scale, says nothing about metres.
     return 1.0 if after.placement.georeferenced and 0.01 <= units <= 100 else learned / units
+
+
+def _pixel_m(sizes: Sequence[float], learned_m: float, suited_m: Sequence[float]) -> float:
+    """For dates with pixels of these sizes."""
+    before, after = sizes[0], sizes[-1]
+    finest, coarsest = 0.999 * suited_m[0], 1.001 * suited_m[1]
+    if max(sizes) <= 1.01 * ENLARGED_UP_TO_M:
+        return after if finest <= after <= coarsest else learned_m
+    # Too coarse for buildings. A far sharper date would look like change.
+    return before if before > max(coarsest, 2.05 * after) else after
+
+
+def _resolution_warning(sizes: Sequence[float], pixel_m: float, suited_m: Sequence[float]) -> str:
+    finest, coarsest = 0.999 * suited_m[0], 1.001 * suited_m[1]
+    odd = pixel_m if pixel_m < finest else max(pixel_m, *sizes)
+    if finest <= odd <= coarsest:
+        return ""
+    enlarged = f" It is enlarged to {pixel_m:.3g} m to find more." if odd > 1.01 * pixel_m else ""
+    return (
+        f"The pixel size of {odd:.3g} m is outside the {suited_m[0]:g} to {suited_m[1]:g} m that "
+        f"the model knows. Its captions and footprints are unreliable at this resolution.{enlarged}"
+    )
 
 
 def plan_grid(
@@ -144,20 +176,23 @@ def plan_grid(
     suited_m: Sequence[float],
     resolution: float | None = None,
     pixel_size: float | None = None,
-) -> tuple[Grid, Any, list[str]]:
+    grid: Grid | None = None,
+) -> tuple[Grid, shapely.Geometry, list[str]]:
     """The grid, the ground that all dates cover, and warnings. The last source is the after."""
     before, after = sources[0], sources[-1]
     _check_comparable(before, after)
     warnings = []
     unit = 1.0 if after.placement.crs else _unit_without_crs(after, pixel_size, learned_m)
     sizes = [source.pixel_size(unit) for source in sources]
-    crs = _grid_crs(after)
-    covered = footprint(after, crs)
-    shared = covered & footprint(before, crs, covered) if covered.area else covered
+    crs = grid.crs if grid else _grid_crs(after)
+    covered = after.footprint(crs)
+    if grid:
+        covered &= grid.outline()
+    shared = covered & before.footprint(crs, covered) if covered.area else covered
     if crs:
         x, y = projection.project(*after.placement.centre, after.placement.crs, crs)
         unit = projection.metres_per_unit(crs, float(x), float(y))
-    else:
+    elif not after.placement.unit_m:
         space = "their world files' coordinates" if after.placement.georeferenced else "pixel space"
         warnings.append(
             f"The imagery has no CRS, so the run is in {space}, with pixels taken to be "
@@ -170,21 +205,13 @@ def plan_grid(
         )
     if crs and projection.same_crs(crs, after.placement.crs):
         sizes[-1] = math.sqrt(abs(after.placement.transform.determinant)) * unit
-
-    finest, coarsest = 0.999 * suited_m[0], 1.001 * suited_m[1]
-    pixel_m = sizes[-1] if sizes[-1] >= finest else learned_m
-    if sizes[0] > max(coarsest, 2.05 * pixel_m):  # a far sharper date would look like change
-        pixel_m = sizes[0]
-    pixel_m = resolution or pixel_m
-    if not finest <= max(pixel_m, *sizes) <= coarsest or pixel_m < finest:
-        odd = pixel_m if pixel_m < finest else max(pixel_m, *sizes)
-        warnings.append(
-            f"The pixel size of {odd:.3g} m is outside the {suited_m[0]:g} to {suited_m[1]:g} m "
-            "that the model knows. Its captions and footprints are unreliable at this resolution."
+    if grid is None:
+        west, south, east, north = covered.bounds
+        pixel = float(f"{(resolution or _pixel_m(sizes, learned_m, suited_m)) / unit:.14g}")
+        columns, rows = (
+            max(1, math.ceil((span / pixel - 0.5) / TILE)) for span in (east - west, north - south)
         )
-    west, south, east, north = covered.bounds
-    pixel = float(f"{pixel_m / unit:.14g}")
-    columns, rows = (
-        max(1, math.ceil((span / pixel - 0.5) / TILE)) for span in (east - west, north - south)
-    )
-    return Grid(crs, west, north, pixel, pixel * unit, columns, rows), shared, warnings
+        grid = Grid(crs, west, north, pixel, pixel * unit, columns, rows)
+    if warning := _resolution_warning(sizes, grid.pixel_m, suited_m):
+        warnings.append(warning)
+    return grid, shared, warnings

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from pyproj import CRS, Geod, Transformer
 from pyproj.exceptions import ProjError
 
+from changecap.arrays import FloatMap, Shapes
 from changecap.errors import RasterError
 
 WGS84 = "EPSG:4326"
 _EARTH = Geod(ellps="WGS84")
-Coordinates = tuple[NDArray[Any], NDArray[Any]]
+Coordinates = tuple[FloatMap, FloatMap]
+Geometry = TypeVar("Geometry", shapely.Geometry, Shapes)
 
 
 @lru_cache(maxsize=64)
@@ -48,7 +50,7 @@ def crs_name(crs: str | None) -> str:
     return parse_crs(crs).name if crs else "no CRS"
 
 
-def project(x: Any, y: Any, source: str | None, target: str | None) -> Coordinates:
+def project(x: ArrayLike, y: ArrayLike, source: str | None, target: str | None) -> Coordinates:
     """Points that the target cannot hold come out infinite."""
     x, y = np.asarray(x, float), np.asarray(y, float)
     transformer = _transformer(source, target) if source and target and source != target else None
@@ -58,7 +60,7 @@ def project(x: Any, y: Any, source: str | None, target: str | None) -> Coordinat
     return np.asarray(x), np.asarray(y)
 
 
-def project_shapes(shapes: Any, source: str | None, target: str | None) -> Any:
+def project_shapes(shapes: Geometry, source: str | None, target: str | None) -> Geometry:
     if same_crs(source, target):
         return shapes
     return shapely.transform(
@@ -66,7 +68,7 @@ def project_shapes(shapes: Any, source: str | None, target: str | None) -> Any:
     )
 
 
-def densified(shape: Any) -> Any:
+def densified(shape: shapely.Geometry) -> shapely.Geometry:
     """With enough vertices that its edges bend as they should in another CRS."""
     west, south, east, north = shape.bounds
     span = max(east - west, north - south)

@@ -11,16 +11,16 @@ import math
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 import shapely
 from rasterio.errors import RasterioError
+from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
+from changecap.arrays import FloatMap, Image, Mask
 from changecap.errors import RasterError
-from changecap.imagery.bands import Pixels, read_values
 from changecap.imagery.grid import Grid
 from changecap.imagery.rasters import open_raster
 from changecap.imagery.source import Part, Source
@@ -35,8 +35,8 @@ class UnreadableWindow(Exception):
 
 @dataclass(frozen=True)
 class Patch:
-    pixels: Pixels  # (height, width, 3) uint8
-    valid: Pixels  # (height, width) bool
+    pixels: Image
+    valid: Mask
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _blank(area: Area) -> Patch:
     return Patch(np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool))
 
 
-def _upsampled(mesh: Pixels, area: Area) -> Pixels:
+def _upsampled(mesh: FloatMap, area: Area) -> FloatMap:
     """Linear interpolation of a mesh whose nodes are `_MESH` pixels apart."""
     steps = np.arange(_MESH, dtype=np.float32) / _MESH
     mesh = mesh.astype(np.float32)
@@ -72,7 +72,7 @@ class SourceReader:
 
     def __init__(self, source: Source, grid: Grid) -> None:
         self.source, self.grid = source, grid
-        self._datasets: OrderedDict[str, Any] = OrderedDict()
+        self._datasets: OrderedDict[str, DatasetReader] = OrderedDict()
         self._lock = threading.Lock()
         self._index = None
         if len(source.parts) > 1:
@@ -104,7 +104,7 @@ class SourceReader:
             patch.pixels[gaps], patch.valid[gaps] = other.pixels[gaps], True
         return patch
 
-    def _fetch(self, part: Part, window: Window, shape: tuple[int, int] | None = None) -> Patch:
+    def _fetch(self, part: Part, window: Window, factor: int = 1) -> Patch:
         with self._lock:
             try:
                 if part.path not in self._datasets:
@@ -112,12 +112,12 @@ class SourceReader:
                     if len(self._datasets) > _OPEN_FILES:
                         self._datasets.popitem(last=False)[1].close()
                 self._datasets.move_to_end(part.path)
-                values, valid = read_values(self._datasets[part.path], part.layout, window, shape)
+                values, valid = part.layout.read(self._datasets[part.path], window, factor)
             except (RasterioError, RasterError) as error:
                 # GDAL would serve the half-filled blocks from its cache at the next try.
                 if part.path in self._datasets:
                     self._datasets.pop(part.path).close()
-                raise UnreadableWindow(f"{part.path}: {error.__cause__ or error}") from error
+                raise UnreadableWindow(f"{part.name}: {error.__cause__ or error}") from error
         return Patch(self.source.stretch(values), valid)
 
     def _read_part(self, part: Part, area: Area) -> Patch:
@@ -148,7 +148,7 @@ class SourceReader:
             patch.valid[box][:height, :width] = inside.valid
         return patch
 
-    def _resample(self, part: Part, area: Area, columns: Pixels, rows: Pixels) -> Patch:
+    def _resample(self, part: Part, area: Area, columns: FloatMap, rows: FloatMap) -> Patch:
         steps = [
             math.hypot(columns[at] - columns[0, 0], rows[at] - rows[0, 0])
             for at in ((0, 1), (1, 0))
@@ -156,7 +156,7 @@ class SourceReader:
         scale = min(steps) / _MESH  # file pixels in a grid pixel
         factor = max(1, int(scale + 0.01))
 
-        def span(places: Pixels, size: int) -> tuple[int, int]:
+        def span(places: FloatMap, size: int) -> tuple[int, int]:
             start = max(0, (math.floor(places.min() / factor) - 3) * factor)
             return start, min(size, (math.ceil(places.max() / factor) + 3) * factor) - start
 
@@ -166,9 +166,8 @@ class SourceReader:
         )
         if width <= 0 or height <= 0:
             return _blank(area)
-        shape = (math.ceil(height / factor), math.ceil(width / factor))
-        read = self._fetch(part, Window(left, top, width, height), shape)
-        pixels = read.pixels
+        read = self._fetch(part, Window(left, top, width, height), factor)
+        pixels, shape = read.pixels, read.valid.shape
         if (rest := scale / factor) > 1.25:
             pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 * math.sqrt(rest**2 - 1))
         x = _upsampled((columns - left) * shape[1] / width - 0.5, area)
@@ -179,7 +178,7 @@ class SourceReader:
         return Patch(pixels, cv2.remap(read.valid.view(np.uint8), x, y, cv2.INTER_NEAREST) > 0)
 
 
-def _bled_outward(pixels: Pixels, valid: Pixels) -> Pixels:
+def _bled_outward(pixels: Image, valid: Mask) -> Image:
     """Fills the rim of no-data with its neighbours, so that interpolation draws no dark seam."""
     kept = pixels * valid[..., None]
     return np.where(valid[..., None], pixels, cv2.dilate(kept, np.ones((5, 5), np.uint8)))

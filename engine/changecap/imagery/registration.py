@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from changecap.imagery.bands import Pixels
+from changecap.arrays import FloatMap, Image
 from changecap.imagery.grid import TILE
 from changecap.imagery.reader import Patch
 
@@ -28,7 +29,7 @@ class Match:
     clarity: float
 
 
-def _spectrum(patch: Patch, valid: Pixels | None) -> Pixels | None:
+def _spectrum(patch: Patch, valid: Image | None) -> NDArray[np.complex64] | None:
     grey = cv2.cvtColor(patch.pixels, cv2.COLOR_RGB2GRAY)
     grey = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     # Edges outlast seasons and sensors; brightness does not.
@@ -64,7 +65,7 @@ def measure(before: Patch, after: Patch, place: tuple[float, float]) -> Match | 
     return Match(place, (2 * across, 2 * down), peak / max(float(surface.max()), 1e-9))
 
 
-def _vertex(three: Pixels) -> float:
+def _vertex(three: FloatMap) -> float:
     curve = float(three[0] - 2 * three[1] + three[2])
     return float(np.clip(0.5 * float(three[0] - three[2]) / curve, -1, 1)) if curve < 0 else 0.0
 
@@ -86,7 +87,7 @@ def trusted(matches: Sequence[Match]) -> list[Match]:
 
 def shifts_at(
     matches: Sequence[Match], places: Sequence[tuple[float, float]], reach: float
-) -> Pixels:
+) -> FloatMap:
     """(places, 2): a local plane through the matches within about `reach` tiles, less outliers."""
     if not matches:
         return np.zeros((len(places), 2))
@@ -114,7 +115,7 @@ class ShiftField:
     limit: float = 0.0  # the longest shift that is corrected, in pixels
     warning: str = ""
 
-    def at(self, places: Sequence[tuple[float, float]]) -> Pixels:
+    def at(self, places: Sequence[tuple[float, float]]) -> FloatMap:
         return shifts_at(self.matches, places, self.reach)
 
 

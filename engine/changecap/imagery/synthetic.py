@@ -10,8 +10,8 @@ import numpy as np
 import rasterio
 from numpy.random import Generator
 
+from changecap.arrays import Samples
 from changecap.errors import OutputError
-from changecap.imagery.bands import Pixels
 
 WIDTH, HEIGHT = 1024, 768
 CRS, PIXEL_M, WEST, NORTH = "EPSG:32614", 0.5, 620_000.0, 3_360_000.0
@@ -20,12 +20,12 @@ _CONCRETE, _ASPHALT = (196, 192, 182), (146, 145, 141)
 Colour = Sequence[float]
 
 
-def _noise(rng: Generator, cell: int) -> Pixels:
+def _noise(rng: Generator, cell: int) -> Samples:
     coarse = rng.standard_normal((HEIGHT // cell + 2, WIDTH // cell + 2), np.float32)
     return cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)[..., None]
 
 
-def _ground(rng: Generator) -> Pixels:
+def _ground(rng: Generator) -> Samples:
     dryness = (0.5 + 0.2 * _noise(rng, 150) + 0.1 * _noise(rng, 30)).clip(0, 1)
     ground = dryness * np.array([150, 136, 104], np.float32) + (1 - dryness) * np.array(
         [88, 102, 68], np.float32
@@ -34,17 +34,17 @@ def _ground(rng: Generator) -> Pixels:
 
 
 def _fill(
-    image: Pixels, corners: Sequence[tuple[int, int]], colour: Colour, light: float = 1
+    image: Samples, corners: Sequence[tuple[int, int]], colour: Colour, light: float = 1
 ) -> None:
     cv2.fillPoly(image, [np.array(corners, np.int32)], [float(light * part) for part in colour])
 
 
-def _box(image: Pixels, left: int, top: int, width: int, height: int, colour: Colour) -> None:
+def _box(image: Samples, left: int, top: int, width: int, height: int, colour: Colour) -> None:
     image[top : top + height, left : left + width] = colour
 
 
 def _hipped_roof(
-    image: Pixels, left: int, top: int, width: int, height: int, colour: Colour
+    image: Samples, left: int, top: int, width: int, height: int, colour: Colour
 ) -> None:
     right, bottom, inset = left + width, top + height, min(width, height) // 2
     first, last = (left + inset, top + inset), (right - inset, bottom - inset)
@@ -54,7 +54,7 @@ def _hipped_roof(
     _fill(image, [(left, bottom), (first[0], last[1]), last, (right, bottom)], colour, 1.18)
 
 
-def _tree(image: Pixels, x: int, y: int, rng: Generator) -> None:
+def _tree(image: Samples, x: int, y: int, rng: Generator) -> None:
     radius = int(rng.integers(5, 10))
     cv2.circle(image, (x - 3, y - 4), radius, (36, 44, 36), -1)
     for across, down in rng.normal(0, radius / 2.4, (14, 2)):
@@ -63,7 +63,7 @@ def _tree(image: Pixels, x: int, y: int, rng: Generator) -> None:
         cv2.circle(image, (int(x + across), int(y + down)), radius // 3 + 1, leaf, -1)
 
 
-def _house(image: Pixels, left: int, street: int, south: bool, rng: Generator) -> None:
+def _house(image: Samples, left: int, street: int, south: bool, rng: Generator) -> None:
     width, depth = int(rng.integers(25, 31)), int(rng.integers(27, 35))
     top = street + 30 if south else street - 30 - depth
     lot = image[street + 12 : street + 86] if south else image[street - 86 : street - 12]
@@ -80,7 +80,7 @@ def _house(image: Pixels, left: int, street: int, south: bool, rng: Generator) -
         _tree(image, left + 24, street + (80 if south else -76), rng)
 
 
-def _street(image: Pixels, start: int, end: int, y: int, rng: Generator) -> None:
+def _street(image: Samples, start: int, end: int, y: int, rng: Generator) -> None:
     _box(image, start, y - 11, end - start, 22, _CONCRETE)
     _box(image, start, y - 8, end - start, 16, _ASPHALT)
     for left in range(start + 12, end - 36, 40):
@@ -88,12 +88,12 @@ def _street(image: Pixels, start: int, end: int, y: int, rng: Generator) -> None
         _house(image, left, y, True, rng)
 
 
-def _photographed(image: Pixels, gain: Colour, rng: Generator) -> Pixels:
+def _photographed(image: Samples, gain: Colour, rng: Generator) -> Samples:
     soft = cv2.GaussianBlur(image + 3 * _noise(rng, 3), (0, 0), 0.8) + 2 * _noise(rng, 1)
     return np.asarray((soft * np.array(gain, np.float32)).clip(1, 255), np.uint8)
 
 
-def draw_pair() -> tuple[Pixels, Pixels]:
+def draw_pair() -> tuple[Samples, Samples]:
     """Houses appear in tiles 3, 4 and 7, counted along the rows from 1; one farm goes from 9."""
     rng = np.random.default_rng(7)
     before = _ground(rng)

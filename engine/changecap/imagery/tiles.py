@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import shapely
 
-from changecap.imagery import registration
-from changecap.imagery.bands import Pixels
+from changecap.arrays import FloatMap, Image, Mask
+from changecap.imagery import clouds, registration
 from changecap.imagery.exclusion import Exclusion
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.reader import Area, Patch, SourceReader, UnreadableWindow
 from changecap.imagery.registration import Match, ShiftField
-from changecap.imagery.source import Source
+from changecap.imagery.source import Source, changed_during_run
 
 NO_DATA, MASKED, UNREADABLE = "no data", "masked", "unreadable"
 _PROBES_ACROSS = 4
 _LEAST_SHIFT = 1.5  # pixels; the model takes less in its stride
+_FEW_FILES, _SECONDS_A_FILE = 50, 0.002  # more files than that are checked less often
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,11 @@ class Tile:
     """Pixels that either date lacks are black on both, so that no-data is never change."""
 
     tile_id: int
-    dates: tuple[Pixels, ...] = ()
-    valid: Pixels | None = None  # None where every pixel is
+    dates: tuple[Image, ...] = ()
+    valid: Mask | None = None  # None where every pixel is
     shift: tuple[float, float] = (0.0, 0.0)  # grid pixels
     skip_reason: str = ""
+    cloud_pixels: int = 0  # of the valid ones, those that cloud seems to hide on either date
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,15 @@ class _Sheet:
         return self.reader.read(tile)
 
 
-def _whole(shifts: Pixels) -> list[list[int]]:
+def _of_tile(mask: Mask | None, block: Block, row: int, column: int) -> Mask | None:
+    """One tile's part of a block's mask, of whatever scale."""
+    if mask is None:
+        return None
+    side = len(mask) // block.rows
+    return mask[(row - block.row) * side :, (column - block.column) * side :][:side, :side]
+
+
+def _whole(shifts: FloatMap) -> list[list[int]]:
     """Whole pixels, so that the correction blurs nothing."""
     worthwhile = np.hypot(*shifts.T)[:, None] >= _LEAST_SHIFT
     return list((shifts.round() * worthwhile).astype(int).tolist())
@@ -96,6 +107,7 @@ class TileReader:
         self.grid = grid
         self.readers = [SourceReader(source, grid) for source in sources]
         self._exclusion = Exclusion(exclude, grid) if exclude else None
+        self._next_check = 0.0
 
     def __enter__(self) -> TileReader:
         return self
@@ -107,7 +119,7 @@ class TileReader:
         for reader in self.readers:
             reader.close()
 
-    def survey(self, shared: Any) -> ShiftField:
+    def survey(self, shared: shapely.Geometry) -> ShiftField:
         """Probes a fixed lattice over the `shared` ground, whatever the area of interest."""
         grid = self.grid
         west, south, east, north = shared.bounds
@@ -132,7 +144,8 @@ class TileReader:
         area, shifts = _tile_area((column, row)), np.array([shift])
         areas = [area.moved(*_whole(shifts)[0]), area][-len(self.readers) :]
         sheets = [_Sheet(reader, at) for reader, at in zip(self.readers, areas, strict=True)]
-        return self._cut(sheets, (column, row), shifts[0])
+        excluded = self._exclusion.excluded(area) if self._exclusion else None
+        return self._cut(sheets, (column, row), shifts[0], excluded, None)
 
     def read_block(self, block: Block, field: ShiftField, wanted: Sequence[int]) -> list[Tile]:
         """The whole block is read and matched, so a tile never depends on which are `wanted`."""
@@ -152,19 +165,40 @@ class TileReader:
             )
             if field.limit:
                 shifts = self._refined(sheets, places, shifts, field.limit)
-        return [
-            self._cut(sheets, place, shift)
-            for place, shift in zip(places, shifts, strict=True)
-            if self.grid.tile_id(place[1], place[0]) in wanted
-        ]
+        excluded = self._exclusion.excluded(block.area) if self._exclusion else None
+        cloud = self._cloud(sheets, block.area)
+        tiles = []
+        for (column, row), shift in zip(places, shifts, strict=True):
+            if self.grid.tile_id(row, column) in wanted:
+                at = (block, row, column)
+                masks = (_of_tile(excluded, *at), _of_tile(cloud, *at))
+                tiles.append(self._cut(sheets, (column, row), shift, *masks))
+        self._check_files()
+        return tiles
+
+    def _check_files(self) -> None:
+        """After reading, so that no tile of a rewritten file is kept."""
+        stamps = [reader.source.stamp for reader in self.readers]
+        count = sum(len(stamp.files) for stamp in stamps)
+        if count > _FEW_FILES and time.monotonic() < self._next_check:
+            return
+        for stamp in stamps:
+            if file := stamp.written_since():
+                raise changed_during_run(file)
+        self._next_check = time.monotonic() + count * _SECONDS_A_FILE
+
+    def _cloud(self, sheets: Sequence[_Sheet], area: Area) -> Mask | None:
+        box = np.s_[: area.height, : area.width]
+        patches = [Patch(s.patch.pixels[box], s.patch.valid[box]) for s in sheets if s.patch]
+        return clouds.find_cloud(patches, self.grid.pixel_m)
 
     def _refined(
         self,
         sheets: Sequence[_Sheet],
         places: Sequence[tuple[int, int]],
-        shifts: Pixels,
+        shifts: FloatMap,
         limit: float,
-    ) -> Pixels:
+    ) -> FloatMap:
         offsets = _whole(shifts)
 
         def measured(indices: Sequence[int]) -> list[Match]:
@@ -191,7 +225,14 @@ class TileReader:
         matches = registration.trusted(found)
         return registration.shifts_at(matches, places, 2.0) if len(matches) > 1 else shifts
 
-    def _cut(self, sheets: Sequence[_Sheet], place: tuple[int, int], shift: Pixels) -> Tile:
+    def _cut(
+        self,
+        sheets: Sequence[_Sheet],
+        place: tuple[int, int],
+        shift: FloatMap,
+        excluded: Mask | None,
+        cloud: Mask | None,
+    ) -> Tile:
         tile_id, area = self.grid.tile_id(place[1], place[0]), _tile_area(place)
         shift = shift.round(2)  # as it is recorded, so that `read_tile` finds the same pixels
         areas = [area.moved(*_whole(shift[None])[0]), area][-len(sheets) :]
@@ -202,20 +243,16 @@ class TileReader:
         valid = patches[0].valid & patches[-1].valid
         if not valid.any():
             return Tile(tile_id, skip_reason=NO_DATA)
-        if self._exclusion:
-            valid &= ~self._exclusion.excluded(area)
+        if excluded is not None:
+            valid &= ~excluded
             if not valid.any():
                 return Tile(tile_id, skip_reason=MASKED)
-        if valid.all():
-            return Tile(
-                tile_id,
-                tuple(np.ascontiguousarray(p.pixels) for p in patches),
-                None,
-                tuple(shift.tolist()),
-            )
-        return Tile(
-            tile_id,
-            tuple(p.pixels * valid[..., None] for p in patches),
-            valid,
-            tuple(shift.tolist()),
+        step = clouds.REDUCTION
+        hidden = 0 if cloud is None else int(np.count_nonzero(cloud & valid[::step, ::step]))
+        whole = valid.all()
+        dates = tuple(
+            np.ascontiguousarray(patch.pixels) if whole else patch.pixels * valid[..., None]
+            for patch in patches
         )
+        recorded = tuple(shift.tolist())
+        return Tile(tile_id, dates, None if whole else valid, recorded, "", hidden * step**2)

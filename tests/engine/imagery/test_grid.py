@@ -29,7 +29,7 @@ def test_every_shared_pixel_is_in_exactly_one_tile(seed, tmp_path):
     layout = lay_out([before, write_raster(tmp_path / "b.tif", coded)], Options())
     seen = []
     with TileReader(layout.job.sources, layout.job.grid) as reader:
-        for block, wanted in layout.tasks("cpu"):
+        for block, wanted in layout.blocks("cpu", layout.tile_ids):
             for tile in reader.read_block(block, layout.job.shifts, wanted):
                 pixels = tile.dates[1].reshape(-1, 3).astype(int)
                 seen.append((pixels[pixels.any(1)] - 1) @ [1, 200, 40_000])

@@ -44,7 +44,7 @@ def test_a_drifting_mosaic_is_followed_and_real_change_does_not_drag(tmp_path):
     with TileReader(layout.job.sources, layout.job.grid) as reader:
         tiles = [
             tile
-            for task in layout.tasks("cpu")
+            for task in layout.blocks("cpu", layout.tile_ids)
             for tile in reader.read_block(task[0], layout.job.shifts, task[1])
         ]
     errors = [np.hypot(t.shift[0] - (2.5 + (t.tile_id - 1) % 8), t.shift[1] + 5) for t in tiles]
