@@ -56,11 +56,10 @@ class BandLayout:
         if self.palette:
             opacity = np.array([entry[3] for entry in self.palette])
             valid &= opacity.take(planes[0], mode="clip") > 0
-        planes = self._coloured(planes)
+        values = self._values(planes)
         if fills and valid.any():
-            fill = self._fill(dataset, planes, window, factor)
+            fill = self._fill(dataset, values, window, factor)
             valid = valid if fill is None else valid & ~fill
-        values = cv2.merge(list(planes)) if planes.dtype == np.uint8 else planes.transpose(1, 2, 0)
         return values, valid
 
     def _planes(self, dataset: DatasetReader, window: Window, factor: int) -> Samples:
@@ -72,10 +71,10 @@ class BandLayout:
             resampling=Resampling.nearest if self.palette else Resampling.average,
         )
 
-    def _coloured(self, planes: Samples) -> Samples:
-        if not self.palette:
-            return planes
-        return np.array(self.palette, np.uint8).T[:3].take(planes[0], 1, mode="clip")
+    def _values(self, planes: Samples) -> Samples:
+        if self.palette:
+            return np.array(self.palette, np.uint8)[:, :3].take(planes[0], 0, mode="clip")
+        return cv2.merge(list(planes)) if planes.dtype == np.uint8 else planes.transpose(1, 2, 0)
 
     def _not_declared(self, planes: Samples) -> Mask:
         valid = np.ones(planes.shape[1:], bool)
@@ -84,19 +83,19 @@ class BandLayout:
         return valid
 
     def _fill(
-        self, dataset: DatasetReader, planes: Samples, window: Window, factor: int
+        self, dataset: DatasetReader, values: Samples, window: Window, factor: int
     ) -> Mask | None:
         """`window` starts at a multiple of `factor`."""
 
         def read(box: Box) -> Samples:
             rows = (box.top * factor, min(dataset.height, box.bottom * factor))
             columns = (box.left * factor, min(dataset.width, box.right * factor))
-            return self._coloured(self._planes(dataset, Window.from_slices(rows, columns), factor))
+            return self._values(self._planes(dataset, Window.from_slices(rows, columns), factor))
 
         left, top = window.col_off // factor, window.row_off // factor
-        box = Box(left, top, left + planes.shape[2], top + planes.shape[1])
+        box = Box(left, top, left + values.shape[1], top + values.shape[0])
         file = Box(0, 0, math.ceil(dataset.width / factor), math.ceil(dataset.height / factor))
-        return find_fill(planes, box, file, read, self.fills, self.pixel_m * factor, factor > 1)
+        return find_fill(values, box, file, read, self.fills, self.pixel_m * factor, factor > 1)
 
 
 def sample_windows(dataset: DatasetReader, across: int = 5, side: int = 96) -> list[Window]:

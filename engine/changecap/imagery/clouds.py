@@ -18,7 +18,7 @@ _NARROWEST_M = 30  # wider than a house or a road
 # sharp one with straight sides a warehouse; the very largest of those have smooth roofs.
 _SOFT_M2, _SHARP_M2, _STRAIGHT_M2, _SMOOTH_M2 = 2_000, 10_000, 30_000, 120_000
 _LONGEST_ROOF_M = 450
-_SHARP = 30  # the levels lost across the edge, within three reduced pixels
+_SMOOTH, _SHARP = 12, 30  # levels, within three reduced pixels
 
 
 def _darkest_band(pixels: Image) -> Image:
@@ -44,6 +44,9 @@ def _is_cloud(outline: Image, level: Image, pixels: Image, cell_m: float) -> boo
     x, y = outline[:, 0].T
     inner = (x > 0) & (y > 0) & (x < level.shape[1] - 1) & (y < level.shape[0] - 1)
     slopes = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    inside = cv2.drawContours(np.zeros_like(level), [outline], 0, 1, cv2.FILLED)
+    if np.median(slopes[inside > 0]) > _SMOOTH:  # pale sand and concrete have marks on them
+        return False
     if not inner.any() or np.median(slopes[y[inner], x[inner]]) < _SHARP:
         return True
     if not _has_straight_sides(outline):
@@ -58,8 +61,9 @@ def _is_cloud(outline: Image, level: Image, pixels: Image, cell_m: float) -> boo
 
 
 def _cloud_on(patch: Patch, others: Sequence[Patch], pixel_m: float) -> Mask | None:
-    glimpse = _darkest_band(np.ascontiguousarray(patch.pixels[::16, ::16])) >= _WHITE - 10
-    if np.count_nonzero(glimpse) * (16 * pixel_m) ** 2 < _SOFT_M2 / 2:
+    glimpse = _darkest_band(np.ascontiguousarray(patch.pixels[::16, ::16])) >= _WHITE - 20
+    least = max(1, int(_NARROWEST_M / pixel_m) // 16)
+    if not cv2.erode(glimpse.view(np.uint8), np.ones((least, least), np.uint8)).any():
         return None
     small, cell_m = _reduced(patch.pixels), REDUCTION * pixel_m
     level = _darkest_band(small)

@@ -49,15 +49,15 @@ class _FirstLayout(BandLayout):
         blank = planes == value
         return ~(blank.all(0) if self.no_data in (0, 255) else blank.any(0))
 
-    def _fill(self, dataset: DatasetReader, planes: Samples, window: Window, factor: int) -> Mask:
+    def _fill(self, dataset: DatasetReader, values: Samples, window: Window, factor: int) -> Mask:
         (top, bottom), (left, right) = window.toranges()
         rim = (top == 0, bottom == dataset.height, left == 0, right == dataset.width)
         stride = 2 if any(rim) else _COLLAR_CORE
-        fill = np.zeros(planes.shape[1:], bool)
+        fill = np.zeros(values.shape[:2], bool)
         for low, high in self.collars:
-            flat = ((planes >= low) & (planes <= high)).all(0)
-            if flat[::stride, ::stride].any():
-                fill |= _collar(flat, rim)
+            glimpse = values[::stride, ::stride]
+            if ((glimpse >= low) & (glimpse <= high)).all(-1).any():
+                fill |= _collar(((values >= low) & (values <= high)).all(-1), rim)
         return fill
 
 

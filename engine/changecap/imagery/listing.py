@@ -34,6 +34,7 @@ class Raster:
     dtype: str
     date: str | None
     files: tuple[str, ...]  # with the sidecars, and a VRT's sources
+    warning: str = ""  # from whoever wrote it, such as the holes in a copy of a web layer
 
     @property
     def name(self) -> str:
@@ -90,8 +91,8 @@ def describe(
 ) -> Raster:
     placement = placement_of(dataset, path, fallback_crs, crs)
     files = (*dataset.files, os.path.splitext(path)[0] + ".prj")
-    date = acquisition_date(dataset)
-    return Raster(path, (name,), placement, dataset.count, dataset.dtypes[0], date, files)
+    date, warning = acquisition_date(dataset), dataset.tags().get("CHANGECAP_WARNING", "")
+    return Raster(path, (name,), placement, dataset.count, dataset.dtypes[0], date, files, warning)
 
 
 def _tables(path: str, name: str) -> dict[str, str]:

@@ -52,7 +52,8 @@ def measure(before: Patch, after: Patch, place: tuple[float, float]) -> Match | 
     if old is None or new is None:
         return None
     cross = old * new.conj()
-    cross /= np.abs(cross) ** 0.75 + 1e-6  # full whitening would lift the noise too
+    root = np.sqrt(np.abs(cross))
+    cross *= 1 / (root * np.sqrt(root) + 1e-6)  # full whitening would lift the noise too
     surface = cv2.idft(cross[..., None].view(np.float32), flags=cv2.DFT_REAL_OUTPUT)
     surface = np.roll(surface, (_REACH, _REACH), (0, 1))[: 2 * _REACH + 1, : 2 * _REACH + 1]
     row, column = (

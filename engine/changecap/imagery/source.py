@@ -99,6 +99,7 @@ class Source:
     stamp: Stamp = Stamp()
     used: tuple[str, ...] = ()
     left_out: tuple[tuple[str, str], ...] = ()
+    notes: tuple[str, ...] = ()  # warnings that its files carry
     stale: str = ""  # a warning, where it may not be what a result was made from
 
     @property
@@ -137,7 +138,7 @@ class Source:
 
     def warnings(self) -> list[str]:
         doubts = dict.fromkeys(part.layout.doubt for part in self.parts if part.layout.doubt)
-        warnings = [f"{self.name} {doubt}." for doubt in doubts]
+        warnings = [*(f"{self.name} {doubt}." for doubt in doubts), *self.notes]
         if self.left_out:
             reasons = [f"{name} ({reason})" for name, reason in self.left_out]
             warnings.append(
@@ -279,7 +280,8 @@ def open_unstretched(options: SourceOptions, only: Collection[str] | None = None
     stretch = Stretch() if options.stretch is None else Stretch.given(options.stretch)
     dates = tuple(sorted({raster.date for raster in delivery.rasters if raster.date}))
     left_out = tuple(delivery.left_out.items())
-    source = Source(path, tuple(parts), stretch, dates, options, stamp, used, left_out)
+    notes = tuple(dict.fromkeys(raster.warning for raster in delivery.rasters if raster.warning))
+    source = Source(path, tuple(parts), stretch, dates, options, stamp, used, left_out, notes)
     return source.in_unit(source.placement.unit_m)
 
 

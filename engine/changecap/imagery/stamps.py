@@ -75,4 +75,4 @@ class Stamp:
             now = Stamp.of(self.files)
         except OSError:
             return False
-        return now.files == self.files and now.content != self.content
+        return bool(self.files) and now.files == self.files and now.content != self.content

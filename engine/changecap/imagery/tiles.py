@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import shapely
 
@@ -250,9 +251,7 @@ class TileReader:
         step = clouds.REDUCTION
         hidden = 0 if cloud is None else int(np.count_nonzero(cloud & valid[::step, ::step]))
         whole = valid.all()
-        dates = tuple(
-            np.ascontiguousarray(patch.pixels) if whole else patch.pixels * valid[..., None]
-            for patch in patches
-        )
+        mask = valid.view(np.uint8)
+        dates = tuple(p.pixels.copy() if whole else cv2.copyTo(p.pixels, mask) for p in patches)
         recorded = tuple(shift.tolist())
         return Tile(tile_id, dates, None if whole else valid, recorded, "", hidden * step**2)
