@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from changecap.errors import OutputError, OutputExistsError, ResultError, ReviewsAtRiskError
-from changecap.results.reading import Result, Reviews, count_reviews
-from changecap.results.schema import heatmap_path
+from changecap.options import PathLike
+from changecap.results.database import count_reviews, is_open_elsewhere
+from changecap.results.reading import Result, result_errors
+from changecap.results.schema import REVIEWER, heatmap_path
 
 
 def spare_inputs(outputs: Iterable[Path], inputs: Sequence[object]) -> None:
@@ -42,6 +44,7 @@ class Output:
     fingerprint: str
     overwrite: bool
     discard_reviews: bool
+    reviews_from: PathLike | Sequence[PathLike] | None = None
 
     def existing(self) -> Result | None:
         try:
@@ -55,27 +58,44 @@ class Output:
             existing and existing.run["partial"] and existing.run["fingerprint"] == self.fingerprint
         )
 
-    def check(self) -> Reviews:
-        """Raises unless the file may be replaced. Returns the reviews that must be carried over."""
+    def _count_reviews(self) -> int:
+        with result_errors():
+            count = count_reviews(self.path)
+        existing = self.existing()
+        if not count and existing and existing.run["format_version"] == 1:
+            with contextlib.suppress(ResultError):  # only measuring shows what was reshaped
+                return len(existing.rows("changes", "edited OR origin = ?", REVIEWER))
+        return count
+
+    def check(self) -> list[Result]:
+        """Raises unless the file may be replaced. Returns the results whose reviews go into it."""
+        earlier = [Result(path) for path in self._sources()]
         if not self.path.exists() or self.path.stat().st_size == 0:
-            return Reviews()
-        own, reviews = self.is_own_partial(), count_reviews(self.path)
+            return earlier
+        own, named = self.is_own_partial(), any(self.path.samefile(one.path) for one in earlier)
         if not own and not self.overwrite:
             raise OutputExistsError(
                 f"{self.path} exists. Choose another name, or give --overwrite."
             )
-        if not own and reviews and not self.discard_reviews:
+        if not (own or named or self.discard_reviews) and (reviews := self._count_reviews()):
             raise ReviewsAtRiskError(
                 f"{self.path} holds {reviews} review(s), which replacing it would lose. Choose "
-                "another name, or give --discard-reviews too."
+                "another name, keep them with --reviews-from, or give --discard-reviews too.",
+                reviews=reviews,
             )
-        # Reading it has just cleared any stale log; one that is left belongs to a live program.
-        if Path(f"{self.path}-wal").exists():
-            raise OutputError(
-                f"{self.path} is open in another program, such as QGIS. Close it there and run "
-                "the same command again, or choose another name."
-            )
-        return Result(self.path).reviews() if own else Reviews()
+        with result_errors():
+            if is_open_elsewhere(self.path):
+                raise OutputError(
+                    f"{self.path} is open in another program, such as QGIS. Close it there and "
+                    "run the same command again, or choose another name.",
+                    "output_in_use",
+                )
+        return [Result(self.path), *earlier] if own and not named else earlier
+
+    def _sources(self) -> list[Path]:
+        given = self.reviews_from or ()
+        paths = [given] if isinstance(given, str | os.PathLike) else given
+        return [Path(path).expanduser() for path in paths]
 
     @contextlib.contextmanager
     def staged(self) -> Iterator[Path]:

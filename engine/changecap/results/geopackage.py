@@ -4,46 +4,62 @@ from __future__ import annotations
 
 import json
 import math
-import sqlite3
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyogrio
 import shapely
+from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 
+from changecap.arrays import Mask
 from changecap.imagery.grid import Grid
 from changecap.installation import RESOURCES
-from changecap.results.footprints import whole_footprints
-from changecap.results.reading import Reviews, Row
+from changecap.results.carrying import carry_over
+from changecap.results.database import Database, FileError, opened
+from changecap.results.footprints import Footprint
+from changecap.results.reading import Result
 from changecap.results.records import TileResult
-from changecap.results.schema import LAYERS, Layer
+from changecap.results.refreshing import refresh
+from changecap.results.schema import FORMAT_VERSION, ID_FIELDS, LAYERS, Layer, Row
+from changecap.results.shapes import ShapelyGeometry
 
 Tiles = Callable[[], Iterable[TileResult]]
 _CHUNK = 5000
-_STYLE_TABLE = """
-CREATE TABLE layer_styles (
+_STYLE_TABLE = """CREATE TABLE layer_styles (
     id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, f_table_catalog TEXT(256),
     f_table_schema TEXT(256), f_table_name TEXT(256), f_geometry_column TEXT(256),
     styleName TEXT(30), styleQML TEXT, styleSLD TEXT, useAsDefault BOOLEAN, description TEXT,
-    owner TEXT(30), ui TEXT(30), update_time DATETIME);
-INSERT INTO gpkg_contents (table_name, data_type, identifier, srs_id)
-    VALUES ('layer_styles', 'attributes', 'layer_styles', 0);
-"""
+    owner TEXT(30), ui TEXT(30), update_time DATETIME)"""
 
 
-def _column(rows: list[Row], name: str, kind: type) -> Any:
+@dataclass(frozen=True)
+class Written:
+    footprints: int
+    changed_m2: float
+    ground_patches: int
+    ground_m2: float
+    sites: int
+    buildings: int
+    reviews: int  # those that were carried over
+    unmatched: int
+    warnings: list[str]
+
+
+def _column(rows: list[Row], name: str, kind: type) -> NDArray[np.generic]:
     if kind in (dict, list):
         return np.array([json.dumps(row[name]) for row in rows], object)
     if kind is str:
         return np.array([row.get(name) or "" for row in rows], object)
-    return np.array([row.get(name) for row in rows], kind)
+    return np.array([row.get(name) or 0 for row in rows], kind)
+
+
+def _nulls(rows: list[Row], name: str, kind: type) -> Mask | None:
+    return np.array([row.get(name) is None for row in rows], bool) if kind in (int, float) else None
 
 
 def write_layer(path: Path, name: str, layer: Layer, rows: Iterable[Row], crs: str | None) -> int:
@@ -59,6 +75,7 @@ def write_layer(path: Path, name: str, layer: Layer, rows: Iterable[Row], crs: s
                     shapely.to_wkb(shapes) if layer.geometry else None,
                     [_column(chunk, field, kind) for field, kind in layer.fields.items()],
                     list(layer.fields),
+                    field_mask=[_nulls(chunk, field, kind) for field, kind in layer.fields.items()],
                     layer=name,
                     driver="GPKG",
                     geometry_type=layer.geometry,
@@ -82,59 +99,120 @@ def _on_map(rows: Iterable[Row], grid: Grid) -> Iterator[Row]:
         yield from (row | {"shape": shape} for row, shape in zip(chunk, shapes, strict=True))
 
 
-def write_layers(
-    path: Path, tiles: Tiles, grid: Grid, min_area: float, reviews: Reviews
-) -> tuple[int, float]:
-    """The three map layers. Returns the footprints' number and their square metres."""
-    changed_m2: dict[int, float] = defaultdict(float)
-
-    def changes() -> Iterator[Row]:
-        for change_id, footprint in enumerate(whole_footprints(tiles(), grid, min_area), 1):
-            for tile_id, area in footprint.area_by_tile.items():
-                changed_m2[tile_id] += area
-            rounded = {"score": round(footprint.score, 3), "area_m2": round(footprint.area_m2, 2)}
-            yield {**vars(footprint), **rounded, "change_id": change_id}
-
-    def tile_rows() -> Iterator[Row]:
-        for tile in tiles():
-            row = {**vars(tile), **reviews.tiles.get(tile.tile_id, {})}
-            row["changed_m2"] = round(changed_m2.get(tile.tile_id, 0.0), 2)
-            if tile.shift_x_px is not None and tile.shift_y_px is not None:
-                row["shift_m"] = round(
-                    math.hypot(tile.shift_x_px, tile.shift_y_px) * grid.pixel_m, 2
-                )
-            yield row | {"shape": shapely.box(*grid.bounds(tile.tile_id))}
-
-    def bands() -> Iterator[Row]:
-        for tile in tiles():
-            for wkb, level in tile.bands:
-                shape = shapely.from_wkb(wkb)
-                yield {
-                    "shape": shape,
-                    "level": level,
-                    "tile_id": tile.tile_id,
-                    "caption": tile.caption,
-                }
-
-    # Footprints first: the tiles need their areas.
-    reviewed = (row | reviews.of_footprint(row["shape"]) for row in _on_map(changes(), grid))
-    count = write_layer(path, "changes", LAYERS["changes"], reviewed, grid.crs)
-    write_layer(path, "tiles", LAYERS["tiles"], tile_rows(), grid.crs)
-    write_layer(path, "attention", LAYERS["attention"], _on_map(bands(), grid), grid.crs)
-    return count, sum(changed_m2.values())
+def _shape_rows(footprints: Iterable[Footprint], layer: str) -> Iterator[Row]:
+    for number, footprint in enumerate(footprints, 1):
+        rounded = {"score": round(footprint.score, 3), "area_m2": round(footprint.area_m2, 2)}
+        yield {**vars(footprint), **rounded, ID_FIELDS[layer]: number}
 
 
-def write_run(path: Path, run: Mapping[str, Any]) -> None:
-    """The `run` table and the styles, which complete the file."""
-    write_layer(path, "run", LAYERS["run"], [dict(run)], None)
-    with closing(sqlite3.connect(path)) as database, database:
-        database.executescript(_STYLE_TABLE)
-        database.execute("CREATE UNIQUE INDEX tiles_by_id ON tiles (tile_id)")
-        database.execute("CREATE INDEX changes_by_tile ON changes (tile_id)")
-        for layer in ("tiles", "changes", "attention"):
-            database.execute(
-                "INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, "
-                "f_geometry_column, styleName, styleQML, styleSLD, useAsDefault, description) "
-                "VALUES ('', '', ?, 'geom', 'ChangeCap', ?, '', 1, '')",
-                (layer, (RESOURCES / "styles" / f"{layer}.qml").read_text("utf-8")),
+def _tile_rows(tiles: Iterable[TileResult], grid: Grid) -> Iterator[Row]:
+    for tile in tiles:
+        row = {name: value for name, value in vars(tile).items() if name in LAYERS["tiles"].fields}
+        if tile.shift_x_px is not None and tile.shift_y_px is not None:
+            row["shift_m"] = round(math.hypot(tile.shift_x_px, tile.shift_y_px) * grid.pixel_m, 2)
+        yield row | {"changed_m2": 0.0, "shape": shapely.box(*grid.bounds(tile.tile_id))}
+
+
+def _band_rows(tiles: Iterable[TileResult]) -> Iterator[Row]:
+    for tile in tiles:
+        for wkb, level in tile.bands:
+            shape = shapely.from_wkb(wkb)
+            yield {"shape": shape, "level": level, "tile_id": tile.tile_id, "caption": tile.caption}
+
+
+def _area_scale(grid: Grid) -> list[float]:
+    """Square metres in a square unit, for each row of tiles; one number where all agree."""
+    middles = (grid.tile_id(row, grid.columns // 2) for row in range(grid.rows))
+    scale = [float(f"{grid.pixel_area(tile_id) / grid.pixel**2:.9g}") for tile_id in middles]
+    return scale[:1] if len(set(scale)) == 1 else scale
+
+
+def add_styles(database: Database) -> None:
+    """For each of our layers that has none."""
+    if not database.columns("layer_styles"):
+        database.execute(_STYLE_TABLE)
+        contents = {"data_type": "attributes", "identifier": "layer_styles", "srs_id": 0}
+        database.insert("gpkg_contents", {"table_name": "layer_styles", **contents})
+    styled = database.values("f_table_name", "layer_styles")
+    for layer in LAYERS:
+        style = RESOURCES / "styles" / f"{layer}.qml"
+        if style.exists() and database.has_layer(layer) and layer not in styled:
+            blank = ("f_table_catalog", "f_table_schema", "styleSLD", "description")
+            named = {"f_table_name": layer, "f_geometry_column": "geom", "styleName": "ChangeCap"}
+            default = {"styleQML": style.read_text("utf-8"), "useAsDefault": 1}
+            database.insert("layer_styles", dict.fromkeys(blank, "") | named | default)
+
+
+def add_warnings(database: Database, messages: Sequence[str]) -> None:
+    known = list(dict.fromkeys([*database.run["warnings"], *messages]))
+    database.execute("UPDATE run SET warnings = ?", json.dumps(known))
+
+
+def _count_and_area(database: Database, layer: str) -> tuple[int, float]:
+    if not database.has_layer(layer):
+        return 0, 0.0
+    count, area = database.select("count(*), total(area_m2)", layer).fetchone()
+    return count, area
+
+
+def write_result(
+    path: Path,
+    tiles: Tiles,
+    grid: Grid,
+    run: Mapping[str, object],
+    *,
+    changes: Iterable[Footprint] = (),
+    ground: Iterable[Footprint] = (),
+    buildings: Iterable[Footprint] = (),
+    earlier: Sequence[Result] = (),
+) -> Written:
+    """A whole result, with the reviews of `earlier` ones. Shapes come in the grid's pixels."""
+    shapes = {"changes": changes, "ground": ground}
+    if run["task"] == "describe":
+        shapes["buildings"] = buildings
+    # A viewer that is given no layer's name shows the first.
+    for layer, footprints in shapes.items():
+        rows = _on_map(_shape_rows(footprints, layer), grid)
+        write_layer(path, layer, LAYERS[layer], rows, grid.crs)
+    write_layer(path, "tiles", LAYERS["tiles"], _tile_rows(tiles(), grid), grid.crs)
+    bands = _on_map(_band_rows(tiles()), grid)
+    write_layer(path, "attention", LAYERS["attention"], bands, grid.crs)
+    write_layer(path, "sites", LAYERS["sites"], [], grid.crs)
+    versioned = {"format_version": FORMAT_VERSION, "area_scale": _area_scale(grid)}
+    write_layer(path, "run", LAYERS["run"], [{"dates": [], **run, **versioned}], None)
+    try:
+        with opened(path, writing=True) as database:
+            database.execute("PRAGMA synchronous = OFF")  # it is synced before it is renamed
+            with database.transaction():
+                refresh(database, ShapelyGeometry())
+                add_styles(database)
+            carried = carry_over(database, earlier)
+            add_styles(database)
+            add_warnings(database, carried.warnings)
+            return Written(
+                *_count_and_area(database, "changes"),
+                *_count_and_area(database, "ground"),
+                database.count("sites"),
+                _count_and_area(database, "buildings")[0],
+                carried.reviews,
+                carried.unmatched,
+                carried.warnings,
             )
+    except FileError as error:
+        raise OSError(str(error.__cause__ or error)) from error
+
+
+_pending: list = []
+
+
+def write_layers(path, tiles, grid, min_area, earlier):  # until the pipeline has switched
+    from changecap.results.footprints import whole_footprints
+
+    found = list(whole_footprints(tiles(), grid, min_area))
+    _pending.append((tiles, grid, found, earlier))
+    return len(found), sum(one.area_m2 for one in found)
+
+
+def write_run(path, run):  # until the pipeline has switched
+    tiles, grid, found, earlier = _pending.pop()
+    write_result(path, tiles, grid, run, changes=found, earlier=earlier)

@@ -21,7 +21,8 @@ from changecap.imagery.grid import TILE
 from changecap.imagery.projection import WGS84, project
 from changecap.imagery.tiles import TileReader
 from changecap.inference.vocabulary import tokenize
-from changecap.results.reading import Result, Row, reviewed_rows
+from changecap.results.database import reviewed_rows
+from changecap.results.reading import Result, Row
 from changecap.results.schema import ACCEPTED, CHANGED, MISSED, REJECTED
 from changecap.training.data.pairs import LEVIR_INDEX, NO_CHANGE, Pixels
 

@@ -1,0 +1,45 @@
+"""Keeps each decision that another replaced, so that a merge can tell newer from different."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from datetime import datetime, timezone
+
+from .database import Database
+from .schema import ID_FIELDS, REVIEW_FIELDS, STAMP_FIELDS, Row
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def decided_fields(layer: str) -> tuple[str, ...]:
+    """Those that a reviewer sets, beside the outline."""
+    return (*REVIEW_FIELDS[layer], *STAMP_FIELDS, *(["kind"] if layer == "changes" else []))
+
+
+def decision(layer: str, row: Row) -> str:
+    """As JSON. A shape's row needs its `wkb`."""
+    values: Row = {name: row[name] for name in decided_fields(layer) if row[name]}
+    if layer != "tiles":
+        values["outline_crc"] = zlib.crc32(row["wkb"])
+    return json.dumps(values, ensure_ascii=False)
+
+
+def log_replaced(database: Database, layer: str, row: Row, reviewer: str) -> None:
+    entry = {
+        "layer": layer,
+        "row_id": row[ID_FIELDS[layer]],
+        "replaced_by": reviewer,
+        "replaced_at": now(),
+        "decision": decision(layer, row),
+        "fingerprint": database.run["fingerprint"],
+    }
+    database.insert("review_history", entry)
+
+
+def replaced_decisions(database: Database) -> set[tuple[str, int, str]]:
+    """Layer, id and decision. Ids mean something within one run only."""
+    own = ("fingerprint = ?", database.run["fingerprint"])
+    return set(database.select("layer, row_id, decision", "review_history", *own))

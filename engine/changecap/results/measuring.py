@@ -1,0 +1,203 @@
+"""Finds the rows that were edited, by whatever tool, and measures their shapes as they are now."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from .database import Database, Geometry, listed, quoted
+from .schema import CHANGED, ID_FIELDS, LAYERS, MODEL, REVIEWER, UNCHANGED, Box, Row
+from .sites import Place
+
+_TILE_PIXELS = 256
+_CHUNK = 500
+_WATCHED = (
+    "status kind review review_caption tile_id area_m2 origin unseen site_id outcome caption "
+    "changed_m2 summary"
+).split()
+
+
+def chunks(numbers: Iterable[int]) -> Iterator[list[int]]:
+    remaining = iter(numbers)
+    while chunk := list(islice(remaining, _CHUNK)):
+        yield chunk
+
+
+class Tiling:
+    """The run's grid, without the engine's libraries."""
+
+    def __init__(self, run: Row) -> None:
+        grid = run["grid"]
+        self.left, self.top = grid["left"], grid["top"]
+        self.rows, self.columns = grid["rows"], grid["columns"]
+        self.size = _TILE_PIXELS * grid["pixel"]
+        self.unit_m = grid["pixel_m"] / grid["pixel"]
+        self._area_scale = run["area_scale"] or [self.unit_m**2]
+
+    def place(self, tile_id: int) -> Place:
+        return divmod(tile_id - 1, self.columns)
+
+    def ids(self, places: Iterable[Place]) -> list[int]:
+        """Of those that lie in the grid."""
+        return [
+            row * self.columns + column + 1
+            for row, column in places
+            if 0 <= row < self.rows and 0 <= column < self.columns
+        ]
+
+    def box(self, tile_id: int) -> Box:
+        row, column = self.place(tile_id)
+        west, north = self.left + column * self.size, self.top - row * self.size
+        return west, north - self.size, west + self.size, north
+
+    def _span(self, start: float, end: float, count: int) -> range:
+        return range(max(0, math.floor(start / self.size)), min(count, math.ceil(end / self.size)))
+
+    def under(self, box: Box) -> list[int]:
+        west, south, east, north = box
+        rows = self._span(self.top - north, self.top - south, self.rows)
+        columns = self._span(west - self.left, east - self.left, self.columns)
+        return self.ids((row, column) for row in rows for column in columns)
+
+    def square_metres(self, box: Box) -> float:
+        """In a square unit at that place. Web Mercator's vary from north to south."""
+        row = int((self.top - (box[1] + box[3]) / 2) / self.size)
+        return float(self._area_scale[min(max(row, 0), len(self._area_scale) - 1)])
+
+
+def _digest(blob: bytes | None, *values: Any) -> int:
+    return zlib.crc32(repr(values).encode(), zlib.crc32(blob if isinstance(blob, bytes) else b""))
+
+
+def digest_sql(database: Database, layer: str) -> str:
+    """An SQL expression that changes whenever a row's derived fields may have to."""
+    database.define("changecap_digest", -1, _digest)
+    shape = "NULL" if layer == "tiles" else quoted(database.geometry_column(layer))
+    names = [ID_FIELDS[layer], *(name for name in _WATCHED if name in LAYERS[layer].fields)]
+    return f"changecap_digest({shape}, {', '.join(f'{layer}.{name}' for name in names)})"
+
+
+def edited_rows(database: Database, layer: str) -> list[int]:
+    """The fids of the rows that were added, altered or deleted since the last refresh."""
+    own = f"m.layer = '{layer}' AND m.fid = {layer}.rowid"
+    known = f"(SELECT digest FROM changecap_measured m WHERE {own})"  # nosec B608
+    altered = database.values("rowid", layer, f"{known} IS NOT {digest_sql(database, layer)}")
+    gone = f"layer = '{layer}' AND fid NOT IN (SELECT rowid FROM {layer})"  # nosec B608
+    return altered + database.values("fid", "changecap_measured", gone)
+
+
+class Measurer:
+    """Gives the rows of one layer of shapes their id, origin, tile and area."""
+
+    def __init__(self, database: Database, geometry: Geometry, layer: str) -> None:
+        self.database, self.geometry, self.layer = database, geometry, layer
+        self.tiling, self.key = Tiling(database.run), ID_FIELDS[layer]
+
+    def measure(self, fids: Sequence[int]) -> set[int]:
+        """Returns the ids of the tiles that these rows lay in, or lie in now."""
+        database, touched = self.database, set()
+        for chunk in chunks(fids):
+            these = f"layer = '{self.layer}' AND fid IN {listed(chunk)}"
+            touched.update(database.values("tile_id", "changecap_shares", these))
+            database.delete("changecap_shares", these)
+            database.execute(f"UPDATE changecap_measured SET row_id = NULL WHERE {these}")  # nosec B608
+        for chunk in chunks(sorted(fids)):
+            rows = database.rows(self.layer, f"rowid IN {listed(chunk)}", wkb=True)
+            ids = listed(row[self.key] or 0 for row in rows)
+            found = database.rows(
+                "model_outlines", f"layer = ? AND shape_id IN {ids}", self.layer, wkb=True
+            )
+            outlines = {outline["shape_id"]: outline for outline in found}
+            for row in rows:
+                self._identify(row)
+                touched.update(self._measure(row, outlines.get(row[self.key])))
+            gone = listed(set(chunk).difference(row["fid"] for row in rows))
+            database.delete("changecap_measured", f"layer = ? AND fid IN {gone}", self.layer)
+        return touched
+
+    def _identify(self, row: Row) -> None:
+        """A drawn row has no id, and a split or pasted one has another row's."""
+        database, layer = self.database, self.layer
+        holders = "layer = ? AND row_id = ?"
+        if row[self.key] and not database.count(
+            "changecap_measured", holders, layer, row[self.key]
+        ):
+            return
+        used = database.values(f"max({self.key})", layer, f"{self.key} < ''")  # numbers only
+        used += database.values("max(shape_id)", "model_outlines", "layer = ?", layer)
+        database.revise(layer, row, {self.key: int(max(number or 0 for number in used)) + 1})
+
+    def _shares(self, shape: Any, box: Box) -> dict[int, float]:
+        """The fraction of it that lies in each tile."""
+        under, whole = self.tiling.under(box), self.geometry.area(shape)
+        if len(under) == 1:
+            return {under[0]: 1.0}
+        areas = {tile_id: self.geometry.area(shape, self.tiling.box(tile_id)) for tile_id in under}
+        return {tile_id: area / whole for tile_id, area in areas.items() if area > 1e-6 * whole}
+
+    def _measure(self, row: Row, outline: Row | None) -> Iterable[int]:
+        database, layer = self.database, self.layer
+        shape = self.geometry.load(row["wkb"]) if row["wkb"] else None
+        box = None if shape is None else self.geometry.bounds(shape)
+        area = self.geometry.area(shape) * self.tiling.square_metres(box) if box else 0.0
+        shares = self._shares(shape, box) if box else {}
+
+        reshaped = outline is None or outline["wkb"] != row["wkb"]
+        if outline and not reshaped and not database.run["area_scale"]:
+            # Format 1 kept no outline, so only the area can tell; and its areas stay as they were.
+            reshaped = not math.isclose(area, outline["area_m2"] or 0, rel_tol=0.02, abs_tol=0.1)
+            area = area if reshaped else outline["area_m2"]
+        home = None if outline is None or reshaped else outline["tile_id"]
+        if list(shares) != [home]:
+            home, shares = self._settle(home, shares)
+        relabelled = layer == "changes" and outline and outline["kind"] != row["kind"]
+        values = {
+            "tile_id": home,
+            "area_m2": round(area, 2),
+            "origin": MODEL if outline else REVIEWER,
+            "edited": int(bool(outline and (reshaped or relabelled))),
+        }
+        if "site_id" in row and home != row["tile_id"]:
+            values["site_id"] = None
+        database.revise(layer, row, values)
+        if layer == "changes" and outline is None:
+            blank = "rowid = ? AND trim(coalesce(kind, '')) = ''"
+            for fid in database.values("rowid", layer, blank, row["fid"]):
+                database.update(layer, fid, {"kind": row["kind"]})
+
+        database.execute(
+            "INSERT INTO changecap_measured (layer, fid, row_id, west, south, east, north) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (layer, fid) DO UPDATE "
+            "SET row_id = ?3, west = ?4, south = ?5, east = ?6, north = ?7",
+            *(layer, row["fid"], row[self.key], *(box or [None] * 4)),
+        )
+        database.connection.executemany(
+            "INSERT INTO changecap_shares VALUES (?, ?, ?, ?)",
+            [(layer, row["fid"], tile_id, share * area) for tile_id, share in shares.items()],
+        )
+        return shares
+
+    def _settle(
+        self, models_tile: int | None, shares: dict[int, float]
+    ) -> tuple[int | None, dict[int, float]]:
+        """The tile that holds most of a shape. It also gets what lies outside all tiles.
+
+        The model's own outline stays with its tile, and gives an unchanged tile no area.
+        """
+        among = listed([*shares, models_tile or 0])
+        status = dict(self.database.select("tile_id, status", "tiles", f"tile_id IN {among}"))
+        kept = {tile_id: share for tile_id, share in shares.items() if tile_id in status}
+        if models_tile is not None and models_tile in status:
+            home = models_tile
+            kept = {tile_id: kept[tile_id] for tile_id in kept if status[tile_id] != UNCHANGED}
+        elif kept:
+            home = max(
+                kept, key=lambda tile_id: (round(kept[tile_id], 6), status[tile_id] == CHANGED)
+            )
+        else:
+            return None, {}
+        kept[home] = kept.get(home, 0) + 1 - sum(kept.values())
+        return home, kept

@@ -1,0 +1,164 @@
+"""Gives a result of any earlier format, or one that a tool has stripped, today's tables."""
+
+from __future__ import annotations
+
+from .database import Database, FileError, quoted
+from .schema import FORMAT_VERSION, ID_FIELDS, LAYERS
+
+_SQL_TYPES = {int: "INTEGER", float: "REAL"}
+# Its layers, and how many of their fields it had. Later fields go at the end.
+_FORMAT_1 = {"tiles": 16, "changes": 8, "attention": 3, "run": 14}
+NAMING_TABLES = (  # those that name a layer, in an order in which they can be filled
+    "gpkg_contents gpkg_geometry_columns gpkg_tile_matrix_set gpkg_tile_matrix gpkg_extensions "
+    "gpkg_ogr_contents gpkg_data_columns"
+).split()
+
+# What each row was like when its derived fields were last computed. Both can be rebuilt.
+CACHES = {
+    "changecap_measured": "(layer, fid, digest, row_id, site_id, caption, "
+    "west, south, east, north, PRIMARY KEY (layer, fid)) WITHOUT ROWID",
+    "changecap_shares": "(layer, fid, tile_id, area_m2, "
+    "PRIMARY KEY (layer, fid, tile_id)) WITHOUT ROWID",
+}
+
+
+def _layers(database: Database) -> list[str]:
+    names = [*_FORMAT_1, "ground", "sites", *database.shape_layers]
+    return list(dict.fromkeys([*names, "model_outlines", "review_history"]))
+
+
+def _indexes(database: Database) -> dict[str, str]:
+    indexes = {
+        "tiles_by_id": "tiles (tile_id)",
+        "tiles_by_site": "tiles (site_id)",
+        "sites_by_id": "sites (site_id)",
+        "attention_by_tile": "attention (tile_id)",
+        "model_outlines_by_id": "model_outlines (layer, shape_id)",
+        "model_outlines_by_tile": "model_outlines (tile_id, layer)",
+        "changecap_measured_by_id": "changecap_measured (layer, row_id)",
+        "changecap_shares_by_tile": "changecap_shares (tile_id, layer)",
+    }
+    for layer in database.shape_layers:
+        indexes[f"{layer}_by_id"] = f"{layer} ({ID_FIELDS[layer]})"
+        indexes[f"{layer}_by_tile"] = f"{layer} (tile_id)"
+        if "site_id" in LAYERS[layer].fields:
+            indexes[f"{layer}_by_site"] = f"{layer} (site_id)"
+    return indexes
+
+
+def create_layer(database: Database, name: str) -> None:
+    layer = LAYERS[name]
+    columns = ["fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"]
+    columns += [f"geom {layer.geometry.upper()}"] if layer.geometry else []
+    columns += [f"{field} {_SQL_TYPES.get(kind, 'TEXT')}" for field, kind in layer.fields.items()]
+    database.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
+    (srs_id,) = database.values("srs_id", "gpkg_geometry_columns", "table_name = 'tiles'")
+    kind = "features" if layer.geometry else "attributes"
+    contents = {"data_type": kind, "identifier": name, "srs_id": srs_id if layer.geometry else 0}
+    database.insert("gpkg_contents", {"table_name": name, **contents})
+    if layer.geometry:
+        column = {"column_name": "geom", "geometry_type_name": layer.geometry.upper()}
+        database.insert(
+            "gpkg_geometry_columns",
+            {"table_name": name, **column, "srs_id": srs_id, "z": 0, "m": 0},
+        )
+
+
+def rename_layer(database: Database, old: str, new: str) -> None:
+    """It loses its spatial index, whose table and triggers spell out the old name."""
+    for trigger in database.values(
+        "name", "sqlite_master", "type = 'trigger' AND tbl_name = ?", old
+    ):
+        database.execute(f"DROP TRIGGER {quoted(trigger)}")
+    index = f"rtree_{old}_{database.geometry_column(old)}"
+    database.execute(f"DROP TABLE IF EXISTS {quoted(index)}")
+    database.delete("gpkg_extensions", "table_name = ? AND extension_name LIKE '%rtree%'", old)
+    database.delete("gpkg_ogr_contents", "table_name = ?", old)
+    database.execute(f"ALTER TABLE {quoted(old)} RENAME TO {quoted(new)}")
+    columns = [(table, "table_name") for table in NAMING_TABLES]
+    for table, column in [
+        *columns,
+        ("gpkg_contents", "identifier"),
+        ("layer_styles", "f_table_name"),
+    ]:
+        if database.columns(table):
+            for fid in database.values("rowid", table, f"{column} = ?", old):
+                database.update(table, fid, {column: new})
+
+
+def _make_room(database: Database) -> None:
+    """In format 1, a user's own layer may have a name that format 2 needs."""
+    needed = {*_layers(database), "unmatched_reviews"}.difference(_FORMAT_1)
+    for name in database.values("name", "sqlite_master", "type = 'table'"):
+        if name.lower() in needed:
+            rename_layer(database, name, free_name(name, database))
+    for layer in _FORMAT_1:
+        added = list(LAYERS[layer].fields)[_FORMAT_1[layer] :]
+        for name in list(database.columns(layer)):
+            # A user's `reviewer` field means what ours does. Any other would be overwritten.
+            if name.lower() in added and name.lower() != "reviewer":
+                database.execute(
+                    f"ALTER TABLE {layer} RENAME COLUMN {quoted(name)} TO {quoted(name + '_user')}"
+                )
+
+
+def free_name(name: str, *databases: Database) -> str:
+    number = 2
+    while any(database.columns(f"{name}_{number}") for database in databases):
+        number += 1
+    return f"{name}_{number}"
+
+
+def _keep_model_outlines(database: Database) -> None:
+    """The model's rows have an id and a score. Splitting one in QGIS repeats its id."""
+    for layer in database.shape_layers:
+        key, column = ID_FIELDS[layer], quoted(database.geometry_column(layer))
+        kind = "kind" if layer == "changes" else "''"
+        database.execute(
+            "INSERT INTO model_outlines (geom, layer, shape_id, tile_id, kind, score, area_m2) "  # nosec B608
+            f"SELECT {column}, ?, {key}, tile_id, {kind}, score, area_m2 FROM {layer} "
+            f"WHERE rowid IN (SELECT min(rowid) FROM {layer} WHERE {key} > 0 AND score > 0 "
+            f"AND origin IS NOT 'reviewer' GROUP BY {key})",
+            layer,
+        )
+
+
+def is_migrated(database: Database) -> bool:
+    names = set(database.values("name", "sqlite_master"))
+    return (
+        database.run["format_version"] == FORMAT_VERSION
+        and names.issuperset([*CACHES, *_indexes(database)])
+        and not any(map(database.missing_fields, _layers(database)))
+    )
+
+
+def migrate(database: Database) -> bool:
+    """Call it in a transaction, and refresh afterwards. Returns whether anything was lacking."""
+    if is_migrated(database):
+        return False
+    for layer, field in (("tiles", "tile_id"), ("tiles", "status"), ("changes", "change_id")):
+        if field in database.missing_fields(layer):
+            raise FileError(
+                f"{database.path} is damaged: it has no layer {layer} with a field {field}. "
+                "Use a copy that has all its layers and fields.",
+                "damaged",
+            )
+    if database.run["format_version"] == 1:
+        _make_room(database)
+    had_outlines = bool(database.columns("model_outlines"))
+    for layer in _layers(database):
+        if not database.columns(layer):
+            create_layer(database, layer)
+        for field in database.missing_fields(layer):
+            kind = _SQL_TYPES.get(LAYERS[layer].fields[field], "TEXT DEFAULT ''")
+            database.execute(f"ALTER TABLE {layer} ADD COLUMN {field} {kind}")
+    if not had_outlines:
+        _keep_model_outlines(database)
+    for name, definition in CACHES.items():
+        database.execute(f"CREATE TABLE IF NOT EXISTS {name} {definition}")
+    database.execute("UPDATE changecap_measured SET digest = NULL")
+    for name, definition in _indexes(database).items():
+        database.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {definition}")
+    database.execute("UPDATE run SET format_version = ?", FORMAT_VERSION)
+    database.run["format_version"] = FORMAT_VERSION
+    return True

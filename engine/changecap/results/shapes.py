@@ -1,0 +1,53 @@
+"""The engine's geometry, for the modules that it shares with the plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from changecap.arrays import Shapes
+from changecap.results.schema import Box
+
+
+def repaired(shape: BaseGeometry | None) -> BaseGeometry:
+    """A valid, flat polygon or multipolygon. People draw outlines that cross themselves."""
+    if shape is None:
+        return shapely.Polygon()
+    if shape.geom_type.endswith("Polygon") and shape.is_valid and not shape.has_z:
+        return shape
+    valid = shapely.make_valid(shapely.force_2d(shape), method="structure", keep_collapsed=False)
+    parts = shapely.get_parts(shapely.get_parts(valid))
+    return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+
+
+def from_wkb(wkbs: Sequence[bytes | None]) -> Shapes:
+    shapes = shapely.from_wkb(np.array([wkb or None for wkb in wkbs], object), on_invalid="fix")
+    polygonal = np.isin(shapely.get_type_id(shapes), (3, 6))
+    for index in np.flatnonzero(~(polygonal & shapely.is_valid(shapes)) | shapely.has_z(shapes)):
+        shapes[index] = repaired(shapes[index])
+    return np.asarray(shapes)
+
+
+def to_wkb(shape: BaseGeometry) -> bytes:
+    """As the layers of shapes store it."""
+    return bytes(shapely.MultiPolygon(list(shapely.get_parts(shape))).wkb)
+
+
+class ShapelyGeometry:
+    def load(self, wkb: bytes) -> BaseGeometry | None:
+        shape = repaired(shapely.from_wkb(wkb, on_invalid="fix"))
+        return shape if shape.area > 0 else None
+
+    def bounds(self, shape: BaseGeometry) -> Box:
+        west, south, east, north = shape.bounds
+        return west, south, east, north
+
+    def area(self, shape: BaseGeometry, within: Box | None = None) -> float:
+        return float((shapely.clip_by_rect(shape, *within) if within else shape).area)
+
+    def hull(self, boxes: Sequence[Box]) -> bytes:
+        corners = np.array(boxes)[:, [0, 1, 0, 3, 2, 1, 2, 3]].reshape(-1, 2)
+        return bytes(shapely.linestrings(corners).convex_hull.wkb)
