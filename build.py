@@ -1,8 +1,10 @@
 """Sets up, tests and packs ChangeCap. It needs nothing but Python.
 
 python build.py demo      caption a synthetic scene
+python build.py check     ruff and mypy
 python build.py test      ruff, mypy and all tests; further arguments go to pytest
 python build.py zip       the QGIS plugin, into dist/
+python build.py bundle    the plugin with its libraries, for a --platform that has no internet
 python build.py install   the plugin, into a QGIS profile
 """
 
@@ -15,16 +17,40 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from qgis_plugin.core.setup import requirements
+from qgis_plugin.core.setup.environments import python_in
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTHON = python_in(ENVIRONMENT)
 PLUGIN = "changecap_qgis"
 ZIP_LIMIT = 25_000_000
 TESTED_TORCH = "torch==2.13.0"
 CONDA_QGIS = ROOT / ".qgis"
+
+
+class Platform(NamedTuple):
+    uv_name: str
+    wheel_tags: Sequence[str]
+    macos: str = ""
+
+
+PLATFORMS = {
+    "windows": Platform("x86_64-pc-windows-msvc", ["win_amd64"]),
+    "macos": Platform("aarch64-apple-darwin", ["macosx_14_0_arm64"], "14.0"),
+    "macos-intel": Platform("x86_64-apple-darwin", ["macosx_13_0_x86_64"], "13.0"),
+    "linux": Platform(
+        "x86_64-manylinux_2_28",
+        ["manylinux2014_x86_64", *(f"manylinux_2_{glibc}_x86_64" for glibc in range(17, 29))],
+    ),
+}
+CUDA_RUNTIMES = {"12": requirements.CUDA_12, "13": requirements.CUDA_13}
 
 
 def run(*command: object, environment: dict[str, str] | None = None) -> None:
@@ -35,7 +61,8 @@ def run(*command: object, environment: dict[str, str] | None = None) -> None:
 def install_engine(extras: str, *pinned: str) -> None:
     if sys.version_info < (3, 10):
         sys.exit("ChangeCap's engine needs Python 3.10 or later. Run this with a newer Python.")
-    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()[:12]
+    asked = (ROOT / "pyproject.toml").read_bytes() + repr((ROOT, pinned)).encode()
+    digest = hashlib.sha256(asked).hexdigest()[:12]
     stamp = ENVIRONMENT / f"installed-{extras.replace(',', '-')}-{digest}"
     if not stamp.exists():
         print(f"Installing ChangeCap [{extras}] into {ENVIRONMENT}", flush=True)
@@ -68,26 +95,21 @@ def find_qgis() -> list[str]:
     return [path for path in (shutil.which("qgis"), shutil.which(str(own))) if path]
 
 
-def test(require_qgis: bool, pytest_arguments: list[str]) -> None:
-    install_engine("cpu,train,dask,dev", TESTED_TORCH)
-    programs = find_qgis()
-    if not programs and require_qgis:
-        sys.exit("There is no QGIS to test in. Install it, or name its program in CHANGECAP_QGIS.")
+def check() -> None:
+    install_engine("cpu,webgpu,train,dask,dev", TESTED_TORCH)
     run(PYTHON, "-m", "ruff", "check", ".")
     run(PYTHON, "-m", "ruff", "format", "--check", ".")
     run(PYTHON, "-m", "mypy")
+
+
+def test(require_qgis: bool, pytest_arguments: list[str]) -> None:
+    programs = find_qgis()
+    if not programs and require_qgis:
+        sys.exit("There is no QGIS to test in. Install it, or name its program in CHANGECAP_QGIS.")
+    check()
     environment = {**os.environ, "CHANGECAP_QGIS": os.pathsep.join(programs)}
-    run(
-        PYTHON,
-        "-m",
-        "pytest",
-        "-n",
-        "2",
-        "--dist",
-        "loadfile",
-        *pytest_arguments,
-        environment=environment,
-    )
+    pytest = (PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadfile")
+    run(*pytest, *pytest_arguments, environment=environment)
     if not programs:
         print(
             "No QGIS was found, so the plugin was NOT tested. Name its program in CHANGECAP_QGIS."
@@ -108,19 +130,67 @@ def plugin_files() -> dict[str, Path]:
     return {f"{PLUGIN}/{name}": path for name, path in files.items()}
 
 
-def make_zip(folder: Path = ROOT / "dist") -> Path:
+def _write_plugin(folder: Path, suffix: str = "", wheels: Sequence[Path] = ()) -> Path:
     metadata = configparser.ConfigParser(interpolation=None)
     metadata.read(ROOT / "metadata.txt", "utf-8")
     folder.mkdir(parents=True, exist_ok=True)
-    target = folder / f"{PLUGIN}-{metadata['general']['version']}.zip"
+    target = folder / f"{PLUGIN}-{metadata['general']['version']}{suffix}.zip"
+    contents = {name: path.read_bytes() for name, path in plugin_files().items()}
+    needed = requirements.Requirements.read(ROOT)
+    contents[f"{PLUGIN}/{requirements.FILE_NAME}"] = needed.to_json().encode()
     with zipfile.ZipFile(target, "w") as archive:
-        for name, path in plugin_files().items():
+        for name, content in contents.items():
             entry = zipfile.ZipInfo(name, (2000, 1, 1, 0, 0, 0))  # the same bytes at every build
             entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED)
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+        for wheel in wheels:
+            archive.write(wheel, f"{PLUGIN}/wheels/{wheel.name}")
+    return target
+
+
+def make_zip(folder: Path = ROOT / "dist") -> Path:
+    target = _write_plugin(folder)
     if target.stat().st_size > ZIP_LIMIT:
         sys.exit(f"{target} is over the {ZIP_LIMIT:,} bytes that the QGIS plugin repository takes.")
     return target
+
+
+def download_wheels(
+    wanted: Sequence[str], platform: Platform, version: str, folder: Path, tools: object
+) -> None:
+    """uv chooses the versions, because pip would read each marker for this computer."""
+    with tempfile.TemporaryDirectory() as scratch:
+        listed, pinned = Path(scratch, "wanted.in"), Path(scratch, "pinned.txt")
+        listed.write_text("\n".join(wanted), "utf-8")
+        target = ("--only-binary", ":all:", "--python-version", version)
+        resolve = (tools, "-m", "uv", "pip", "compile", "--quiet", "--no-python-downloads", *target)
+        macos = {"MACOSX_DEPLOYMENT_TARGET": platform.macos} if platform.macos else {}
+        arguments = ("--python-platform", platform.uv_name, listed, "--output-file", pinned)
+        run(*resolve, *arguments, environment={**os.environ, **macos})
+        tags = [f"--platform={tag}" for tag in platform.wheel_tags]
+        download = (tools, "-m", "pip", "download", "--quiet", "--no-deps", *target, *tags)
+        run(*download, "--dest", folder, "--requirement", pinned)
+
+
+def make_bundle(
+    platform: str,
+    versions: Sequence[str],
+    folder: Path = ROOT / "dist",
+    train: bool = False,
+    cuda: str | None = None,
+    tools: object = PYTHON,
+) -> Path:
+    """The plugin's zip with wheels for those Pythons. `tools` is an interpreter that has uv."""
+    engine, extras = requirements.Requirements.read(ROOT)
+    common = [*engine, *extras["webgpu"], *(extras["train"] if train else []), "pip"]
+    runtimes = [extras["cpu"], *([CUDA_RUNTIMES[cuda]] if cuda else [])]
+    with tempfile.TemporaryDirectory() as wheels:
+        for version in versions:
+            for runtime in runtimes:
+                wanted = [*common, *runtime]
+                download_wheels(wanted, PLATFORMS[platform], version, Path(wheels), tools)
+        suffix = f"-{platform}-python{'-'.join(versions)}"
+        return _write_plugin(folder, suffix, sorted(Path(wheels).iterdir()))
 
 
 def default_profile() -> Path:
@@ -147,30 +217,43 @@ def install_plugin(profile: Path) -> None:
     print(f"Installed into {plugins}. Restart QGIS and tick ChangeCap under Plugins > Manage.")
 
 
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
     )
-    parser.add_argument("command", choices=("demo", "test", "zip", "install"))
-    parser.add_argument(
-        "--require-qgis", action="store_true", help="test: fail where there is no QGIS"
-    )
-    parser.add_argument(
-        "--profile", type=Path, default=default_profile(), help="install: the profile's folder"
-    )
-    arguments, others = parser.parse_known_args()
-    if arguments.command == "test":
-        test(arguments.require_qgis, others)
+    add = parser.add_argument
+    add("command", choices=("demo", "check", "test", "zip", "bundle", "install"))
+    add("--require-qgis", action="store_true", help="test: fail where there is no QGIS")
+    add("--profile", type=Path, default=default_profile(), help="install: the profile's folder")
+    add("--platform", choices=PLATFORMS, help="bundle: the system to install on")
+    add("--python", nargs="+", default=["3.12"], help="bundle: QGIS's Python there (3.12)")
+    add("--train", action="store_true", help="bundle: add what training needs")
+    add("--cuda", choices=CUDA_RUNTIMES, help="bundle: add the runtime for NVIDIA cards")
+    return parser
+
+
+def main() -> None:
+    parser = _parser()
+    given, others = parser.parse_known_args()
+    how = "In QGIS: Plugins > Manage and Install Plugins > Install from ZIP."
+    if given.command == "test":
+        test(given.require_qgis, others)
     elif others:
         parser.error(f"unknown arguments: {' '.join(others)}")
-    elif arguments.command == "demo":
+    elif given.command == "demo":
         demo()
-    elif arguments.command == "zip":
-        print(
-            f"Wrote {make_zip()}. In QGIS: Plugins > Manage and Install Plugins > Install from ZIP."
-        )
+    elif given.command == "check":
+        check()
+    elif given.command == "zip":
+        print(f"Wrote {make_zip()}. {how}")
+    elif given.command == "bundle":
+        if not given.platform:
+            parser.error(f"bundle needs --platform, one of: {', '.join(PLATFORMS)}")
+        install_engine("cpu", "uv")
+        bundle = make_bundle(given.platform, given.python, train=given.train, cuda=given.cuda)
+        print(f"Wrote {bundle} ({bundle.stat().st_size / 1e6:.0f} MB). {how}")
     else:
-        install_plugin(arguments.profile)
+        install_plugin(given.profile)
 
 
 if __name__ == "__main__":

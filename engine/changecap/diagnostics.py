@@ -6,6 +6,7 @@ import platform
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict
+from importlib import import_module
 from typing import Any
 
 from changecap.errors import InputError
@@ -50,20 +51,21 @@ def open_gpu(model: ModelFolder) -> Graphs:
 
 def diagnose() -> dict[str, Any]:
     """Tries each GPU afresh, so that a new driver takes effect."""
-    import rasterio
+    import changecap.imagery.rasters  # noqa: F401 (first: it sets a foreign PROJ_LIB aside)
+    from changecap.imagery.proj_data import check_proj_data
 
     facts: dict[str, Any] = {
         "changecap": VERSION,
         "python": f"{platform.python_version()} at {sys.executable}",
         "system": platform.platform(),
         "cores": available_cores(),
-        "gdal": rasterio.__gdal_version__,
+        "gdal": import_module("rasterio").__gdal_version__,
         **{name: version for name in _PACKAGES if (version := installed_version(name))},
     }
     problems = []
     for kind, name in DEFAULT_MODELS.items():
         try:
-            model = find_model(name, kind)
+            model = find_model(None, kind)
             graphs = open_graphs(model, "auto", 1, open_gpu, anew=True)
             prove(graphs, model)
             facts |= {f"{kind} model": f"{name} {model.hash[:12]}"}
@@ -77,12 +79,12 @@ def diagnose() -> dict[str, Any]:
         except InputError as error:
             problems.append(str(error))
     try:
-        rasterio.CRS.from_epsg(32614)
-        import pyogrio  # noqa: F401
-    except (ImportError, rasterio.errors.CRSError) as error:
-        problems.append(
-            f"GDAL does not work ({error}). Unset PROJ_LIB and PROJ_DATA, or reinstall."
-        )
+        check_proj_data()
+        import_module("pyogrio")
+    except InputError as error:
+        problems.append(str(error))
+    except ImportError as error:
+        problems.append(f"GDAL does not work ({error}). Install ChangeCap again.")
     return facts | {"problems": list(dict.fromkeys(problems))}
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+import os
 
 from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterFile,
@@ -25,15 +27,19 @@ class Install(Algorithm):
             "does. A folder of wheels makes it work without a network."
         )
 
-    def initAlgorithm(self, config: Any = None) -> None:
+    def initAlgorithm(self, config: Values | None = None) -> None:
         folder = QgsProcessingParameterFile.Behavior.Folder
         self.add(
             QgsProcessingParameterFile("PYTHON", tr("Python interpreter"), optional=True),
             QgsProcessingParameterFile("WHEELS", tr("Folder of wheels"), folder, optional=True),
-            QgsProcessingParameterBoolean("GPU", tr("Use an NVIDIA GPU if there is one"), True),
+            QgsProcessingParameterBoolean("GPU", tr("Use a GPU if there is one"), True),
         )
         self.addOutput(QgsProcessingOutputString("DEVICE", tr("Device")))
 
-    def work(self, values: Values, context: Any, feedback: Any) -> Values:
-        choices = {"gpu": False, **self.options(values, context, "PYTHON", "WHEELS", "GPU")}
-        return {"DEVICE": Installer(relay_to(feedback), feedback.isCanceled, **choices)()}
+    def work(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        named = (self.parameterAsFile(values, name, context) for name in ("PYTHON", "WHEELS"))
+        python, wheels = (os.path.abspath(path) if os.path.exists(path) else path for path in named)
+        gpu = self.parameterAsBool(values, "GPU", context)
+        return {"DEVICE": Installer(relay_to(feedback), feedback.isCanceled, python, wheels, gpu)()}

@@ -19,10 +19,6 @@ _SILENCE_SECONDS = 180  # the engine beats every two; a virus scanner can hold u
 _GRACE_SECONDS = 1.5
 
 
-def python_in(environment: Path) -> Path:
-    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-
-
 def engine_python() -> str:
     """The interpreter that has the engine's libraries, or "" before set-up."""
     chosen = os.environ.get("CHANGECAP_PYTHON") or setting("python")

@@ -1,84 +1,92 @@
-"""Builds the engine's own Python environment in the QGIS profile."""
+"""Installs, repairs and removes the engine's Python environment in the QGIS profile."""
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Callable
 
-from .common import ROOT, Event, Stopped, UserError, home, log, save_setting, setting, tr
-from .engine import Engine, engine_python, python_in
-from .processes import Child, proxy_variables
+from qgis.PyQt.QtCore import QLockFile
 
-_CPU_RUNTIME = "onnxruntime>=1.20"
-# The oldest driver for CUDA 13, and for CUDA 12, with the runtimes built on each.
-_GPU_RUNTIMES = ((580, ">=1.27"), (528, ">=1.21,<1.27"))
-_SUITABLE = (
-    "import sys, ssl, sqlite3, ctypes, venv;"
-    "sys.exit(sys.version_info < (3, 10) or sys.maxsize < 2**32)"
-)
+from .common import ROOT, Stopped, UserError, home, log, save_setting, setting, tr
+from .engine import Engine, engine_python
+from .processes import clean_environment
+from .protocol import Event, IsCancelled, Listener, Verb, progress
+from .setup.builder import Builder, discard, environment_folders
+from .setup.commands import Cause, Commands, SetupError, failure_from
+from .setup.environments import has_lost_its_base
+from .setup.requirements import Requirements
+from .setup_messages import explain
+
+BUNDLED_WHEELS = ROOT / "wheels"
+_EXTRA_LIBRARIES = {"train": "torch"}
+_ARE_INSTALLED = "import sys, importlib.metadata as m; list(map(m.version, sys.argv[1:]))"
 
 
-def environment_folder() -> Path:
-    return home() / "engine"
-
-
-def requirements() -> list[str]:
-    listing = (ROOT / "pyproject.toml").read_text("utf-8").split("\ndependencies = [")[1]
-    return re.findall(r'"(.+)"', listing.split("\n]")[0])
+@lru_cache(maxsize=1)
+def requirements() -> Requirements:
+    return Requirements.read(ROOT)
 
 
 def is_ready() -> bool:
     """False too after an upgrade of the plugin that needs other libraries."""
-    current = os.environ.get("CHANGECAP_PYTHON") or setting("requirements") == " ".join(
-        requirements()
-    )
-    return bool(engine_python() and current)
+    if os.environ.get("CHANGECAP_PYTHON"):
+        return True
+    python, current = engine_python(), setting("requirements") == " ".join(requirements().engine)
+    return bool(python) and current and not has_lost_its_base(python)
 
 
-def runtime_for(driver: str) -> tuple[str, str]:
-    """The requirement that suits an NVIDIA driver's version, and why if it is the CPU's."""
-    found = re.match(r"\s*(\d+)\.", driver)
-    if not found:
-        return _CPU_RUNTIME, tr("no NVIDIA driver was found")
-    for oldest, versions in _GPU_RUNTIMES:
-        if int(found[1]) >= oldest:
-            return f"onnxruntime-gpu[cuda,cudnn]{versions}", ""
-    return _CPU_RUNTIME, tr("NVIDIA driver {0} is too old; 528 or later is needed").format(
-        driver.split()[0]
-    )
+def environments() -> list[Path]:
+    return environment_folders(home())
 
 
-def _interpreters() -> Iterator[str]:
-    """Never `sys.executable`: on Windows and macOS that is QGIS itself."""
-    folders = (
-        Path(sys.prefix),
-        Path(sys.prefix, "bin"),
-        Path(sys.executable).parent,
-        Path(sys.executable).parent / "bin",
-    )
-    names = ("python.exe", "python3", f"python3.{sys.version_info.minor}")
-    own = [str(folder / name) for folder in folders for name in names]
-    others = ["python3", *(f"python3.{minor}" for minor in range(14, 9, -1)), "py", "python"]
-    yield from dict.fromkeys(
-        p for p in (*own, *map(shutil.which, others)) if p and os.path.isfile(p)
-    )
+def has_extra(name: str) -> bool:
+    """An interpreter named in CHANGECAP_PYTHON is the user's to equip."""
+    return bool(os.environ.get("CHANGECAP_PYTHON")) or name in setting("extras").split()
+
+
+def extra_download(name: str) -> str:
+    """For `train`, the only extra that the plugin offers. On Linux, torch comes with CUDA."""
+    return tr("about 3 GB") if sys.platform == "linux" else tr("about 400 MB")
+
+
+def install_extra(name: str, on_event: Listener, cancelled: IsCancelled) -> str:
+    """Builds the engine again with that extra, as the user last chose to build it."""
+    choices = (setting("base_python"), setting("wheels"), setting("gpu") != "no")
+    return Installer(on_event, cancelled, *choices, extras=[name])()
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Two windows on one profile would clear each other's work away."""
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+        lock = QLockFile(str(home() / "installing.lock"))
+        lock.setStaleLockTime(0)  # stale only once its process has gone
+        if not lock.tryLock(0) and lock.error() == QLockFile.LockError.LockFailedError:
+            raise UserError(tr("The engine is already being set up. Wait for that to end."))
+        try:
+            yield
+        finally:
+            lock.unlock()
+    except OSError as error:
+        raise UserError(explain(failure_from(str(error)))) from error
 
 
 def remove() -> None:
-    save_setting("python", "")
-    for folder in (environment_folder(), home() / "tools"):
-        shutil.rmtree(folder, ignore_errors=True)
-    if environment_folder().exists():
-        raise UserError(
-            tr("{0} is in use. Close other QGIS windows and try again.").format(
-                environment_folder()
-            )
-        )
+    with _alone():
+        for folder in environments():
+            if not discard(folder):
+                message = tr("{0} is in use. Close other QGIS windows and try again.")
+                raise UserError(message.format(folder))
+        for name in ("tools", "downloads"):
+            discard(home() / name)
+        for name in ("python", "device", "extras"):
+            save_setting(name, "")
 
 
 class Installer:
@@ -86,160 +94,105 @@ class Installer:
 
     def __init__(
         self,
-        on_event: Callable[[Event], None],
-        cancelled: Callable[[], bool],
+        on_event: Listener,
+        cancelled: IsCancelled,
         python: str = "",
         wheels: str = "",
         gpu: bool = True,
+        extras: Sequence[str] = (),
     ) -> None:
         self.on_event, self.cancelled = on_event, cancelled
         self.python, self.wheels, self.gpu = python, wheels, gpu
-        self._percent, self._complaint = 0.0, ""
-
-    def _say(self, text: str, percent: float) -> None:
-        self._percent = percent
-        self.on_event({"event": "progress", "stage": text, "done": percent, "total": 100})
-
-    def _run(self, *command: object, environment: dict[str, str] | None = None) -> str | None:
-        """What it printed, or None if it failed."""
-        try:
-            child = Child(command, environment)
-        except OSError as error:
-            self._complaint = str(error)
-            return None
-        printed = ""
-        try:
-            while (line := child.read()) is not None:
-                if self.cancelled():
-                    raise Stopped
-                printed += line
-                if found := re.match(r"(Collecting|Installing) [\w-]+", line):
-                    text = tr("Unpacking") if found[1] == "Installing" else found[0]
-                    self._say(text, self._percent + (85 - self._percent) / 16)
-            failed = child.process.wait()
-        finally:
-            self._complaint = child.stop()
-        if failed:
-            log(self._complaint)
-        return None if failed else printed
-
-    def _pip_flags(self) -> list[str]:
-        flags = ["--disable-pip-version-check", "--no-input", "--only-binary", ":all:"]
-        return flags + (["--no-index", "--find-links", self.wheels] if self.wheels else [])
-
-    def _create(self) -> list[object]:
-        """Makes the empty environment, and returns the pip command that installs into it."""
-        folder, candidates = (
-            environment_folder(),
-            [self.python] if self.python else list(_interpreters()),
-        )
-        for base in candidates:
-            if self._run(base, "-c", _SUITABLE) is None:
-                continue
-            if self._run(base, "-m", "venv", "--clear", folder) is not None:
-                return [python_in(folder), "-m", "pip"]
-            # Debian's Python cannot put pip into an environment, but may have one of its own.
-            borrowed = [base, "-m", "pip", "--python", python_in(folder)]
-            if self._run(
-                base, "-m", "venv", "--clear", "--without-pip", folder
-            ) is not None and self._run(*borrowed, "--version"):
-                return list(borrowed)
-        if not self.python and not self.wheels and any(map(self._provision, candidates)):
-            return [python_in(folder), "-m", "pip"]
-        raise UserError(
-            tr(
-                "{0} is not a 64-bit Python 3.10 or later with venv and pip. "
-                "Install one (on Debian and "
-                "Ubuntu, the package python3-venv), and name it under Advanced if it is not found."
-            ).format(self.python or tr("The Python on this computer"))
-        )
-
-    def _provision(self, old_python: str) -> bool:
-        """An old QGIS's Python can still fetch uv, and uv a newer Python."""
-        tools = home() / "tools"
-        own = {**os.environ, **proxy_variables(), "UV_PYTHON_INSTALL_DIR": str(tools / "python")}
-        self._run(
-            old_python,
-            "-m",
-            "pip",
-            "install",
-            *self._pip_flags(),
-            "--target",
-            tools,
-            "uv",
-            environment=own,
-        )
-        uv = shutil.which(
-            "uv", path=os.pathsep.join(str(tools / name) for name in ("bin", "Scripts"))
-        )
-        own = {name: value for name, value in own.items() if not name.startswith("PYTHON")}
-        arguments = ("venv", "--clear", "--seed", "--python", "3.12", environment_folder())
-        return bool(uv) and self._run(uv, *arguments, environment=own) is not None
-
-    def _install(self, pip: Sequence[object], *packages: str) -> None:
-        if self._run(*pip, "install", *self._pip_flags(), "--no-compile", *packages) is None:
-            remedy = tr(
-                "Check the connection, the disk's free space and QGIS's proxy settings, "
-                "then try again."
-            )
-            if self.wheels:
-                remedy = tr(
-                    "Put wheels of all requirements, for this Python and system, in the folder."
-                )
-            cause = (self._complaint.splitlines() or [""])[-1]
-            raise UserError(
-                tr("The engine's libraries could not be installed ({0}). {1}").format(cause, remedy)
-            )
-
-    def _prove(self, python: object) -> Event:
-        self._say(tr("Trying the models"), 90)
-        with Engine(str(python)) as engine:
-            facts = engine.call("doctor", {}, cancelled=self.cancelled)
-        if facts["problems"]:
-            raise UserError(" ".join(facts["problems"]))
-        return facts
-
-    def _build(self) -> str:
-        self._say(tr("Looking for Python"), 2)
-        remove()
-        pip = self._create()
-        self._say(tr("Downloading"), 10)
-        self._install(pip, *requirements())
-        runtime, why_cpu = _CPU_RUNTIME, tr("as asked")
-        if self.gpu:
-            driver = self._run("nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader")
-            runtime, why_cpu = runtime_for(driver or "")
-        if not why_cpu:
-            try:
-                self._install(pip, runtime)
-                device = str(self._prove(python_in(environment_folder()))["device"])
-                if not device.startswith("CPU"):
-                    return device
-                why_cpu = device[len("CPU (") : -1]
-            except UserError as error:
-                why_cpu = str(error)
-            self._run(*pip, "uninstall", "--yes", "onnxruntime-gpu")
-        self._install(pip, _CPU_RUNTIME)
-        self._prove(python_in(environment_folder()))
-        return f"CPU ({why_cpu})"
+        self.extras = sorted({*extras, *setting("extras").split()})
+        self._commands = Commands(clean_environment(), self._follow)
+        self._percent = 0.0
 
     def __call__(self) -> str:
-        """Returns the device in words. An interpreter that has the libraries is used as it is."""
+        """Returns the device in words. The engine in use is replaced only by one that works."""
         if self.wheels and not os.path.isdir(self.wheels):
-            raise UserError(
-                tr("The wheels folder {0} does not exist. Choose another.").format(self.wheels)
-            )
-        python, device = self.python, ""
+            message = tr("The wheels folder {0} does not exist. Choose another.")
+            raise UserError(message.format(self.wheels))
+        with _alone():
+            self._advance(tr("Looking for Python"))
+            python, facts = self._users_own() or self._built()
+            extras = [extra for extra, library in _EXTRA_LIBRARIES.items() if library in facts]
+            for name, value in {
+                "python": python,
+                "device": facts["device"],
+                "requirements": " ".join(requirements().engine),
+                "extras": " ".join(extras),
+                "base_python": self.python,
+                "wheels": self.wheels,
+                "gpu": "yes" if self.gpu else "no",
+            }.items():
+                save_setting(name, value)
+            for folder in environments():
+                if not any(folder in Path(kept).parents for kept in (python, self.python)):
+                    discard(folder)
+        return str(facts["device"])
+
+    def _advance(self, text: str) -> None:
+        """Nobody knows how many steps there will be, so each takes a share of what is left."""
+        self._percent += (98 - self._percent) / 24
+        self.on_event(progress(text, self._percent, 100))
+
+    def _follow(self, line: str) -> None:
+        if self.cancelled():
+            raise Stopped
+        if found := re.match(r"\s*Downloading (?:\S*/)?(\w+)-\S+\.whl (\(.+\))", line):
+            self._advance(tr("Downloading {0} {1}").format(*found.groups()))
+        elif line.startswith("Installing collected"):
+            self._advance(tr("Unpacking"))
+        elif line.startswith(("Collecting", "Processing")):
+            self._advance(tr("Collecting the libraries"))
+
+    def _prove(self, python: Path) -> Event:
+        self._advance(tr("Trying the models on each device"))
         try:
-            device = self._prove(python)["device"] if python else ""
+            with Engine(str(python)) as engine:
+                facts = engine.call(Verb.DOCTOR, {}, cancelled=self.cancelled)
         except UserError as error:
-            log(str(error))
-        if not device:
-            python, device = str(python_in(environment_folder())), self._build()
-        for name, value in (
-            ("python", python),
-            ("device", device),
-            ("requirements", " ".join(requirements())),
-        ):
-            save_setting(name, value)
-        return str(device)
+            raise SetupError(Cause.LIBRARIES, str(error)) from error
+        if self.cancelled():
+            raise Stopped
+        if facts["problems"]:
+            raise SetupError(Cause.OTHER, " ".join(facts["problems"]))
+        return facts
+
+    def _users_own(self) -> tuple[str, Event] | None:
+        """A named interpreter that has the libraries is used as it is."""
+        if not self.python:
+            return None
+        # OpenCV goes by several names, and the proof will miss it if it is not there.
+        wanted = [one for one in requirements().engine if not re.search("opencv|;", one)]
+        names = [re.split(r"[^\w.-]", one)[0] for one in wanted]
+        names += [_EXTRA_LIBRARIES[extra] for extra in self.extras]
+        try:
+            self._commands.run(self.python, "-c", _ARE_INSTALLED, *names)
+            return self.python, self._prove(Path(self.python))
+        except SetupError as error:
+            log(f"{self.python} serves only as a base: {error.detail}")
+            return None
+
+    def _offline_folder(self) -> str:
+        """An offline bundle's own wheels, unless they lack an extra that is wanted."""
+        if self.wheels:
+            return os.path.abspath(self.wheels)
+        needed = ["onnxruntime", *(_EXTRA_LIBRARIES[extra] for extra in self.extras)]
+        complete = all(any(BUNDLED_WHEELS.glob(f"{name}-*.whl")) for name in needed)
+        return str(BUNDLED_WHEELS) if complete else ""
+
+    def _built(self) -> tuple[str, Event]:
+        wheels = self._offline_folder()
+        choices = (self.python, wheels, self.gpu, self.extras)
+        try:
+            built = Builder(self._commands, home(), requirements(), self._prove, *choices).build()
+        except SetupError as error:
+            log(error.output or error.detail)
+            raise UserError(explain(error, wheels), error.cause.name.lower()) from error
+        facts = built.facts
+        if refusal := built.cuda_refusal:
+            log(refusal.output or refusal.detail)
+            words = tr("{0}. CUDA was tried and left out: {1}")
+            facts = {**facts, "device": words.format(facts["device"], refusal.detail)}
+        return str(built.python), facts

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import platform
-from typing import Any
 
 from qgis.core import Qgis
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import QT_VERSION_STR, pyqtSignal
+from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QProgressBar, QVBoxLayout, QWidget
 
 from ..core import installer
-from ..core.common import Event, UserError, save_setting, setting, tr
+from ..core.common import UserError, setting, tr
 from ..core.engine import Engine, engine_python
-from ..core.tasks import Lane
+from ..core.protocol import Event, IsCancelled, Listener, Verb
+from ..core.tasks import TaskRunner
 from .widgets import Messages, button, file_picker, folded, label, row
 
 
@@ -23,7 +24,7 @@ class EnginePage(QWidget):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         self.engine, self.messages = engine, Messages()
-        self.installing, self.diagnosing = Lane(self), Lane(self)
+        self.installing, self.diagnosing = TaskRunner(self), TaskRunner(self)
         self.status, self.step, self.progress = label(), label(), QProgressBar()
         self.install_button = button("", self._install, "mActionFileSave")
         self.cancel_button = button(tr("Cancel"), self.installing.cancel)
@@ -33,8 +34,8 @@ class EnginePage(QWidget):
         self.wheels = file_picker(QgsFileWidget.StorageMode.GetDirectory, tr("Download instead"))
         self.python.setFilePath(setting("base_python"))
         self.wheels.setFilePath(setting("wheels"))
-        self.gpu = QCheckBox(tr("Use an NVIDIA GPU if there is one"))
-        self.gpu.setChecked(True)
+        self.gpu = QCheckBox(tr("Use a GPU if there is one"))
+        self.gpu.setChecked(setting("gpu") != "no")
         layout = QVBoxLayout(self)
         for widget in (
             self.status,
@@ -59,31 +60,40 @@ class EnginePage(QWidget):
     def _refresh(self) -> None:
         ready, busy = installer.is_ready(), self.installing.busy
         if ready:
-            self.status.setText(
-                tr("The engine is ready.\n{0}").format(setting("device") or engine_python())
+            action = tr("Repair")
+            status = tr("The engine is ready.\n{0}").format(setting("device") or engine_python())
+        elif setting("python"):
+            action = tr("Update")
+            status = tr(
+                "The engine must be built again, because ChangeCap or QGIS's Python has changed. "
+                "Your results, models and settings are kept."
             )
         else:
-            self.status.setText(
-                tr(
-                    "ChangeCap runs its models on this computer, apart from QGIS. "
-                    "Install sets that up "
-                    "in your QGIS profile. It downloads about 200 MB, or some 2 GB with an NVIDIA "
-                    "GPU, and needs no administrator rights."
-                )
+            action = tr("Install")
+            status = tr(
+                "ChangeCap runs its models on this computer, apart from QGIS. Install sets that "
+                "up in your QGIS profile, and needs no administrator rights."
             )
-        self.install_button.setText(tr("Repair") if ready else tr("Install"))
+        if not ready and not installer.BUNDLED_WHEELS.is_dir():
+            status += " " + tr("It downloads up to 200 MB, or some 2 GB with an NVIDIA GPU.")
+        self.status.setText(status)
+        self.install_button.setText(action)
         self.install_button.setEnabled(not busy)
         self.remove_button.setVisible(
-            not busy and (bool(setting("python")) or installer.environment_folder().exists())
+            not busy and bool(setting("python") or installer.environments())
         )
         self.cancel_button.setVisible(busy)
         self.progress.setVisible(busy)
         self.step.clear()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """Processing or the Train tab may have installed meanwhile."""
+        super().showEvent(event)
+        if not self.step.text():
+            self._refresh()
+
     def _install(self) -> None:
         choices = (self.python.filePath(), self.wheels.filePath(), self.gpu.isChecked())
-        save_setting("base_python", choices[0])
-        save_setting("wheels", choices[1])
         self.engine.close()
         self.installing.start(
             lambda tell, cancelled: installer.Installer(tell, cancelled, *choices)(),
@@ -115,9 +125,9 @@ class EnginePage(QWidget):
     def _diagnose(self) -> None:
         engine = self.engine
 
-        def facts(tell: Any, cancelled: Any) -> Event:
+        def facts(tell: Listener, cancelled: IsCancelled) -> Event:
             try:
-                return engine.call("doctor", {}, tell, cancelled)
+                return engine.call(Verb.DOCTOR, {}, tell, cancelled)
             except UserError as error:
                 return {"problems": [str(error)]}
 

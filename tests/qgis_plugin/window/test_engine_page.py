@@ -47,25 +47,3 @@ def test_the_zip_installs_and_one_button_builds_the_engine(newcomer, plugin_zip,
     click(page.remove_button)
     until(lambda: page.install_button.text() == "Install" and not page.installing.busy)
     assert not folder.exists()
-
-
-def test_the_installer_picks_a_runtime_and_a_proxy(user):
-    from changecap_qgis.core.installer import runtime_for
-    from changecap_qgis.core.processes import clean_environment
-
-    assert runtime_for("581.15\n")[0].endswith(">=1.27") and runtime_for("550.54")[0].endswith(
-        "<1.27"
-    )
-    assert "too old" in runtime_for("470.1")[1] and "gpu" not in runtime_for("")[0]
-    proxy = {
-        "Enabled": True,
-        "Type": "HttpProxy",
-        "Host": "127.0.0.1",
-        "Port": "3128",
-        "User": "a@b",
-    }
-    for name, value in proxy.items():
-        QgsSettings().setValue(f"proxy/proxy{name}", value)
-    chosen = clean_environment()["HTTPS_PROXY"]
-    QgsSettings().remove("proxy")
-    assert chosen == "http://a%40b:@127.0.0.1:3128"

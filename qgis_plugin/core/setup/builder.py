@@ -1,0 +1,156 @@
+"""Builds a new environment beside the one in use, and returns it only once it is proved."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable, NamedTuple
+
+from . import interpreters
+from .commands import Cause, Commands, SetupError
+from .environments import Environment
+from .interpreters import Host
+from .requirements import NVIDIA_QUERY, Requirements, cuda_runtimes
+
+Facts = dict[str, Any]
+_IMPORTS = "import numpy, onnxruntime, cv2, rasterio, pyogrio, pyproj, shapely"
+_EXTRA_IMPORTS = {"train": "import onnx, torch, transformers"}
+_ANOTHER_PYTHON_MAY_DO = (Cause.NO_WHEEL, Cause.LIBRARIES)
+
+
+class Built(NamedTuple):
+    python: Path
+    facts: Facts
+    cuda_refusal: SetupError | None  # why an NVIDIA card is not used, where one was tried
+
+
+def environment_folders(home: Path) -> list[Path]:
+    return sorted(path for name in ("engine", "engine-*") for path in home.glob(name))
+
+
+def discard(folder: Path) -> bool:
+    """Windows refuses to rename a folder that is in use, so a running engine stays whole."""
+    with contextlib.suppress(OSError):
+        trash = Path(tempfile.mkdtemp(prefix="engine-old-", dir=folder.parent))
+        try:
+            folder.rename(trash / "old")
+        finally:
+            shutil.rmtree(trash, ignore_errors=True)
+    return not folder.exists()
+
+
+@dataclass
+class Builder:
+    """`prove` runs `doctor` on an interpreter, and raises SetupError if it finds a problem."""
+
+    commands: Commands
+    home: Path
+    requirements: Requirements
+    prove: Callable[[Path], Facts]
+    python: str = ""
+    wheels: str = ""
+    gpu: bool = True
+    extras: Sequence[str] = ()
+    host: Host = Host()
+
+    def build(self) -> Built:
+        """After a failure or a cancel, nothing of the attempt is left."""
+        self.home.mkdir(parents=True, exist_ok=True)
+        taken = environment_folders(self.home)
+        names = (self.home / f"engine-{number}" for number in range(1, len(taken) + 2))
+        folder = next(name for name in names if name not in taken)
+        # The downloads are cached here and not in pip's own cache, which would keep gigabytes.
+        scratch = self.home / "downloads"
+        try:
+            return self._build_on_any_python(folder, scratch)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def _build_on_any_python(self, folder: Path, scratch: Path) -> Built:
+        unusable: list[SetupError] = []
+        unfilled: list[SetupError] = []
+        for environment in self._candidates(folder, scratch, unusable):
+            version = "{}.{}".format(*environment.base.version)
+            if any(one.python == version and one.cause is Cause.NO_WHEEL for one in unfilled):
+                continue
+            try:
+                environment.create()
+            except SetupError as error:
+                unusable.append(error)
+                continue
+            try:
+                return self._fill(environment, scratch)
+            except SetupError as error:
+                error.python = version
+                if error.cause not in _ANOTHER_PYTHON_MAY_DO:
+                    raise
+                unfilled.append(error)
+        named = [error for error in unusable if error.cause is not Cause.OTHER]
+        last_words = unusable[0].detail if unusable else ""
+        raise (unfilled or named or [SetupError(Cause.NO_PYTHON, last_words)])[0]
+
+    def _candidates(
+        self, folder: Path, scratch: Path, failures: list[SetupError]
+    ) -> Iterator[Environment]:
+        found = []
+        for base in interpreters.installed(self.commands, self.host, self.python):
+            found.append(base)
+            if base.suits:
+                yield Environment(self.commands, base, folder, self.wheels)
+        for helper in [] if self.python or self.wheels else found:
+            try:
+                base = interpreters.fetched(
+                    self.commands, helper, self.home / "tools" / "python", scratch
+                )
+            except SetupError as error:
+                if error.cause in (Cause.OTHER, Cause.NO_WHEEL):  # this one has no pip, or is old
+                    continue
+                failures.append(error)
+            else:
+                yield Environment(self.commands, base, folder)
+            break
+        for base in found:
+            if base.suits:
+                yield Environment(self.commands, base, folder, self.wheels, pin_home=True)
+
+    def _fill(self, environment: Environment, scratch: Path) -> Built:
+        cards = self.commands.attempt(*NVIDIA_QUERY) if self.gpu else None
+        refusal = None
+        for runtime in cuda_runtimes(cards or "", environment.base.version):
+            cuda: Facts = {}
+            try:
+                facts = self._install(environment, runtime, scratch)
+                if facts["device_kind"] == "cuda":
+                    return Built(environment.python, facts, None)
+                cuda = next(trial for trial in facts["devices"] if trial["device"] == "cuda")
+                refusal = SetupError(Cause.OTHER, cuda["reason"])
+            except SetupError as error:
+                refusal = error
+            environment.create()  # which frees the gigabytes of that runtime
+            if cuda.get("status") == "works":  # but another device is faster
+                refusal = None
+                break
+        facts = self._install(environment, self.requirements.extras["cpu"], scratch)
+        return Built(environment.python, facts, refusal)
+
+    def _install(self, environment: Environment, runtime: Sequence[str], scratch: Path) -> Facts:
+        extras = [one for extra in self.extras for one in self.requirements.extras[extra]]
+        environment.install([*self.requirements.engine, *runtime, *extras], scratch)
+        if self.gpu:
+            with contextlib.suppress(SetupError):  # not every system has a wheel
+                environment.install(self.requirements.extras["webgpu"], scratch)
+        imports = [_IMPORTS, *(_EXTRA_IMPORTS.get(extra, "pass") for extra in self.extras)]
+        try:
+            self.commands.run(environment.python, "-c", "; ".join(imports))
+        except SetupError as error:
+            if error.cause is Cause.OTHER:
+                error.cause = Cause.LIBRARIES
+            raise
+        return self.prove(environment.python)
