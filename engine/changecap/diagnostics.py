@@ -9,7 +9,10 @@ from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
+import rasterio
+
 from changecap.errors import InputError
+from changecap.imagery.proj_data import check_proj_data, use_own_proj_data
 from changecap.inference.devices import (
     Graphs,
     NoGpu,
@@ -51,15 +54,13 @@ def open_gpu(model: ModelFolder) -> Graphs:
 
 def diagnose() -> dict[str, Any]:
     """Tries each GPU afresh, so that a new driver takes effect."""
-    import changecap.imagery.rasters  # noqa: F401 (first: it sets a foreign PROJ_LIB aside)
-    from changecap.imagery.proj_data import check_proj_data
-
+    use_own_proj_data()
     facts: dict[str, Any] = {
         "changecap": VERSION,
         "python": f"{platform.python_version()} at {sys.executable}",
         "system": platform.platform(),
         "cores": available_cores(),
-        "gdal": import_module("rasterio").__gdal_version__,
+        "gdal": rasterio.__gdal_version__,
         **{name: version for name in _PACKAGES if (version := installed_version(name))},
     }
     problems = []
