@@ -12,7 +12,7 @@ from qgis.core import QgsProject, QgsRasterLayer, QgsVectorLayer
 from .common import ROOT, UserError, tr
 from .requests import file_of, same_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ROLE = "changecap/role"
 
 
