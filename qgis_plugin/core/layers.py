@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import json
-import os
 from pathlib import Path
-from typing import Any
 
-from qgis.core import QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from .common import ROOT, UserError, tr
-from .requests import file_of, same_file
+from .files import file_of, same_file
+from .result_format import Row, database
 
-FORMAT_VERSION = 2
 _ROLE = "changecap/role"
 
 
-def open_layer(path: Path, name: str, title: str = "") -> Any:
+def open_layer(path: Path, name: str, title: str = "") -> QgsVectorLayer:
     return QgsVectorLayer(f"{path}|layername={name}", title or name, "ogr")
 
 
@@ -24,7 +21,7 @@ def heatmap_of(path: Path) -> Path:
     return path.with_suffix(".heatmap.tif")
 
 
-def open_heatmap(path: Path) -> Any:
+def open_heatmap(path: Path) -> QgsRasterLayer | None:
     if not heatmap_of(path).exists():
         return None
     layer = QgsRasterLayer(str(heatmap_of(path)), tr("Heatmap"))
@@ -32,27 +29,21 @@ def open_heatmap(path: Path) -> Any:
     return layer
 
 
-def read_run(path: Path) -> dict[str, Any]:
-    layer = open_layer(path, "run")
-    feature = next(layer.getFeatures(), None) if layer.isValid() else None
-    if feature is None or "format_version" not in layer.fields().names():
-        raise UserError(
-            tr("{0} is not a ChangeCap result. Choose a GeoPackage that it wrote.").format(path)
-        )
-    if feature["format_version"] > FORMAT_VERSION:
-        raise UserError(tr("{0} is from a newer ChangeCap. Upgrade the plugin.").format(path))
-    decoded = {name: json.loads(feature[name]) for name in ("sources", "grid", "warnings")}
-    return {"task": feature["task"], "partial": bool(feature["partial"]), **decoded}
+def read_run(path: Path) -> Row:
+    try:
+        return database.read_run(path)
+    except database.FileError as error:
+        raise UserError(str(error)) from error
 
 
 def is_partial(path: Path) -> bool:
     try:
-        return path.exists() and read_run(path)["partial"]
+        return path.exists() and bool(read_run(path)["partial"])
     except UserError:
         return False
 
 
-def loaded_layers(path: Path) -> dict[str, Any]:
+def loaded_layers(path: Path) -> dict[str, QgsMapLayer]:
     """The project's layers of one result, by role."""
     return {
         role: layer
@@ -63,38 +54,66 @@ def loaded_layers(path: Path) -> dict[str, Any]:
 
 
 def loaded_results() -> list[Path]:
-    """Those with changes to review."""
+    """Those with something to review."""
     layers = QgsProject.instance().mapLayers().values()
     found = [
         file_of(layer)
         for layer in layers
-        if layer.customProperty(_ROLE) == "changes" and layer.isValid()
+        if layer.customProperty(_ROLE) in ("changes", "buildings") and layer.isValid()
     ]
     return [Path(path) for path in sorted(set(found))]
+
+
+def _titles() -> dict[str, str]:
+    """From the top of the group down."""
+    return {
+        "unmatched_reviews": tr("Unmatched reviews"),
+        "changes": tr("Footprints"),
+        "buildings": tr("Buildings"),
+        "ground": tr("Ground"),
+        "sites": tr("Sites"),
+        "tiles": tr("Tiles"),
+        "attention": tr("Attention"),
+    }
+
+
+def _stored_layers(path: Path, run: Row) -> dict[str, QgsMapLayer]:
+    """A format 1 result has no sites or ground, and one of a single date no changes."""
+    described = run["task"] == "describe"
+    unused = ("changes", "ground", "sites", "attention") if described else ("buildings",)
+    layers = {}
+    for role, title in _titles().items():
+        layer = None if role in unused else open_layer(path, role, title)
+        if layer is not None and layer.isValid():
+            layers[role] = layer
+    if not described and (heatmap := open_heatmap(path)):
+        layers["heatmap"] = heatmap
+    return layers
 
 
 def load_result(path: Path) -> None:
     run, project = read_run(path), QgsProject.instance()
     if "tiles" in loaded_layers(path):
         return
-    layers = {"tiles": open_layer(path, "tiles", tr("Tiles"))}
-    if run["task"] == "caption":
-        layers = {
-            "changes": open_layer(path, "changes", tr("Footprints")),
-            **layers,
-            "attention": open_layer(path, "attention", tr("Attention")),
-        }
-        if heatmap := open_heatmap(path):
-            layers["heatmap"] = heatmap
+    layers = _stored_layers(path, run)
     name = tr("{0} (partial)").format(path.stem) if run["partial"] else path.stem
     group = project.layerTreeRoot().insertGroup(0, name)
     for role, layer in layers.items():
         layer.setCustomProperty(_ROLE, role)
     project.addMapLayers(list(layers.values()), False)
     for role, layer in layers.items():
-        node, shown = group.addLayer(layer), role in ("changes", "tiles")
-        node.setItemVisibilityChecked(shown)
-        node.setExpanded(shown)
+        node = group.addLayer(layer)
+        node.setItemVisibilityChecked(role not in ("sites", "attention", "heatmap"))
+        node.setExpanded(role in ("changes", "tiles"))
+
+
+def refresh(path: Path, fields: bool = False) -> None:
+    """Has the project's layers show what was just written; with `fields`, new columns too."""
+    for layer in loaded_layers(path).values():
+        if isinstance(layer, QgsVectorLayer):
+            if fields and not layer.isEditable():
+                layer.reload()
+            layer.triggerRepaint()
 
 
 def release(path: Path) -> None:
@@ -115,20 +134,3 @@ def release(path: Path) -> None:
     for group in groups:
         if group.parent() is not None and not group.children():
             group.parent().removeChildNode(group)
-
-
-def imagery_layer(result: Path, source: dict[str, Any]) -> Any:
-    """A copy of the project's layer, for its style; else the file, wherever it now lies."""
-    places = [result.parent / source[key] for key in ("path", "relative_path", "name")]
-    path = next((str(place) for place in places if os.path.exists(place)), source["path"])
-    for layer in QgsProject.instance().mapLayers().values():
-        if layer.providerType() == "gdal" and same_file(file_of(layer), path):
-            return show_as_read(layer.clone(), source)
-    return show_as_read(QgsRasterLayer(path, source["name"]), source)
-
-
-def show_as_read(layer: Any, source: dict[str, Any]) -> Any:
-    """QGIS would take NAIP's near-infrared for transparency."""
-    if layer.isValid() and "holds imagery" in source["bands_reason"]:
-        layer.renderer().setAlphaBand(-1)
-    return layer

@@ -66,6 +66,14 @@ class Outline:
     def add(self, shape: Any, crs: Any) -> None:
         self.band.addGeometry(shape, crs)
 
+    def show(self, shapes: Sequence[QgsGeometry]) -> None:
+        """In place of what it showed. They are in the canvas's own CRS."""
+        drawn = [shape for shape in shapes if not shape.isNull()]
+        self.band.setToGeometry(QgsGeometry.collectGeometry(drawn), None)
+
+    def set_colour(self, colour: str) -> None:
+        self.band.setStrokeColor(QColor(colour))
+
     def add_boxes(self, boxes: Sequence[Sequence[float]], crs: Any) -> None:
         self.add(
             QgsGeometry.collectGeometry(

@@ -17,6 +17,7 @@ from qgis.PyQt.QtWidgets import (
     QLabel,
     QLineEdit,
     QPushButton,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -64,6 +65,17 @@ def row(*widgets: Any, stretch: int | None = None) -> Any:
     layout.setContentsMargins(0, 0, 0, 0)
     for index, widget in enumerate(widgets):
         layout.addWidget(widget, int(index == stretch))
+    return holder
+
+
+def column(*widgets: tuple[QWidget, int]) -> QWidget:
+    """Each widget comes with its share of the spare height."""
+    holder = QWidget()
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for widget, stretch in widgets:
+        layout.addWidget(widget, stretch)
     return holder
 
 

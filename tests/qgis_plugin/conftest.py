@@ -3,7 +3,7 @@
 pytest cannot import those files, since its Python has no `qgis`. It reads their functions' names
 and parameters, and runs a proxy for each. The first parameter is `user`, or `newcomer` for a
 QGIS without the plugin. The others are ordinary fixtures, made out here and sent as JSON; those of
-`window/test_NAME.py` alone are in `inputs/NAME.py`.
+`window/test_NAME*.py` alone are in `inputs/NAME.py`.
 """
 
 import ast
@@ -33,8 +33,9 @@ class Scenarios(pytest.Module):
     def _getobj(self):
         module = ModuleType(self.path.stem)
         panel = self.path.stem.removeprefix("test_")
-        if (WINDOW.with_name("inputs") / f"{panel}.py").exists():
-            vars(module).update(vars(import_module(f"tests.qgis_plugin.inputs.{panel}")))
+        for inputs in WINDOW.with_name("inputs").glob("*.py"):
+            if panel.startswith(inputs.stem):
+                vars(module).update(vars(import_module(f"tests.qgis_plugin.inputs.{inputs.stem}")))
         for node in ast.parse(self.path.read_text("utf-8")).body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("test_"):
                 parameters = [parameter.arg for parameter in node.args.args]

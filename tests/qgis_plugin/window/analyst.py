@@ -37,6 +37,13 @@ def click(widget):
     widget.click()
 
 
+def choose(box, value):
+    """In a drop-down list, as a user does."""
+    assert box.isVisible() and box.isEnabled() and box.findData(value) >= 0
+    box.setCurrentIndex(box.findData(value))
+    box.activated.emit(box.currentIndex())
+
+
 def layer_named(name):
     (layer,) = QgsProject.instance().mapLayersByName(name)
     return layer
@@ -88,6 +95,9 @@ class Analyst:
             self.iface.messageBar().widgetAdded.disconnect(self._note)
             self.iface.messageBar().clearWidgets()
 
+    def restart_plugin(self):
+        assert utils.unloadPlugin(PLUGIN) and utils.loadPlugin(PLUGIN) and utils.startPlugin(PLUGIN)
+
     def _note(self, item):
         self.messages.append(item.text() if hasattr(item, "text") else "")
 
@@ -126,7 +136,10 @@ class Analyst:
     def review(self, path, by=None):
         """Returns the review page, with a result open."""
         self.dock.review_page.open(path)
-        return self.open_tab(REVIEW)
+        page = self.open_tab(REVIEW)
+        if by:
+            choose(page.filters.unit, by)
+        return page
 
     def reviewed_path(self):
         """The result that the review page shows, or None."""

@@ -1,55 +1,205 @@
-"""The Review tab."""
+"""The Review tab: verdicts, the units of review, filters and explanations."""
 
-from analyst import click, until
-from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtTest import QTest
+import shutil
+from datetime import datetime, timezone
+from pathlib import Path
+
+from analyst import REVIEW, choose, click, layer_named, pause, until
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtWidgets import QLineEdit
+from reviewer import click_picture, listed, select_row, verdicts, write
 
 
-def test_decisions_are_saved_at_once(user, result):
+def test_a_result_loads_as_styled_layers(user, result):
     page = user.review(result)
-    path, order = page.book.path, [row["tile_id"] for row in page.list.tiles.rows]
-    captions = [row["caption"] for row in user.stored(path)]
-    page.list.selectRow(0)
-    user.press("A", "R", "R", "U")
-    assert page.list.current()["tile_id"] == order[2]
-    for field, text in (
-        (page.verdicts.caption, "a Yurt's porch"),
-        (page.verdicts.note, "call <them>"),
-    ):
-        QTest.keyClicks(field, text)
-        QTest.keyClick(field, Qt.Key.Key_Return)
-    user.press("F", "R")
-    saved = {row["tile_id"]: row for row in user.stored(path)}
-    assert [saved[tile]["review"] for tile in order] == ["accepted", "rejected", "", ""]
-    assert (saved[order[2]]["review_caption"], saved[order[2]]["review_note"]) == (
-        "a Yurt's porch",
-        "call <them>",
-    )
-    assert [row["caption"] for row in saved.values()] == captions
-    assert len(user.stored(path, "changes", "review = 'rejected'")) == 1
+    group = QgsProject.instance().layerTreeRoot().children()[0]
+    names = [node.name() for node in group.children()]
+    assert names == ["Footprints", "Ground", "Sites", "Tiles", "Attention", "Heatmap"]
+    for name in names[:4]:
+        assert layer_named(name).renderer().type() == "RuleRenderer"
+        assert layer_named(name).mapTipTemplate()
+    assert layer_named("Tiles").labelsEnabled()
+    assert layer_named("Heatmap").renderer().type() == "singlebandpseudocolor"
+    for model in page.session.file.run["models"]:
+        assert f"{model['name']}: {model['terms']}" in page.details.toPlainText()
+
+
+def test_decisions_are_in_the_file_at_once_with_who_and_when(user, street):
+    page = user.review(street)
+
+    def give_name(dialog):
+        dialog.findChild(QLineEdit).setText("Ana Ruíz")
+        dialog.accept()
+
+    user.answers.append(give_name)
+    next(a for a in page.toolbar.view.actions() if a.text() == "Your name…").trigger()
+    layer_named("Tiles").startEditing()  # QGIS now keeps the file in WAL mode
+    assert listed(page) == ["Appeared"] * 4 + ["Ground"]
+    user.press("A", "R", "R", "U", "C", "N")
+    write(page.verdicts.note, "call <them>")
+    click(page.verdicts.accept_button)
+    user.press("R", "U", "Y")
+    mailed = shutil.copy(street, user.folder / "mailed.gpkg")
+    assert verdicts(user, mailed) == ["accepted", "rejected", "check", "accepted"]
+    assert verdicts(user, mailed, "ground") == ["rejected"]
+    last = user.stored(mailed, "changes")[3]
+    assert (last["review_note"], last["reviewer"]) == ("call <them>", "Ana Ruíz")
+    age = datetime.now(timezone.utc) - datetime.fromisoformat(last["reviewed_at"])
+    assert 0 <= age.total_seconds() < 600
+    assert listed(page, 0) == ["✓", "✗", "?", "✓", "✗"] and "5 of 5" in page.tally.text()
+    assert "Rejected · Ana Ruíz" in page.details.toPlainText()
+
+
+def test_a_tile_and_its_single_buildings(user, street):
+    page = user.review(street, by="tile")
+    user.press("M")
+    assert not any(verdicts(user, street, "tiles")) and "D draws" in page.hint.text()
+    click_picture(page, (614, 50))
+    user.press("R", "Escape", "E")
+    assert page.verdicts.caption.selectedText() == "a house is built"
+    write(page.verdicts.caption, "a Yurt's porch")
+    user.press("A")
+    tile = user.stored(street)[2]
+    assert (tile["review"], tile["review_caption"]) == ("accepted", "a Yurt's porch")
+    assert tile["caption"] == "a house is built"
+    assert verdicts(user, street, field="outcome") == ["accepted", "rejected", "accepted", ""]
+    assert next(layer_named("Footprints").getFeatures())["caption"] == "a Yurt's porch"
+    assert page.list.currentIndex().row() == 1
+
+
+def test_a_site_is_decided_as_a_whole(user, street):
+    page = user.review(street, by="site")
+    assert listed(page)[0].startswith("3 buildings appeared")
+    user.press("A", "R")
+    assert verdicts(user, street, field="outcome") == ["accepted"] * 3 + ["rejected"]
+    assert listed(page, 0) == ["✓", "✗"]
+    user.press("U")
+    assert verdicts(user, street, "ground", "outcome") == [""]
+
+
+def test_the_unreviewed_filter_and_reopening(user, street, result):
+    project = QgsProject.instance()
+    user.review(result)
+    page = user.review(street)
+    user.press("A", "Space", "A")
+    page.toolbar.heatmap.trigger()
+    assert project.write(str(user.folder / "day.qgz"))
+    project.clear()
+    assert page.path is None and not listed(page)
+    user.restart_plugin()
+    project.read(str(user.folder / "day.qgz"))
+    page = user.open_tab(REVIEW)
+    assert page.path == street and page.list.currentIndex().row() == 1
+    assert page.toolbar.heatmap.isChecked()
+    choose(page.filters.showing, "unreviewed")
+    assert listed(page, 2) == ["0.80", "0.60", "0.55"]
+    user.press("C")
+    assert listed(page, 2) == ["0.60", "0.55"] and page.list.currentIndex().row() == 0
+    user.press("U")
+    assert listed(page, 2) == ["0.80", "0.60", "0.55"] and page.list.currentIndex().row() == 0
+    user.press("A")
+    select_row(page, 1)
+    user.press("A", "A")
+    assert verdicts(user, street) == ["accepted"] * 4
+
+
+def test_search_filters_the_list_and_the_map(user, street):
+    page, footprints = user.review(street), layer_named("Footprints")
+    layer_named("Ground").setSubsetString("area_m2 > 1")
+    write(page.verdicts.note, "a Yurt's *")
+    page.filters.search.setText("YURT'S *")
+    until(lambda: len(listed(page)) == 1)
+    assert [feature["change_id"] for feature in footprints.getFeatures()] == [1]
+    page.filters.search.clear()
+    page.filters.least_score.setValue(65)
+    until(lambda: len(listed(page)) == 3)
+    assert footprints.featureCount() == 3
+    page.filters.least_score.setValue(0)
+    until(lambda: len(listed(page)) == 5)
+    assert not footprints.subsetString() and layer_named("Ground").subsetString() == "area_m2 > 1"
+
+
+def test_an_audit_estimates_the_misses(user, street):
+    page = user.review(street, by="audit")
+    user.press("A", "M", "R", "A", "A", "A", "U")
+    assert "1 of 4 missed" in page.tally.text() and "of 10 unchanged" in page.tally.text()
+    assert [row["status"] for row in user.stored(street, where="review = 'missed'")] == [
+        "unchanged"
+    ]
+    choose(page.filters.unit, "tile")
+    assert sorted(listed(page, 0)) == ["", "", "!"]
 
 
 def test_a_word_shows_where_the_model_looked_and_the_dates_swipe(user, result):
     page = user.review(result)
-    page.list.choose(next(row for row in page.list.tiles.rows if row["tile_id"] == 9))
-    page.viewer.words.linkActivated.emit("1")
-    until(lambda: page.viewer.spotlights[1].image is not None)
-    page.compare.setCurrentIndex(page.compare.findData("swipe"))
-    until(lambda: page.comparison.curtain.images)
-    assert page.comparison.curtain.images[0] != page.comparison.curtain.images[1]
-    user.photograph("explain")
-    page.compare.setCurrentIndex(page.compare.findData("flicker"))
-    until(lambda: page.comparison.curtain.share == 1)
-    until(lambda: page.comparison.curtain.share == 0)
+    page.details.anchorClicked.emit(QUrl("1"))
+    until(lambda: page.pictures.dates[1].spotlight.image is not None or page.explanation.reason)
+    assert not page.explanation.reason
+    curtain = page.main_map.comparison.curtain
+    page.main_map.swipe.trigger()
+    until(lambda: curtain.images)
+    assert curtain.images[0] != curtain.images[1]
+    page.main_map.flicker.trigger()
+    until(lambda: curtain.share == 1)
+    until(lambda: curtain.share == 0)
 
 
-def test_an_audit_estimates_the_misses(user, result):
-    page = user.review(result)
-    click(page.audit)
-    user.press("A", "M", "A", "A")
-    assert "1 of 4 missed" in page.tally.text() and "about 2 of 8" in page.tally.text()
-    assert [row["status"] for row in user.stored(page.book.path, where="review = 'missed'")] == [
-        "unchanged"
-    ]
-    click(page.audit)
-    assert len(page.list.tiles.rows) == 5
+def test_a_released_result_opens_whole_and_shows_its_stored_attention(user, released_result):
+    from osgeo import ogr
+
+    file = ogr.Open(str(released_result), 1)
+    file.ExecuteSQL("""UPDATE run SET models = replace(models, '"hash": "', '"hash": "0')""")
+    del file
+    untouched = released_result.read_bytes()
+    page = user.review(released_result, by="tile")
+    assert listed(page) == ["two farms went"] and listed(page, 0) == ["✓"]
+    assert page.verdicts.note.text() == "año" and page.pictures.dates[0].imagery.isValid()
+    page.details.anchorClicked.emit(QUrl("1"))
+    until(lambda: "attention stored" in page.details.toPlainText())
+    assert "model" in page.explanation.reason and "--" not in page.explanation.reason
+    assert page.pictures.dates[1].attention.band.size() > 0
+    choose(page.filters.unit, "building")
+    assert sorted(listed(page, 0)) == ["✓", "✗"]
+    assert released_result.read_bytes() == untouched
+    user.press("C")
+    assert user.stored(released_result, "run")[0]["format_version"] == 2
+    pause(50)
+    assert "check" in [feature["outcome"] for feature in layer_named("Footprints").getFeatures()]
+    assert user.stored(released_result)[0]["review_note"] == "año"
+
+
+def test_a_parcel_shows_its_line_address_and_permits(user, street, parcel_file, permit_file):
+    from changecap_qgis.core.parcel_choice import save_parcel_options
+
+    page = user.review(street)
+    parcels = {"zones": str(parcel_file), "zone_field": "PIN", "zone_columns": "ADDRESS"}
+    save_parcel_options(street, parcels | {"known": str(permit_file), "known_key": "PIN"})
+    choose(page.filters.unit, "parcel")
+    until(lambda: listed(page) or user.messages)
+    assert listed(page) == ["1 <Elm> St", "2 Oak Rd"]
+    text = page.details.toPlainText()
+    assert "1 <Elm> St" in text and "Permit:" in text and "2 buildings appeared" in text
+    assert page.pictures.dates[0].frame.band.asGeometry().area() == 50 * 35
+    user.press("F", "F", "R", "Escape", "A")
+    assert verdicts(user, street) == ["accepted", "rejected", "", ""]
+    assert listed(page, 0) == ["✓", ""] and "No permit" in page.details.toPlainText()
+
+
+def test_a_series_shows_every_date(user, three_dates):
+    page = user.review(three_dates)
+    assert [picture.title.text() for picture in page.pictures.dates] == ["2016", "2018", "2020"]
+    assert "Appeared 2018 (not seen later)" in listed(page)
+    user.photograph("series")
+
+
+def test_fifty_thousand_tiles(user, county):
+    county = Path(shutil.copy(county, user.folder))
+    page = user.review(county)
+    user.press("A")
+    assert page.tally.text() == "1 of 12,500 reviewed, 12,500 listed"
+    choose(page.filters.unit, "tile")
+    page.filters.search.setText("road")
+    until(lambda: page.list.model().rowCount() == 12_500)
+    user.press("R")
+    assert [tile["tile_id"] for tile in user.stored(county, where="review = 'rejected'")] == [3]

@@ -1,0 +1,19 @@
+"""The engine's rules for a result: its fields, what verdicts mean, and how it is written.
+
+The dock and the reports thus agree, and a result can be reviewed where no engine is installed.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from .engine_modules import load
+
+if TYPE_CHECKING:
+    from changecap.results import database, editing, reviews, schema, summaries
+else:
+    database, editing = load("results.database"), load("results.editing")
+    reviews, schema = load("results.reviews"), load("results.schema")
+    summaries = load("results.summaries")
+
+Row = dict[str, Any]
+
+__all__ = ["Row", "database", "editing", "reviews", "schema", "summaries"]

@@ -1,0 +1,1 @@
+"""The state of a review. The widgets of the Review tab only show it."""

@@ -1,0 +1,290 @@
+"""The review in progress: the result, the list, the item under review, and each change to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Callable
+
+from qgis.core import QgsVectorLayer
+from qgis.PyQt.QtCore import QObject, Qt, QTimer, pyqtSignal, pyqtSlot
+
+from .. import layers
+from ..common import UserError, log, save_setting, setting, tr
+from ..result_format import Row, database, editing
+from .focus import Focus, Shape, read_focus, read_shape
+from .items import SHAPE_LAYERS, Key, Place, Showing, Unit
+from .journal import Journal
+from .listing import Listing, units_of
+from .search import Search
+
+_WATCH_MS = 1500
+
+
+def _reshapes(edits: Sequence[editing.Edit]) -> bool:
+    return any(edit.values is None or "wkb" in edit.values for edit in edits)
+
+
+class ReviewSession(QObject):
+    opened = pyqtSignal()  # another result, or none
+    listed = pyqtSignal()  # the list's rows changed
+    leaving = pyqtSignal()  # typed text must be saved now
+    moved = pyqtSignal()  # another item is under review
+    updated = pyqtSignal()  # after any of these, or a decision
+    reshaped = pyqtSignal()  # outlines were, or may have been, drawn or edited
+    noticed = pyqtSignal(str)
+    failed = pyqtSignal(object)
+
+    def __init__(self, confirm: Callable[[str], bool], parent: QObject) -> None:
+        """`confirm` asks the user a question of yes or no."""
+        super().__init__(parent)
+        self.path: Path | None = None
+        self.journal: Journal | None = None
+        self.listing = Listing()
+        self.units: list[Unit] = []
+        self.current: Key | None = None
+        self.focus: Focus | None = None
+        self.subject: Shape | None = None  # one shape, chosen in place of the whole item
+        self.failed_to_write = False
+        self._confirm = confirm
+        self._edited_layers: set[QgsVectorLayer] = set()
+        self._watch = QTimer(self)
+        self._watch.timeout.connect(self.look_for_changes)
+        self._watch.start(_WATCH_MS)
+
+    @property
+    def file(self) -> editing.ResultFile | None:
+        return self.journal.file if self.journal else None
+
+    @property
+    def shape(self) -> Shape | None:
+        """The outline that an edit applies to."""
+        only = self.focus.shapes if self.focus else []
+        return self.subject or (only[0] if len(only) == 1 else None)
+
+    @property
+    def units_per_metre(self) -> float:
+        return self.file.run["grid"]["pixel"] / self.file.run["grid"]["pixel_m"] if self.file else 1
+
+    def open(self, path: Path | None) -> None:
+        """It starts at the first unreviewed item, in the unit and filter that were last used."""
+        self.leaving.emit()
+        if self.journal and self.path:
+            self.journal.file.close()
+            Search().filter_map(self.path)
+        self.path = self.journal = self.current = self.focus = self.subject = None
+        self.units, self.listing.parcels = [], []
+        try:
+            self.journal = Journal(path, self._confirm) if path else None
+        except UserError as error:
+            self.failed.emit(error)
+        if path and self.file:
+            self.path, self.units = path, units_of(self.file)
+            self.listing.search.filter_map(path)  # a saved project holds the filter of its day
+        remembered = setting("review_unit"), setting("review_showing")
+        self.listing.unit = next((u for u in self.units if u == remembered[0]), Unit.BUILDING)
+        self.listing.showing = next((s for s in Showing if s == remembered[1]), Showing.ALL)
+        self.listing.read(self.file)
+        empty = self.listing.unit == Unit.BUILDING and not self.listing.every_item
+        if empty and Unit.TILE in self.units:
+            self.listing.unit = Unit.TILE
+            self.listing.read(self.file)
+        self.opened.emit()
+        self._relist(None)
+
+    def set_unit(self, unit: Unit) -> None:
+        self.leaving.emit()
+        if unit not in (Unit.AUDIT, Unit.UNMATCHED):
+            save_setting("review_unit", unit.value)
+        self.listing.unit = unit
+        self.listing.read(self.file)
+        self._relist(None)
+
+    def set_parcels(self, parcels: list[Row]) -> None:
+        """As the engine's `parcels` gives them."""
+        self.leaving.emit()
+        listing, key = self.listing, None
+        if listing.unit == Unit.PARCEL and self.focus:
+            ids = [parcel["zone_id"] for parcel in parcels]
+            if self.focus.row["zone_id"] in ids:
+                key = self.current = self.focus.layer, ids.index(self.focus.row["zone_id"])
+        listing.parcels = parcels
+        if listing.unit == Unit.PARCEL:
+            listing.read(self.file)
+            self._relist(key)
+
+    def set_showing(self, showing: Showing) -> None:
+        save_setting("review_showing", showing.value)
+        self.listing.showing = showing
+        self._select()
+
+    def set_search(self, search: Search) -> None:
+        self.listing.search = search
+        self._select()
+        if self.path:
+            search.filter_map(self.path)
+
+    def set_order(self, order: str, descending: bool) -> None:
+        self.listing.order, self.listing.descending = order, descending
+        self._select()
+
+    def _select(self) -> None:
+        self.leaving.emit()
+        self.listing.select(self.file)
+        self._relist(self.current)
+
+    def _relist(self, wanted: Key | None) -> None:
+        if self.listing.position(wanted) is None:
+            auditing = self.listing.unit == Unit.AUDIT and self.file
+            wanted = self.listing.after(None, auditing) if auditing else self.listing.first()
+        self.listed.emit()
+        self._show(wanted, self.subject.key if self.subject and wanted == self.current else None)
+
+    def _show(self, key: Key | None, subject: Key | None = None) -> None:
+        file, moved = self.file, key != self.current or self.focus is None
+        try:
+            focus = read_focus(file, key, self.listing.parcels) if file and key else None
+            shape = read_shape(file, subject) if file and subject and subject != key else None
+        except database.FileError as error:
+            self.failed.emit(UserError(str(error)))
+            return
+        self.current, self.focus, self.subject = key, focus, shape
+        if moved:
+            self.moved.emit()
+        self.updated.emit()
+
+    def go_to(self, key: Key | None) -> None:
+        self.leaving.emit()
+        if key != self.current and self.listing.drop_if_done(self.current):
+            self.listed.emit()
+        self._show(key)
+
+    def next(self) -> None:
+        self.leaving.emit()
+        if self.file:
+            key = self.listing.after(self.current, self.file)
+            if self.listing.unit == Unit.AUDIT:
+                self.listed.emit()
+            self.go_to(key)
+
+    def choose(self, subject: Key | None) -> None:
+        """None stands for the whole item."""
+        self.leaving.emit()
+        self._show(self.current, subject)
+
+    def save(self, edits: Sequence[editing.Edit]) -> editing.Saved | None:
+        """None where nothing was saved; the user has then been told, or asked."""
+        place = Place(self.listing.unit, self.current, self.subject.key if self.subject else None)
+        saved = self._write(lambda journal: journal.save(edits, place), place)
+        if saved and _reshapes(edits):
+            self.reshaped.emit()
+        return saved
+
+    def undo(self, redo: bool = False) -> None:
+        self.leaving.emit()
+        steps = (self.journal.undone if redo else self.journal.done) if self.journal else []
+        if steps:
+            place, edits = steps[-1].place, steps[-1].edits
+            if place.unit != self.listing.unit:
+                self.set_unit(place.unit)
+            if self._write(lambda journal: journal.step_back(redo), place) and _reshapes(edits):
+                self.reshaped.emit()
+
+    def _write(
+        self, write: Callable[[Journal], editing.Saved | None], place: Place
+    ) -> editing.Saved | None:
+        if not self.journal or not self.path:
+            return None
+        stale, saved = self.journal.file.changed_elsewhere(), None
+        self.failed_to_write = False
+        try:
+            saved = write(self.journal)
+        except (UserError, database.FileError) as error:
+            self.failed_to_write = True
+            self.failed.emit(UserError(str(error)))
+        if saved is None:
+            self.look_for_changes()
+            return None
+        layers.refresh(self.path, saved.migrated)
+        if stale:
+            self._reload()
+        position = self.listing.position(self.current)
+        self.listing.follow(saved, place.item)
+        if (
+            place.item
+            and place.item[0] in SHAPE_LAYERS
+            and place.item not in self.listing.every_item
+        ):
+            # An outline that comes back from being deleted has a new fid.
+            back = [(place.item[0], row["fid"]) for row in saved.rows if row]
+            place = place._replace(item=back[0] if back else None)
+        if place.item:
+            self.listing.include(place.item)
+        self.listed.emit()
+        remaining = self.listing.items
+        if self.listing.position(place.item) is not None:
+            self._show(place.item, place.subject)
+        else:  # it was deleted, or joined to another
+            self._show(remaining[min(position or 0, len(remaining) - 1)].key if remaining else None)
+        return saved
+
+    def _reload(self, by_another: bool = True) -> None:
+        if not self.journal or not self.path:
+            return
+        dealt = [item for item in self.listing.items if item.key == self.current]
+        created = self.journal.file.run["created"]
+        decisions = self.journal.reload(by_another)
+        if self.journal.file.run["created"] != created:  # its rows have other ids now
+            self.noticed.emit(tr("Another run has replaced {0}.").format(self.path.name))
+            layers.refresh(self.path, fields=True)
+            self.open(self.path)
+            return
+        self.units = units_of(self.journal.file)
+        self.listing.read(self.file)
+        if self.current:
+            self.listing.include(self.current)
+            if self.listing.unit == Unit.AUDIT and self.listing.position(self.current) is None:
+                self.listing.items[:0] = dealt
+        layers.refresh(self.path, fields=True)
+        self.reshaped.emit()
+        if decisions and by_another:
+            text = tr("{0} was changed elsewhere. Decisions that are new in the list: {1:,}.")
+            self.noticed.emit(text.format(self.path.name, decisions))
+
+    def look_for_changes(self) -> None:
+        """Takes in what another process has written."""
+        journal = self.journal
+        if journal is None or journal.asking:
+            return
+        try:
+            if journal.lags:
+                journal.save([], Place(self.listing.unit, self.current, None))
+            if journal.file.changed_elsewhere():
+                self._reload()
+                self._relist(self.current)
+        except database.FileError as error:  # it is being written; the next look will do
+            log(str(error))
+
+    def watch_edits(self, layer: QgsVectorLayer) -> None:
+        """So that areas, sites and labels follow edits with QGIS's own tools, once saved."""
+        if layer not in self._edited_layers:
+            self._edited_layers.add(layer)
+            layer.afterCommitChanges.connect(
+                self._take_in_own_edits, Qt.ConnectionType.QueuedConnection
+            )
+
+    @pyqtSlot()
+    def _take_in_own_edits(self) -> None:
+        if self.file is None or not self.file.changed_elsewhere():
+            return
+        try:
+            self._reload(by_another=False)
+        except database.FileError as error:
+            self.failed.emit(UserError(str(error)))
+            return
+        self._relist(self.current)
+        self.save([])
+
+    @property
+    def is_on_shape(self) -> bool:
+        return bool(self.subject or (self.focus and self.focus.layer in SHAPE_LAYERS))

@@ -1,0 +1,140 @@
+"""The list of items under review, and the keys that work in it."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from qgis.PyQt.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, Qt, QTimer
+from qgis.PyQt.QtGui import QKeyEvent
+from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
+
+from ...core.common import tr
+from ...core.result_format import schema
+from ...core.review.items import Item
+from ...core.review.listing import SORT_KEYS
+from ...core.review.session import ReviewSession
+
+Keys = dict[Qt.Key, Callable[[], object]]
+MARKS = {
+    schema.ACCEPTED: "✓",
+    schema.NO_CHANGE: "✓",
+    schema.REJECTED: "✗",
+    schema.MISSED: "!",
+    schema.CHECK: "?",
+    schema.PARTLY: "…",
+}
+_DISPLAY = Qt.ItemDataRole.DisplayRole
+_ROOT = QModelIndex()
+
+
+class ItemModel(QAbstractTableModel):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.items: list[Item] = []
+
+    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.items)
+
+    def columnCount(self, parent: QModelIndex = _ROOT) -> int:
+        return len(SORT_KEYS)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY
+    ) -> str | None:
+        titled = role == _DISPLAY and orientation == Qt.Orientation.Horizontal
+        return ("", tr("Change"), tr("Score"), tr("m²"))[section] if titled else None
+
+    def data(self, index: QModelIndex, role: int = _DISPLAY) -> str | None:
+        if role != _DISPLAY:
+            return None
+        item = self.items[index.row()]
+        cells = (
+            "⚠" if item.conflict else MARKS.get(item.outcome, ""),
+            item.title if item.persists else tr("{0} (not seen later)").format(item.title),
+            "" if item.score is None else f"{item.score:.2f}",
+            f"{item.area_m2:,.0f}",
+        )
+        return cells[index.column()]
+
+    def show(self, items: list[Item]) -> None:
+        self.beginResetModel()
+        self.items = list(items)
+        self.endResetModel()
+
+
+class ItemList(QTableView):
+    def __init__(self, session: ReviewSession) -> None:
+        super().__init__()
+        self.session, self.rows = session, ItemModel(self)
+        self.keys: Keys = {}
+        self._following = False
+        self.setModel(self.rows)
+        self.setAccessibleName(tr("Items to review"))
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        line = self.fontMetrics().height()
+        self.setMinimumHeight(4 * line)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(line)
+        self.verticalHeader().setDefaultSectionSize(line + 4)
+        header = self.horizontalHeader()
+        header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        header.setHighlightSections(False)
+        for column, lines in ((0, 1.5), (2, 4), (3, 3.2)):
+            header.resizeSection(column, int(lines * line))
+        header.setSortIndicatorShown(True)
+        header.setSortIndicator(2, Qt.SortOrder.DescendingOrder)
+        header.sortIndicatorChanged.connect(self._sort)
+        self.selectionModel().currentRowChanged.connect(self._chosen)
+        session.listed.connect(self._fill)
+        session.updated.connect(self._mark_current)
+
+    def _sort(self, column: int, order: Qt.SortOrder) -> None:
+        self.session.set_order(list(SORT_KEYS)[column], order == Qt.SortOrder.DescendingOrder)
+
+    def _fill(self) -> None:
+        scrolled = self.verticalScrollBar().value()
+        self.rows.show(self.session.listing.items)
+        self.verticalScrollBar().setValue(scrolled)
+
+    def _mark_current(self) -> None:
+        position = self.session.listing.position(self.session.current)
+        if position is not None and position != self.currentIndex().row():
+            self._following = True
+            self.selectRow(position)
+            self._following = False
+
+    def _chosen(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._following:
+            # Later, since going there may remove rows while Qt is still handling the click.
+            key = self.rows.items[index.row()].key
+            QTimer.singleShot(0, lambda: self.session.go_to(key))
+
+    def _action_of(self, event: QKeyEvent) -> Callable[[], object] | None:
+        modifiers, key = event.modifiers(), Qt.Key(event.key())
+        if modifiers & Qt.KeyboardModifier.ControlModifier:
+            if key == Qt.Key.Key_Z and not modifiers & Qt.KeyboardModifier.ShiftModifier:
+                return self.keys[Qt.Key.Key_U]
+            return self.keys[Qt.Key.Key_Y] if key in (Qt.Key.Key_Y, Qt.Key.Key_Z) else None
+        return None if modifiers & Qt.KeyboardModifier.AltModifier else self.keys.get(key)
+
+    def event(self, event: QEvent) -> bool:
+        # Claimed here, or QGIS's own one-letter shortcuts would take them.
+        if event.type() == QEvent.Type.ShortcutOverride and self._action_of(event):
+            event.accept()
+            return True
+        return bool(super().event(event))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if action := self._action_of(event):
+            action()
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, text: str) -> None:
+        """A stray letter must not jump to another item, just before a verdict."""
