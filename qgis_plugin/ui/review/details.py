@@ -1,4 +1,4 @@
-"""What is known of the item under review, in words. It scrolls, so nothing prints over a picture."""
+"""The item under review in words. The text scrolls, so it never prints over a picture."""
 
 from __future__ import annotations
 

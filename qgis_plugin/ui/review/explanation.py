@@ -62,7 +62,7 @@ class Explanation(QObject):
             self.reason = maps["reason"]
         elif tile and maps["caption"] != tile["caption"]:
             self.reason = tr(
-                "The model now reads this tile differently, so its imagery or the device has changed."
+                "The model now reads this tile differently: its imagery or device has changed."
             )
         else:
             self._maps = maps
