@@ -29,19 +29,31 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "merge",
     "models",
     "plan",
     "report",
+    "series",
     "train",
 ]
 _VERBS_BY_MODULE = {
-    "api": ("caption", "demo", "describe", "doctor", "explain", "models", "plan"),
+    "api": (
+        "caption",
+        "demo",
+        "describe",
+        "doctor",
+        "explain",
+        "merge",
+        "models",
+        "plan",
+        "series",
+    ),
     "report_api": ("report",),
     "training_api": ("dataset", "evaluate", "export", "train"),
 }
 
 if TYPE_CHECKING:
-    from changecap.api import caption, demo, describe, doctor, explain, models, plan
+    from changecap.api import caption, demo, describe, doctor, explain, merge, models, plan, series
     from changecap.report_api import report
     from changecap.training_api import dataset, evaluate, export, train
 else:

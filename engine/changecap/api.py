@@ -3,30 +3,43 @@
 from __future__ import annotations
 
 import operator
+import os
 import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Unpack
 
 from changecap.diagnostics import diagnose, open_gpu
 from changecap.events import Listener, ModelFacts, ignore, warning
 from changecap.inference.registry import list_models
-from changecap.keywords import with_keywords
+from changecap.keywords import checked_options, with_keywords
 from changecap.options import PathLike
-from changecap.options.runs import CaptionKeywords, DescribeKeywords, PlanKeywords
-from changecap.pipeline.estimating import estimate_seconds, plan_event, plan_of
+from changecap.options.runs import (
+    CaptionKeywords,
+    DescribeKeywords,
+    PlanKeywords,
+    ReplacingKeywords,
+    SeriesImage,
+    SeriesKeywords,
+)
+from changecap.pipeline.estimating import all_sources, estimate_seconds, plan_event, plan_of
 from changecap.pipeline.executors import Executor
 from changecap.pipeline.explaining import explain_point, explain_stored
-from changecap.pipeline.options import Options, parse_stretch
+from changecap.pipeline.options import Options
 from changecap.pipeline.outcomes import Explanation, Plan, Summary
 from changecap.pipeline.output import Output, output_path
-from changecap.pipeline.planning import lay_out
+from changecap.pipeline.output import merge as merge_into
+from changecap.pipeline.planning import change_job, plan_description, plan_pairs
 from changecap.pipeline.running import Run
+from changecap.pipeline.series import SeriesRun, parse_dates
 from changecap.report_api import report
 from changecap.results.reading import Result
+
+if TYPE_CHECKING:
+    from changecap.results.merging import Merged
 
 __all__ = [
     "caption",
@@ -36,24 +49,27 @@ __all__ = [
     "doctor",
     "explain",
     "ignore",
+    "merge",
     "models",
     "plan",
     "report",
+    "series",
 ]
 
 
-def _run(
-    images: Sequence[PathLike],
-    output: PathLike,
-    options: Options,
-    on_event: Listener,
-    cancel: threading.Event | None,
-) -> Summary:
-    started = time.monotonic()
-    executor = Executor(lay_out(images, options), open_gpu)
-    path = output_path(output, [*images, options.aoi, options.exclude])
-    guarded = Output(path, executor.fingerprint, options.overwrite, options.discard_reviews)
-    return Run([executor], guarded, on_event, started)(cancel or threading.Event())
+def _executors(images: Sequence[PathLike | SeriesImage], options: Options) -> list[Executor]:
+    return [Executor(pair, open_gpu) for pair in plan_pairs(options.dates(images), options)]
+
+
+def _guarded(output: PathLike, executors: Sequence[Executor]) -> Output:
+    options, images = executors[0].planned.options, [s.path for s in all_sources(executors)]
+    return Output(
+        output_path(output, [*images, options.aoi, options.exclude]),
+        executors[0].fingerprint,
+        options.overwrite,
+        options.discard_reviews,
+        Path(options.reviews_from) if options.reviews_from else None,
+    )
 
 
 @with_keywords(CaptionKeywords)
@@ -70,7 +86,36 @@ def caption(
 
     `on_event` gets what `--json` prints. Setting `cancel` ends the run with a partial result.
     """
-    return _run([before, after], output, Options(**options), on_event, cancel)
+    started, executors = time.monotonic(), _executors([before, after], Options(**options))
+    return Run(executors, _guarded(output, executors), on_event, started)(cancel)
+
+
+@with_keywords(SeriesKeywords)
+def series(
+    images: Sequence[PathLike | SeriesImage],
+    output: PathLike,
+    *,
+    on_event: Listener = ignore,
+    cancel: threading.Event | None = None,
+    **options: Unpack[SeriesKeywords],
+) -> Summary:
+    """Captions consecutive pairs of `images`, earliest first, into one GeoPackage.
+
+    The same call with one more image computes only the new pair, and keeps the reviews.
+    """
+    started, count = time.monotonic(), 1 if isinstance(images, str | os.PathLike) else len(images)
+    labels = parse_dates(checked_options(SeriesKeywords, options)["dates"], count)
+    executors = _executors(images, Options(**options))
+    return SeriesRun(executors, labels, _guarded(output, executors), on_event, started)(cancel)
+
+
+@with_keywords(ReplacingKeywords)
+def merge(
+    results: Sequence[PathLike], output: PathLike, **options: Unpack[ReplacingKeywords]
+) -> Merged:
+    """Joins colleagues' copies of a result. Decisions that conflict are marked `check`."""
+    paths = [results] if isinstance(results, str | os.PathLike) else list(results)
+    return merge_into(paths, output, **checked_options(ReplacingKeywords, options))
 
 
 @with_keywords(DescribeKeywords, also=PlanKeywords)
@@ -83,12 +128,15 @@ def describe(
     **options: Unpack[DescribeKeywords],
 ) -> Summary:
     """Captions the scene in each tile of one image. The arguments are those of `caption`."""
-    as_after = {
-        "after_stretch": parse_stretch("stretch", options.get("stretch")),
-        "after_crs": options.get("image_crs"),
-        "after_nodata": options.get("nodata"),
-    }
-    return _run([image], output, Options(**{**as_after, **options}), on_event, cancel)
+    started, chosen = time.monotonic(), Options(**options)
+    date = SeriesImage(
+        path=image,
+        stretch=options.get("stretch"),
+        crs=options.get("image_crs"),
+        nodata=options.get("nodata"),
+    )
+    executors = [Executor(plan_description(chosen.dates([date])[0], chosen), open_gpu)]
+    return Run(executors, _guarded(output, executors), on_event, started)(cancel)
 
 
 @with_keywords(PlanKeywords)
@@ -102,7 +150,7 @@ def plan(
     **options: Unpack[PlanKeywords],
 ) -> Plan:
     """Tile count, area, expected time and warnings of a run. Writes nothing."""
-    executor = Executor(lay_out([before, after], Options(**options)), open_gpu)
+    (executor,) = _executors([before, after], Options(**options))
     seconds = estimate_seconds(executor, cancel or threading.Event()) if estimate else None
     planned = plan_of([executor], seconds)
     on_event(plan_event(planned))
@@ -124,10 +172,11 @@ def caption_point(
     **options: Unpack[PlanKeywords],
 ) -> Explanation:
     """The tile under one point, as a run would caption it."""
-    chosen = Options(**{**options, "aoi": None, "bbox": None})
+    chosen = Options(**options)
     if chosen.scenes != "auto":
         chosen.scenes = "all"
-    return explain_point(lay_out([before, after], chosen, select=False), x, y, point_crs, open_gpu)
+    first, second = chosen.dates([before, after])
+    return explain_point(change_job(first, second, chosen)[0], x, y, point_crs, open_gpu)
 
 
 def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:

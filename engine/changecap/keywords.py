@@ -43,7 +43,9 @@ def with_keywords(
                 raise TypeError(f"There is no option {unknown[0]}. Use: {', '.join(listed)}.")
             return verb(*arguments, **given)
 
-        vars(spelled_out)["__signature__"] = signature.replace(parameters=parameters)
+        vars(spelled_out).update(
+            __signature__=signature.replace(parameters=parameters), accepted_keywords=accepted
+        )
         return spelled_out
 
     return decorate

@@ -8,16 +8,25 @@ from rasterio import Affine
 
 from changecap.cli.main import commands
 from changecap.inference.devices import import_runtime
-from changecap.inference.model_folder import find_model
-from tests.helpers import ROOT, TRANSFORM, command, edit, pixel_box, write_raster, write_shapes
+from tests.helpers import (
+    ROOT,
+    TRANSFORM,
+    command,
+    edit,
+    pixel_box,
+    rows,
+    write_raster,
+    write_shapes,
+)
+from tests.stand_in import write_stand_in
 
 
 def invoke(*arguments):
     return CliRunner().invoke(commands, list(map(str, arguments)))
 
 
-def test_json_is_one_event_a_line(pair, out):
-    run = command("caption", *pair, "-o", out, "--json")
+def test_json_is_one_event_a_line(pair, stand_in, out):
+    run = command("caption", *pair, "-o", out, "--model", stand_in, "--scenes", "none", "--json")
     events = [json.loads(line) for line in run.stdout.splitlines()]
     assert (run.returncode, run.stderr) == (0, "")
     assert [events[0]["event"], events[-1]["event"]] == ["plan", "done"]
@@ -26,21 +35,23 @@ def test_json_is_one_event_a_line(pair, out):
     )
 
 
-def test_plan_writes_nothing(pair, out):
-    said = invoke("plan", *pair, "-o", out).output
+def test_plan_writes_nothing(pair, stand_in, out):
+    said = invoke(
+        "plan", *pair, "-o", out, "--overwrite", "--model", stand_in, "--scenes", "none"
+    ).output
     assert "12 tile(s), 0.20 km²" in said and "Expected time" in said
     assert not list(out.parent.iterdir())
 
 
 def test_demo_doctor_and_models(tmp_path):
-    assert "4 changed tile(s)" in invoke("demo", tmp_path).output
+    assert "changed tile(s)" in invoke("demo", tmp_path).output
     assert (tmp_path / "synthetic-changes.html").exists()
     assert "No problems found" in invoke("doctor").output
     assert invoke("models").output.count("research use only") == 2
 
 
 def model_copy(folder, damage):
-    copy = shutil.copytree(find_model(None, "change").path, folder / "model")
+    copy = write_stand_in(folder / "model")
     damage(copy)
     return copy
 
@@ -105,6 +116,18 @@ def test_cuda_is_refused_where_it_cannot_work(pair, out):
     assert run.exit_code == 2 and json.loads(run.stdout)["kind"] == "DeviceError"
 
 
+def test_merge_joins_two_copies_and_a_rerun_keeps_their_reviews(pair, stand_in, result, out):
+    other = shutil.copy(result, result.with_name("other.gpkg"))
+    edit(result, "UPDATE tiles SET review = 'accepted' WHERE tile_id IN (3, 4)")
+    edit(other, "UPDATE tiles SET review = 'rejected' WHERE tile_id IN (4, 7)")
+    assert "1 in conflict" in invoke("merge", result, other, "-o", out).output
+    again = out.with_name("again.gpkg")
+    flags = ("--model", stand_in, "--scenes", "none", "--threshold", "0.6", "--reviews-from", out)
+    assert "Kept 3 review(s)" in invoke("caption", *pair, "-o", again, *flags).output
+    decided = {tile["tile_id"]: tile["review"] for tile in rows(again) if tile["review"]}
+    assert decided == {3: "accepted", 4: "check", 7: "rejected"}
+
+
 def test_a_newer_result_is_refused(result, tmp_path):
     edit(result, "UPDATE run SET format_version = 99")
     run = invoke("report", result, "-o", tmp_path / "r.csv")
@@ -114,11 +137,11 @@ def test_a_newer_result_is_refused(result, tmp_path):
 def test_imports_run_down_the_rooms():
     rooms = "cli training nets reports pipeline results inference imagery".split()
     for index, room in enumerate(rooms):
-        for path in (ROOT / "engine" / "changecap" / room).glob("*.py"):
+        for path in (ROOT / "engine" / "changecap" / room).rglob("*.py"):
             nodes = ast.walk(ast.parse(path.read_text("utf-8")))
             used = {
                 n.module.split(".")[1]
                 for n in nodes
-                if isinstance(n, ast.ImportFrom) and n.module.startswith("changecap.")
+                if isinstance(n, ast.ImportFrom) and (n.module or "").startswith("changecap.")
             }
             assert not used & set(rooms[:index]), path

@@ -13,14 +13,21 @@ import changecap
 from changecap.cli import flags, model_commands
 from changecap.cli.console import Console, duration, with_console
 from changecap.cli.report_command import report
-from changecap.options.runs import CaptionKeywords, DescribeKeywords, PlanKeywords, WritingKeywords
+from changecap.options.runs import (
+    CaptionKeywords,
+    DescribeKeywords,
+    PlanKeywords,
+    ReplacingKeywords,
+    SeriesKeywords,
+    WritingKeywords,
+)
 from changecap.pipeline.outcomes import Summary
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(changecap.__version__, prog_name="changecap")
 def commands() -> None:
-    """Says in sentences on a map what changed between two aerial images.
+    """Says in sentences on a map what changed between aerial images.
 
     Try `changecap demo` first.
     """
@@ -37,6 +44,12 @@ def _conclude(console: Console, summary: Summary, *more: str) -> None:
             f"{summary.changed:,} changed tile(s), {summary.unchanged:,} unchanged, {skipped}; "
             f"{summary.footprints:,} footprint(s) on {summary.changed_m2:,.0f} m²."
         )
+    if summary.ground_patches:
+        counts += f" {summary.ground_patches:,} patch(es) of ground on {summary.ground_m2:,.0f} m²."
+    if summary.buildings:
+        counts += f" {summary.buildings:,} building(s)."
+    if summary.reviews_carried:
+        counts += f" Kept {summary.reviews_carried:,} review(s)."
     resumed = (
         f", with {summary.resumed:,} tile(s) kept from an earlier run" if summary.resumed else ""
     )
@@ -77,6 +90,37 @@ def plan(console: Console, **arguments: Any) -> None:
 def describe(console: Console, **arguments: Any) -> None:
     """Caption the scene in each tile of one raster."""
     _conclude(console, changecap.describe(on_event=console, **arguments))
+
+
+@commands.command()
+@click.argument("images", nargs=-1, required=True)
+@flags.output
+@flags.of(SeriesKeywords)
+@with_console
+def series(console: Console, **arguments: Any) -> None:
+    """Date the changes over several rasters, earliest first.
+
+    Run it again with one more raster to add that date: only the new pair is computed, and
+    reviews are kept. --before-... is for the first raster, and --after-... for the others.
+    """
+    summary = changecap.series(on_event=console, **arguments)
+    _conclude(console, summary, f"Dates: {', '.join(summary.dates)}.")
+
+
+@commands.command()
+@click.argument("results", nargs=-1, required=True)
+@flags.output
+@flags.of(ReplacingKeywords)
+@with_console
+def merge(console: Console, **arguments: Any) -> None:
+    """Join colleagues' copies of a result, and mark their conflicts for review."""
+    merged = changecap.merge(**arguments)
+    console.warn(merged.warnings)
+    console.finish(
+        merged,
+        f"{merged.reviews:,} review(s), {merged.conflicts:,} in conflict and marked check, "
+        f"{merged.unmatched:,} that match nothing.\nWrote {merged.output}.",
+    )
 
 
 @commands.command()

@@ -28,6 +28,8 @@ _HEARTBEAT_SECONDS = 2
 _VERBS: dict[str, Callable[..., Any]] = {
     "caption": api.caption,
     "describe": api.describe,
+    "series": api.series,
+    "merge": api.merge,
     "plan": api.plan,
     "explain": api.explain,
     "caption_point": api.caption_point,

@@ -48,13 +48,12 @@ def options_of(verb: str) -> dict[str, Option]:
 def name_controls(message: str, verb: str, controls: Mapping[str, str]) -> str:
     """`message` with each flag called by its label in `controls`, or else by its own."""
     labels = {
-        flag_of(name): option.label
+        name: option.label
         for known in (*_KEYWORDS, verb)
         for name, option in options_of(known).items()
     }
-    labels.update({flag_of(name): label for name, label in controls.items()})
-    return re.sub(
-        r"(?<![^\s(])--[a-z]+(?:-[a-z]+)*(?![\w-]|\.\w)",  # not inside a file's name
-        lambda flag: f"“{labels[flag[0]]}”" if flag[0] in labels else flag[0],
-        message,
-    )
+    labels.update(controls)
+    words = {f"--no-{flag_of(name)[2:]}": f"“{label}” turned off" for name, label in labels.items()}
+    words.update({flag_of(name): f"“{label}”" for name, label in labels.items()})
+    flag = r"(?<![^\s(])--[a-z]+(?:-[a-z]+)*(?![\w-]|\.\w)"  # not inside a file's name
+    return re.sub(flag, lambda found: words.get(found[0], found[0]), message)

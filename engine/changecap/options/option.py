@@ -59,6 +59,8 @@ class Option:
         if self.kind == "choice" and value not in self.choices:
             raise BadOption(name, value, f"Use one of: {', '.join(self.choices)}.")
         if self.kind in ("shapes", "raster", "file", "model"):
+            if not isinstance(value, (str, os.PathLike)):
+                raise BadOption(name, value, "Give a path.")
             return os.fspath(value) or None
         if isinstance(value, float) and math.isnan(value):
             return "nan"

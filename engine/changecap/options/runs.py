@@ -19,22 +19,22 @@ OVERWRITE = Option(
 )
 
 
-def _bands(date: str) -> Option:
+def bands_option(date: str) -> Option:
     label = f"Red, green and blue bands of the {date} image"
     return Option("numbers", label, f"--bands for the {date} image alone.", metavar="R,G,B")
 
 
-def _stretch(image: str) -> Option:
+def stretch_option(image: str) -> Option:
     label = f"Values for black and white in the {image}"
     return Option("numbers", label, f"The {image}'s values for black and white.", None, "LOW,HIGH")
 
 
-def _crs(image: str) -> Option:
+def crs_option(image: str) -> Option:
     help = f"The {image}'s true CRS, whatever its file says."
     return Option("crs", f"CRS of the {image}", help, metavar="CODE")
 
 
-def _nodata(image: str) -> Option:
+def nodata_option(image: str) -> Option:
     help = f"The {image}'s no-data value, or none, whatever its file says."
     return Option("text", f"No-data value of the {image}", help, metavar="VALUE")
 
@@ -190,14 +190,14 @@ class PlanKeywords(ImageryKeywords, total=False):
             metavar="NAME_OR_FOLDER",
         ),
     ]
-    before_bands: Annotated[Bands, _bands("before")]
-    after_bands: Annotated[Bands, _bands("after")]
-    before_stretch: Annotated[Stretch, _stretch("before image")]
-    after_stretch: Annotated[Stretch, _stretch("after image")]
-    before_crs: Annotated[Optional[str], _crs("before image")]
-    after_crs: Annotated[Optional[str], _crs("after image")]
-    before_nodata: Annotated[NoData, _nodata("before image")]
-    after_nodata: Annotated[NoData, _nodata("after image")]
+    before_bands: Annotated[Bands, bands_option("before")]
+    after_bands: Annotated[Bands, bands_option("after")]
+    before_stretch: Annotated[Stretch, stretch_option("before image")]
+    after_stretch: Annotated[Stretch, stretch_option("after image")]
+    before_crs: Annotated[Optional[str], crs_option("before image")]
+    after_crs: Annotated[Optional[str], crs_option("after image")]
+    before_nodata: Annotated[NoData, nodata_option("before image")]
+    after_nodata: Annotated[NoData, nodata_option("after image")]
     register: Annotated[
         bool,
         Option(
@@ -214,9 +214,22 @@ class CaptionKeywords(WritingKeywords, PlanKeywords, total=False):
 
 
 class DescribeKeywords(WritingKeywords, ImageryKeywords, total=False):
-    stretch: Annotated[Stretch, _stretch("image")]
-    image_crs: Annotated[Optional[str], _crs("image")]
-    nodata: Annotated[NoData, _nodata("image")]
+    stretch: Annotated[Stretch, stretch_option("image")]
+    image_crs: Annotated[Optional[str], crs_option("image")]
+    nodata: Annotated[NoData, nodata_option("image")]
+
+
+class _Image(TypedDict):
+    path: PathLike
+
+
+class SeriesImage(_Image, total=False):
+    """One date of a series, with settings of its own."""
+
+    bands: Bands
+    stretch: Stretch
+    crs: Optional[str]
+    nodata: NoData
 
 
 class SeriesKeywords(CaptionKeywords, total=False):

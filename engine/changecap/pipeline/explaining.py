@@ -19,6 +19,7 @@ from changecap.inference.registry import find_used
 from changecap.inference.runtime import available_cores
 from changecap.pipeline.change import ChangeJob, ChangeWorker
 from changecap.pipeline.outcomes import Explanation, Map
+from changecap.pipeline.planning import block_shape
 from changecap.results.reading import Result
 from changecap.results.schema import SKIPPED
 
@@ -47,7 +48,7 @@ def _explain(worker: ChangeWorker, tile: Tile) -> Explanation:
 
 
 def _stored_attention(result: Result, tile_id: int) -> Map:
-    bands = result.rows("attention", "tile_id = ?", tile_id)
+    bands = result.attention(tile_id)
     if not bands:
         return []
     transform = from_bounds(*result.grid.bounds(tile_id), _STORED_SIDE, _STORED_SIDE)
@@ -74,9 +75,9 @@ def _as_stored(result: Result, tile: dict[str, Any], reason: str) -> Explanation
 
 def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpener) -> Explanation:
     """Runs the result's own model again on the very pixels that it saw."""
-    rows = result.rows("tiles", "tile_id = ?", tile_id)
+    tile = result.tile(tile_id)
     used = [model for model in result.run["models"] if model["kind"] == "change"]
-    if not rows or not used:
+    if not tile or not used:
         raise InputError(
             f"{result.path} has no change caption for tile {tile_id}. See its tiles layer.",
             "no_tile",
@@ -84,8 +85,10 @@ def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpene
     try:
         model = find_used(used[0])
     except ModelError as error:
-        return _as_stored(result, rows[0], str(error))
-    settings, sources = result.run["settings"], tuple(result.open_sources())
+        return _as_stored(result, tile, str(error))
+    settings, dates = result.run["settings"], result.run["dates"]
+    after = dates.index(tile["first_seen"]) if tile["first_seen"] in dates else -1
+    sources = (result.open_source(after - 1), result.open_source(after))
     job = ChangeJob(
         sources,
         result.grid,
@@ -97,19 +100,20 @@ def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpene
     )
     worker = job.worker(available_cores(), open_gpu)
     with worker.reader as reader:
-        shift = (rows[0]["shift_x_px"] or 0, rows[0]["shift_y_px"] or 0)
+        shift = (tile["shift_x_px"] or 0, tile["shift_y_px"] or 0)
         explained = _explain(worker, reader.read_tile(tile_id, shift))
-    return replace(explained, attention=_stored_attention(result, tile_id))
+    reason = " ".join(source.stale for source in sources if source.stale)
+    return replace(explained, attention=_stored_attention(result, tile_id), reason=reason)
 
 
 def explain_point(
-    planned: Any, x: float, y: float, crs: str | None, open_gpu: GpuOpener
+    job: ChangeJob, x: float, y: float, crs: str | None, open_gpu: GpuOpener
 ) -> Explanation:
-    job = replace(planned.job, scenes="all")
+    job = replace(job, scenes="all")
     tile_id = job.grid.tile_at(*map(float, project(x, y, crs, job.grid.crs)))
     if tile_id is None:
         raise NoOverlapError("That point is outside the imagery. Choose one that both dates cover.")
     worker = job.worker(available_cores(), open_gpu)
-    block = Block.around(tile_id, job.grid, *planned.block_shape(worker.graphs[0].device))
+    block = Block.around(tile_id, job.grid, *block_shape(job, worker.graphs[0].device))
     with worker.reader as reader:
         return _explain(worker, reader.read_block(block, job.shifts, [tile_id])[0])

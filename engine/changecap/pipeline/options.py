@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from changecap.imagery.source import SourceOptions
 from changecap.keywords import bad_option, checked_options
 from changecap.options import BadOption, PathLike, flag_of
-from changecap.options.runs import CaptionKeywords
+from changecap.options.runs import CaptionKeywords, SeriesImage
 
 __all__ = ["Options", "PathLike", "parse_bands", "parse_stretch"]
 
@@ -76,10 +77,18 @@ class Options:
         values["bbox"] = _numbers("bbox", values["bbox"], float, (4,), "WEST SOUTH EAST NORTH")
         vars(self).update(values)
 
-    def of_date(self, date: str) -> dict[str, Any]:
-        """How to read the `before` or the `after` image: bands, stretch, crs and nodata."""
-        own = {name: vars(self)[f"{date}_{name}"] for name in (*_PARSERS, "crs", "nodata")}
-        return own | {"bands": own["bands"] or self.bands}
+    def _date(self, image: PathLike | SeriesImage, prefix: str) -> SourceOptions:
+        own = {name: vars(self)[f"{prefix}_{name}"] for name in (*_PARSERS, "crs", "nodata")}
+        given: dict[str, Any] = dict(image) if isinstance(image, dict) else {"path": image}
+        for name, value in given.items():
+            if value is not None:
+                own[name] = _PARSERS[name](name, value) if name in _PARSERS else value
+        return SourceOptions(**own | {"bands": own["bands"] or self.bands}, fallback_crs=self.crs)
+
+    def dates(self, images: Sequence[PathLike | SeriesImage]) -> list[SourceOptions]:
+        """The `before_` options are for the first of several images; the `after_`, for the rest."""
+        prefixes = ["before" if len(images) > 1 else "after", *["after"] * (len(images) - 1)]
+        return list(map(self._date, images, prefixes))
 
     def threshold_among(self, named: dict[str, float]) -> float:
         try:

@@ -3,38 +3,42 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-import shapely
-from numpy.typing import NDArray
 
 from changecap.arrays import Integers
-from changecap.errors import InputError, NoOverlapError
-from changecap.imagery.grid import TILE, Grid, describe_extent, plan_grid
-from changecap.imagery.projection import WGS84, project_shapes
-from changecap.imagery.rasters import stamp_files
-from changecap.imagery.registration import MAX_SHIFT_M, ShiftField
-from changecap.imagery.source import Source, open_source
-from changecap.imagery.tiles import Block, TileReader
-from changecap.imagery.vectors import box_area, read_area
+from changecap.imagery.grid import TILE, Grid
+from changecap.imagery.inputs import Imagery, open_imagery
+from changecap.imagery.registration import ShiftField
+from changecap.imagery.selection import select_tiles
+from changecap.imagery.source import Source, SourceOptions
+from changecap.imagery.tiles import Block
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.installation import VERSION
+from changecap.options import PathLike
 from changecap.pipeline.change import ChangeJob
 from changecap.pipeline.describe import DescribeJob
 from changecap.pipeline.job import Job
-from changecap.pipeline.options import Options, PathLike
+from changecap.pipeline.options import Options
 
 BlockTiles = tuple[Block, list[int]]
+
+
+def block_shape(job: Job, device: str) -> tuple[int, int]:
+    """Rows and columns of tiles."""
+    side, parts = 4 if device == "cpu" else 8, [p for source in job.sources for p in source.parts]
+    if any(part.striped and part.placement.width > 32 * TILE for part in parts):
+        return 1, side * side  # so that a row's strips stay in GDAL's cache
+    return side, side
 
 
 @dataclass(frozen=True)
 class PlannedJob:
     job: Job
+    imagery: Imagery
     options: Options
     tile_ids: Integers
     area_km2: float
@@ -42,29 +46,14 @@ class PlannedJob:
 
     def fingerprint(self, device: str) -> str:
         """Differs whenever the result could. Moving the inputs does not alter it."""
-        job = self.job
-        parts = [
-            [
-                [(p.stamp, p.layout, p.placement) for p in s.parts] + [s.stretch]
-                for s in job.sources
-            ],
-            job.exclude and stamp_files([job.exclude.partition("|")[0]]),
-            [model.hash for model in job.models],
-            (job.grid, self.options.register, job.settings(), self.options.min_area),
-            (device, VERSION),
-        ]
+        hashes = [model.hash for model in self.job.models]
+        settings = (self.job.settings(), float(self.options.min_area), device, VERSION)
+        parts = (self.imagery.fingerprint(), hashes, settings)
         return hashlib.sha256(repr(parts).encode() + self.tile_ids.tobytes()).hexdigest()[:24]
-
-    def block_shape(self, device: str) -> tuple[int, int]:
-        """Rows and columns of tiles."""
-        side, parts = 4 if device == "cpu" else 8, [p for s in self.job.sources for p in s.parts]
-        if any(part.striped and part.placement.width > 32 * TILE for part in parts):
-            return 1, side * side  # so that a row's strips stay in GDAL's cache
-        return side, side
 
     def blocks(self, device: str, tile_ids: Integers) -> Iterator[BlockTiles]:
         """Each block with those of `tile_ids` in it, on a lattice that the area never moves."""
-        grid, (down, across) = self.job.grid, self.block_shape(device)
+        grid, (down, across) = self.job.grid, block_shape(self.job, device)
         rows, columns = grid.position(tile_ids)
         blocks = rows // down * grid.columns + columns // across
         order = np.argsort(blocks, kind="stable")
@@ -72,54 +61,6 @@ class PlannedJob:
         for start, end in pairwise(np.append(starts, len(order))):
             wanted = tile_ids[order[start:end]].tolist()
             yield Block.around(wanted[0], grid, down, across), wanted
-
-
-def _chosen_ground(options: Options, grid: Grid, shared: Any, after: Source) -> Any:
-    ground = shared
-    if options.bbox:
-        ground = ground & box_area(options.bbox, after.placement.crs, grid.crs, shared)
-    if options.aoi:
-        area = read_area(options.aoi, grid.crs)
-        if not area.intersects(ground):
-            extent = " ".join(
-                f"{edge:.5f}" for edge in project_shapes(area, grid.crs, WGS84).bounds
-            )
-            raise NoOverlapError(
-                f"The area of interest {options.aoi} ({extent}) misses the ground that is to be "
-                f"examined; {describe_extent(after)}. Choose an area on it, "
-                "or check the area's CRS."
-            )
-        ground = ground & area
-    return ground
-
-
-def _select(options: Options, grid: Grid, ground: Any) -> NDArray[Any]:
-    count = ground.area / grid.tile_size**2  # estimated first: a wrong unit can mean billions
-    if count <= options.max_tiles:
-        parts = [grid.tiles_in(part) for part in shapely.get_parts(ground) if not part.is_empty]
-        tile_ids = np.unique(np.concatenate([np.zeros(0, np.int64), *parts]))
-        count = len(tile_ids)
-        if not count:
-            raise NoOverlapError("The area only touches the imagery's edge. Choose one inside it.")
-        if count <= options.max_tiles:
-            return tile_ids
-    raise InputError(
-        f"This run would have about {count:,.0f} tiles of {grid.pixel_m:.3g} m pixels, past the "
-        f"limit of {options.max_tiles:,}. Choose an area with --aoi or --bbox, check --resolution, "
-        "or raise the limit with --max-tiles."
-    )
-
-
-def _date_warnings(sources: Sequence[Source]) -> list[str]:
-    before, after = sources[0], sources[-1]
-    if before.date and after.date and before.date > after.date:
-        return [
-            f"The before image is dated {before.date}, later than the after image ({after.date}). "
-            "Swap them, or new buildings will read as removed."
-        ]
-    if len(sources) == 2 and before.path == after.path and before.parts == after.parts:
-        return ["Before and after are the same image, so nothing can have changed."]
-    return []
 
 
 def _scenes(options: Options, model: ModelFolder) -> tuple[str, ModelFolder | None]:
@@ -133,35 +74,61 @@ def _scenes(options: Options, model: ModelFolder) -> tuple[str, ModelFolder | No
     return ("none", None) if adds_terms and not options.scene_model else ("changed", scene_model)
 
 
-def lay_out(images: Sequence[PathLike], options: Options, select: bool = True) -> PlannedJob:
-    """`images` is one date to describe, or before and after. Without `select`, lists no tiles."""
-    two = len(images) == 2
-    if two:
-        model = find_model(options.model, "change")
-        scenes = _scenes(options, model)
-    else:
-        model = find_model(options.scene_model or options.model, "scene")
-    threshold = options.threshold_among(model.manifest.thresholds)
-    readings = [options.of_date(date) for date in ("before", "after")[-len(images) :]]
-    sources = tuple(
-        open_source(image, reading["bands"], reading["stretch"], options.crs)
-        for image, reading in zip(images, readings, strict=True)
+def _open(
+    dates: Sequence[SourceOptions], options: Options, model: ModelFolder, grid: Grid | None = None
+) -> Imagery:
+    return open_imagery(
+        dates,
+        learned_m=model.manifest.pixel_size_m,
+        suited_m=model.manifest.pixel_range_m,
+        resolution=options.resolution,
+        pixel_size=options.pixel_size,
+        exclude=options.exclude,
+        register=options.register,
+        grid=grid,
     )
-    suited = (model.manifest.pixel_size_m, model.manifest.pixel_range_m)
-    grid, shared, warnings = plan_grid(sources, *suited, options.resolution, options.pixel_size)
-    warnings += [warning for source in sources for warning in source.warnings()]
-    warnings += _date_warnings(sources)
-    ground = _chosen_ground(options, grid, shared, sources[-1])
-    tile_ids = _select(options, grid, ground) if select else np.zeros(0, np.int64)
 
-    exclude = os.path.abspath(options.exclude) if options.exclude else None
-    with TileReader(sources, grid, exclude) as reader:
-        measurable = two and options.register and grid.pixel_m <= MAX_SHIFT_M
-        shifts = reader.survey(shared) if measurable else ShiftField()
-    warnings += [shifts.warning] if shifts.warning else []
-    common = (sources, grid, shifts, exclude, options.device, model, threshold)
-    job = ChangeJob(*common, *scenes) if two else DescribeJob(*common)
-    pixels = min(len(tile_ids) * TILE**2, shared.area / grid.pixel**2)
-    return PlannedJob(
-        job, options, tile_ids, pixels * grid.pixel_m**2 / 1e6, list(dict.fromkeys(warnings))
+
+def _job_fields(
+    imagery: Imagery, options: Options, model: ModelFolder
+) -> tuple[tuple[Source, ...], Grid, ShiftField, str | None, str, ModelFolder, float]:
+    threshold = options.threshold_among(model.manifest.thresholds)
+    place = (imagery.sources, imagery.grid, imagery.shifts, imagery.exclude)
+    return *place, options.device, model, threshold
+
+
+def change_job(
+    before: SourceOptions, after: SourceOptions, options: Options, grid: Grid | None = None
+) -> tuple[ChangeJob, Imagery]:
+    model = find_model(options.model, "change")
+    scenes = _scenes(options, model)
+    imagery = _open([before, after], options, model, grid)
+    return ChangeJob(*_job_fields(imagery, options, model), *scenes), imagery
+
+
+def _with_tiles(job: Job, imagery: Imagery, options: Options) -> PlannedJob:
+    tile_ids, warnings = select_tiles(
+        imagery, bbox=options.bbox, aoi=options.aoi, max_tiles=options.max_tiles
     )
+    pixels = min(len(tile_ids) * TILE**2, imagery.shared.area / job.grid.pixel**2)
+    area_km2 = pixels * job.grid.pixel_m**2 / 1e6
+    return PlannedJob(job, imagery, options, tile_ids, area_km2, imagery.warnings + warnings)
+
+
+def plan_pairs(dates: Sequence[SourceOptions], options: Options) -> list[PlannedJob]:
+    """Consecutive pairs, all on the first one's grid, which a later date therefore never moves."""
+    planned: list[PlannedJob] = []
+    for before, after in pairwise(dates):
+        grid = planned[0].job.grid if planned else None
+        planned.append(_with_tiles(*change_job(before, after, options, grid), options))
+    return planned
+
+
+def plan_description(date: SourceOptions, options: Options) -> PlannedJob:
+    model = find_model(options.scene_model or options.model, "scene")
+    imagery = _open([date], options, model)
+    return _with_tiles(DescribeJob(*_job_fields(imagery, options, model)), imagery, options)
+
+
+def lay_out(images: Sequence[PathLike], options: Options) -> PlannedJob:
+    return plan_pairs(options.dates(images), options)[0]

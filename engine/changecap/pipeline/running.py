@@ -6,13 +6,12 @@ import os
 import sqlite3
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import rasterio
@@ -20,7 +19,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from changecap import events
-from changecap.errors import Cancelled, OutputError
+from changecap.errors import Cancelled, ImageryChangedError, OutputError
 from changecap.events import ChangedTile, Listener
 from changecap.imagery.tiles import UNREADABLE
 from changecap.inference.registry import keep_copy
@@ -32,12 +31,19 @@ from changecap.pipeline.outcomes import Plan, Summary
 from changecap.pipeline.output import Output
 from changecap.pipeline.planning import BlockTiles
 from changecap.pipeline.store import Store
+from changecap.pipeline.tallying import count_tiles, hidden_ground
+from changecap.results.footprints import Footprint, whole_footprints, whole_patches
 from changecap.results.heatmap import write_heatmap
+from changecap.results.reading import Result
 from changecap.results.records import TileResult
-from changecap.results.schema import CHANGED, FORMAT_VERSION, SKIPPED, UNCHANGED, heatmap_path
+from changecap.results.schema import CHANGED, SKIPPED, UNCHANGED, heatmap_path
+
+if TYPE_CHECKING:
+    from changecap.results.geopackage import Written
 
 __all__ = ["Listener", "Plan", "Run", "Summary"]
 
+Shapes = dict[str, Iterable[Footprint]]  # by layer
 _FIRST_TILES = 4
 
 
@@ -65,25 +71,28 @@ class Run:
         self.listener, self.started = listener, started
         self.job, self.options = executors[0].planned.job, executors[0].planned.options
         self.plan = plan_of(executors)
+        self.dates: list[str] = []
         self.warnings: list[str] = []
         self.timings: dict[str, float] = {"plan_s": round(time.monotonic() - started, 2)}
 
-    def __call__(self, cancel: threading.Event) -> Summary:
+    def __call__(self, cancel: threading.Event | None) -> Summary:
         """Setting `cancel` ends it early with a partial result. Other stops keep only the store."""
-        store, finished = Store(self.output.path), False
+        store, spent = Store(self.output.path), False
         try:
             with self._writing():
-                self.output.check()
-                self.prepare(store)
+                self.prepare(store, self.output.check())
             self.listener(plan_event(self.plan))
             for warning in self.plan.warnings:
                 self.warn(warning)
             self._keep_models()
-            resumed, done = self._work(store, cancel)
+            resumed, done = self._work(store, cancel or threading.Event())
             summary = self._conclude(store, resumed, done)
-            finished = not summary.partial
+            spent = not summary.partial
+        except ImageryChangedError:
+            spent = True  # some stored blocks may be of the other file
+            raise
         finally:
-            store.close(remove=finished)
+            store.close(remove=spent)
         self.listener(events.done(summary))
         return summary
 
@@ -91,25 +100,40 @@ class Run:
         self.warnings.append(message)
         self.listener(events.warning(message))
 
-    def prepare(self, store: Store) -> None:
+    def prepare(self, store: Store, earlier: Sequence[Result]) -> None:
         """Puts tiles that need no computing into the store."""
 
     def tiles(self, store: Store) -> Iterator[TileResult]:
         """The result's tiles, in order."""
         return store.tiles(self.executors[0].fingerprint)
 
-    def write(self, path: Path, store: Store, record: dict[str, Any]) -> tuple[int, float]:
+    def shapes(self, store: Store) -> Shapes:
+        return self.shapes_of(store, self.executors[0].fingerprint)
+
+    def shapes_of(self, store: Store, job: str) -> Shapes:
+        grid, min_area = self.job.grid, self.options.min_area
+        footprints = whole_footprints(store.tiles(job), grid, min_area, self.job.threshold)
+        if not isinstance(self.job, ChangeJob):
+            return {"buildings": footprints}
+        return {"changes": footprints, "ground": whole_patches(store.tiles(job), grid, min_area)}
+
+    def doubts(self, store: Store, partial: bool) -> Iterator[str]:
+        """The warnings that only the finished tiles can give."""
+        for executor in self.executors:
+            yield from executor.planned.job.warnings(store.tiles(executor.fingerprint))
+            yield from hidden_ground(store.tiles(executor.fingerprint), self.output.path)
+
+    def write(self, path: Path, store: Store, record: dict[str, Any]) -> Written:
         from changecap.results import geopackage  # a second GDAL: the first tile need not wait
 
-        counts = geopackage.write_layers(
+        return geopackage.write_result(
             path,
             lambda: self.tiles(store),
             self.job.grid,
-            self.options.min_area,
-            self.output.check(),
+            record,
+            earlier=self.output.check(),
+            **self.shapes(store),
         )
-        geopackage.write_run(path, record)
-        return counts
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -178,90 +202,89 @@ class Run:
         if found:
             self.listener({"event": "tiles", "tiles": found})
 
-    def _warn_of_gaps(self, store: Store) -> None:
-        unreadable = 0
-        for executor in self.executors:
-            tiles = store.tiles(executor.fingerprint)
-            unreadable += sum(tile.skip_reason.startswith(UNREADABLE) for tile in tiles)
-            for warning in executor.planned.job.warnings(store.tiles(executor.fingerprint)):
-                if warning not in self.warnings:
-                    self.warn(warning)
-        if unreadable:
-            self.warn(
-                f"{unreadable} tile(s) could not be read and were skipped; their skip_reason names "
-                "the file. Copy or download it again, then run the same command with --overwrite "
-                f'--reviews-from "{self.output.path}", which keeps any reviews.'
-            )
-
     def _record(self, partial: bool) -> dict[str, Any]:
-        sources = all_sources(self.executors)
-        given = [self.options.of_date(date)["bands"] for date in ("before", "after")]
+        sources = [
+            {**source.record(), "relative_path": _relative(source.path, self.output.path)}
+            for source in all_sources(self.executors)
+        ]
+        decided = {**self.job.settings(), "exclude": self.job.exclude}
         return {
-            "format_version": FORMAT_VERSION,
             "changecap_version": VERSION,
             "task": self.job.task,
             "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
             "partial": partial,
             "fingerprint": self.output.fingerprint,
             "device": self.plan.device,
-            "sources": [
-                source.summary()
-                | {"relative_path": _relative(source.path, self.output.path), "bands_given": bands}
-                for source, bands in zip(sources, given[-len(sources) :], strict=True)
-            ],
-            "settings": self.options.recorded()
-            | self.job.settings()
-            | {"exclude": self.job.exclude},
-            "stretch": [source["stretch"] for source in self.plan.sources],
+            "sources": sources,
+            "dates": self.dates,
+            "settings": self.options.recorded() | decided,
+            "stretch": [source["stretch"] for source in sources],
             "grid": asdict(self.job.grid),
             "models": self.plan.models,
-            "warnings": self.warnings,
+            "warnings": list(self.warnings),
             "timings": self.timings,
+        }
+
+    def _publish(self, store: Store, partial: bool) -> dict[str, Any]:
+        """Puts the result in place. Returns what the summary says of it."""
+        output, heatmap = self.output, None
+        self.listener(events.progress("writing", 0, 1))
+        with self._writing(), output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
+            if isinstance(self.job, ChangeJob):
+                tile_ids, heatmap = all_tile_ids(self.executors), str(heatmap_path(output.path))
+                write_heatmap(heatmap_path(staged), self.tiles(store), self.job.grid, tile_ids)
+            written = self.write(staged, store, self._record(partial))
+            output.check()  # again: somebody may have opened it meanwhile
+        for warning in written.warnings:
+            self.warn(warning)
+        return {
+            "output": str(output.path),
+            "heatmap": heatmap,
+            "footprints": written.footprints,
+            "changed_m2": round(written.changed_m2, 1),
+            "ground_patches": written.ground_patches,
+            "ground_m2": round(written.ground_m2, 1),
+            "sites": written.sites,
+            "buildings": written.buildings,
+            "reviews_carried": written.reviews,
+            "reviews_unmatched": written.unmatched,
         }
 
     def _conclude(self, store: Store, resumed: int, done: int) -> Summary:
         output, partial = self.output, done < self.plan.tiles
-        statuses: Counter[str] = Counter()
-        reasons: Counter[str] = Counter()
-        for tile in self.tiles(store):
-            statuses[tile.status] += 1
-            if tile.status == SKIPPED:
-                reasons[tile.skip_reason.partition(":")[0]] += 1
-        self._warn_of_gaps(store)
-        if not partial and statuses[SKIPPED] == statuses.total() and not reasons[UNREADABLE]:
-            self.warn("Every tile was skipped: no pixel holds unmasked data on all dates.")
+        for executor in self.executors:
+            executor.planned.imagery.check_unchanged()
+        statuses, reasons = count_tiles(self.tiles(store))
+        for doubt in dict.fromkeys(self.doubts(store, partial)):
+            self.warn(doubt)
         if partial:
             self.warn(
                 f"The run was stopped after {done:,} of {self.plan.tiles:,} tiles. Run it again "
                 "with the same settings to finish it."
             )
+        elif statuses[SKIPPED] == statuses.total() and not reasons[UNREADABLE]:
+            self.warn("Every tile was skipped: no pixel holds unmasked data on all dates.")
+        written: dict[str, Any] = {
+            "output": None,
+            "heatmap": None,
+            "footprints": 0,
+            "changed_m2": 0.0,
+        }
         # A part never takes the place of a finished result.
-        writes = not partial or (done > 0 and (not output.path.exists() or output.is_own_partial()))
-        has_heatmap = writes and isinstance(self.job, ChangeJob)
-        footprints, changed_m2 = 0, 0.0
-        if writes:
-            self.listener(events.progress("writing", 0, 1))
-            with self._writing(), output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
-                if has_heatmap:
-                    tile_ids = all_tile_ids(self.executors)
-                    write_heatmap(heatmap_path(staged), self.tiles(store), self.job.grid, tile_ids)
-                self.timings["write_s"] = 0
-                footprints, changed_m2 = self.write(staged, store, self._record(partial))
-                output.check()  # again: somebody may have opened it meanwhile
+        if not partial or (done and (not output.path.exists() or output.is_own_partial())):
+            written = self._publish(store, partial)
         return Summary(
-            output=str(output.path) if writes else None,
-            heatmap=str(heatmap_path(output.path)) if has_heatmap else None,
             tiles=statuses.total(),
             changed=statuses[CHANGED],
             unchanged=statuses[UNCHANGED],
             skipped=statuses[SKIPPED],
             skip_reasons=dict(reasons),
-            footprints=footprints,
-            changed_m2=round(changed_m2, 1),
             resumed=resumed,
             partial=partial,
             seconds=round(time.monotonic() - self.started, 2),
             device=self.plan.device,
             warnings=self.warnings,
+            dates=self.dates,
             models=self.plan.models,
+            **written,
         )

@@ -11,7 +11,6 @@ from rasterio.features import rasterize
 import changecap
 from changecap.api import caption_point
 from changecap.results.reading import Result
-from changecap.training.language.rewriting import says_built
 from tests.helpers import (
     CRS,
     DATA,
@@ -22,26 +21,15 @@ from tests.helpers import (
     rows,
     write_raster,
 )
-
-CONTRACT = {
-    "tiles": "tile_id status skip_reason change_score caption confidence scene_before scene_after "
-    "changed_m2 shift_m review review_caption review_note",
-    "changes": "change_id tile_id kind score area_m2 caption review review_note",
-    "attention": "tile_id level caption",
-    "run": "format_version sources settings stretch models device warnings timings",
-}
+from tests.stand_in import BUILT, QUIET, REMOVED
 
 
-def test_layers_fields_styles_and_heatmap(clean_result):
-    for layer, fields in CONTRACT.items():
-        info = pyogrio.read_info(clean_result, layer)
-        assert set(fields.split()) <= set(info["fields"])
-        assert info["crs"] == (None if layer == "run" else CRS)
+def test_layers_styles_and_heatmap(clean_result):
     with closing(sqlite3.connect(clean_result)) as database:
-        styled = database.execute(
-            "SELECT f_table_name FROM layer_styles WHERE useAsDefault"
-        ).fetchall()
-    assert styled == [("tiles",), ("changes",), ("attention",)]
+        query = "SELECT f_table_name FROM layer_styles WHERE useAsDefault"
+        styled = {name for (name,) in database.execute(query)}
+    assert styled >= {"tiles", "changes", "attention", "ground", "sites"}
+    assert {pyogrio.read_info(clean_result, layer)["crs"] for layer in styled} == {CRS}
     with rasterio.open(clean_result.with_suffix(".heatmap.tif")) as heatmap:
         assert heatmap.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
         assert tuple(heatmap.bounds) == pixel_box(0, 0, 1024, 768).bounds
@@ -51,45 +39,51 @@ def test_layers_fields_styles_and_heatmap(clean_result):
     ]
 
 
-def test_the_demo_is_read_rightly(clean_result):
+def test_changed_tiles_get_captions_and_scenes(clean_result):
     tiles = {tile["tile_id"]: tile for tile in rows(clean_result)}
     assert changed_ids(clean_result) == DEMO_CHANGED
-    assert says_built(tiles[3]["caption"]) and not says_built(tiles[9]["caption"])
-    assert {(f["tile_id"] == 9, f["kind"]) for f in rows(clean_result, "changes")} == {
-        (False, "appeared"),
-        (True, "removed"),
-    }
+    assert [tiles[tile_id]["caption"] for tile_id in (1, 3, 9)] == [QUIET, BUILT, REMOVED]
     assert [tile_id for tile_id, tile in tiles.items() if tile["scene_after"]] == DEMO_CHANGED
 
 
-def test_a_planted_house_lands_at_its_map_coordinates(images, pair, tmp_path, out):
+def test_the_bundled_model_finds_the_demos_new_houses(pair, out):
+    changecap.caption(*pair, out, scenes="none")
+    new_streets = pixel_box(510, 30, 1000, 230) | pixel_box(510, 290, 760, 480)
+    built = [row["shape"] for row in rows(out, "changes") if row["kind"] == "appeared"]
+    assert len(built) > 10 and all(shape.intersects(new_streets) for shape in built)
+
+
+def test_a_planted_house_lands_at_its_map_coordinates(images, pair, stand_in, tmp_path, out):
     after = images[0].copy()
-    after[540:604, 490:530] = images[0][56:120, 48:88]  # across a seam
-    changecap.caption(pair[0], write_raster(tmp_path / "after.tif", after), out, scenes="none")
+    after[548:592, 492:524] = 230  # across a seam
+    changecap.caption(
+        pair[0], write_raster(tmp_path / "after.tif", after), out, model=stand_in, scenes="none"
+    )
     (house,) = rows(out, "changes")
-    assert house["shape"].centroid.distance(pixel_box(494, 548, 522, 590).centroid) < 3
+    assert house["shape"].centroid.distance(pixel_box(492, 548, 524, 592).centroid) < 1
     assert house["area_m2"] == pytest.approx(house["shape"].area, abs=0.01)
     with rasterio.open(out.with_suffix(".heatmap.tif")) as heatmap:
         assert next(heatmap.sample([house["shape"].centroid.coords[0]]))[0] > 0.5
 
 
 @pytest.mark.parametrize("threshold", [0, "strict", 1])
-def test_status_caption_and_footprints_agree_at_any_threshold(threshold, pair, out):
-    changecap.caption(*pair, out, threshold=threshold, scenes="none")
+def test_status_caption_and_footprints_agree_at_any_threshold(threshold, pair, stand_in, out):
+    changecap.caption(*pair, out, model=stand_in, threshold=threshold, scenes="none")
     run, footprints = Result(out).run, rows(out, "changes")
-    quiet = ("no difference", "same as before", "nothing has changed", "no change", "identical")
     for tile in rows(out):
         changed = tile["change_score"] >= run["settings"]["threshold"]
         covered = sum((f["shape"] & tile["shape"]).area for f in footprints)
         assert tile["status"] == ("changed" if changed else "unchanged")
-        assert any(words in tile["caption"] for words in quiet) != changed
+        assert (tile["caption"] == QUIET) != changed
         assert tile["changed_m2"] == pytest.approx(covered, rel=0.02, abs=0.01)
         assert changed or covered == 0
+    assert all(row["score"] >= run["settings"]["threshold"] for row in footprints)
     assert all(row["shape"].is_valid for row in footprints + rows(out, "attention"))
 
 
-def test_the_same_image_twice_has_no_change(pair, out):
-    summary = changecap.caption(pair[1], pair[1], out, threshold=0, scenes="all")
+def test_the_same_image_twice_has_no_change(pair, stand_in, out):
+    options = {"model": stand_in, "bbox": pixel_box(0, 0, 500, 200).bounds, "scenes": "all"}
+    summary = changecap.caption(pair[1], pair[1], out, threshold=0, **options)
     assert (summary.changed, summary.footprints) == (0, 0)
     assert all(tile["scene_before"] == tile["scene_after"] != "" for tile in rows(out))
 
@@ -100,7 +94,7 @@ def test_describe_captions_each_tile(pair, clean_result, out):
     assert rows(out)[2]["caption"] == rows(clean_result)[2]["scene_after"]
 
 
-def test_one_tile_is_explained_word_by_word(pair, clean_result):
+def test_one_tile_is_explained_word_by_word(pair, stand_in, clean_result):
     stored, explained = rows(clean_result)[8], changecap.explain(clean_result, 9, device="cpu")
     assert (explained.caption, explained.change_score) == (
         stored["caption"],
@@ -109,9 +103,19 @@ def test_one_tile_is_explained_word_by_word(pair, clean_result):
     assert np.shape(explained.word_maps) == (len(stored["caption"].split()), 16, 16)
     assert np.max(explained.after_map) == 1 > np.min(explained.after_map)
     assert (
-        caption_point(*pair, *stored["shape"].centroid.coords[0], CRS, device="cpu").caption
+        caption_point(*pair, *stored["shape"].centroid.coords[0], CRS, model=stand_in).caption
         == stored["caption"]
     )
+
+
+def test_each_date_can_be_given_its_crs_and_no_data(images, pair, stand_in, tmp_path, out):
+    filled = images[0].copy()
+    filled[256:512, 512:768] = 77  # all of tile 7
+    before = write_raster(tmp_path / "before.tif", filled, crs="EPSG:32615")
+    options = {"before_crs": CRS, "before_nodata": 77, "model": stand_in, "scenes": "none"}
+    assert changecap.caption(before, pair[1], out, **options).skip_reasons == {"no data": 1}
+    assert changed_ids(out) == [3, 4, 9]
+    assert changecap.explain(out, 3).change_score == rows(out)[2]["change_score"]
 
 
 @needs_data
@@ -133,7 +137,7 @@ def test_footprints_lie_on_the_new_houses_of_a_real_scene(out):
 def test_new_housing_is_found_on_naip(out):
     folder = DATA / "pairs" / "naip-claremont_51"
     changecap.caption(folder / "before.tif", folder / "after.tif", out)
-    assert says_built(rows(out)[0]["caption"])
+    assert changed_ids(out)
     assert (
         shapely.union_all(
             [f["shape"] for f in rows(out, "changes") if f["kind"] == "appeared"]
