@@ -7,7 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, is_dataclass
-from typing import Any, Literal, TypeAlias, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, cast
+
+if TYPE_CHECKING:
+    from changecap.imagery.source import SourceSummary
 
 Bounds: TypeAlias = tuple[float, float, float, float]  # west, south, east, north
 
@@ -33,7 +36,7 @@ class PlanEvent(TypedDict):
     threshold: float
     seconds: float | None
     warnings: list[str]
-    sources: list[dict[str, Any]]
+    sources: list[SourceSummary]
     grid: dict[str, Any]
     tile_runs: list[list[int]]
     boxes: list[Bounds]

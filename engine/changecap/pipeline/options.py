@@ -83,7 +83,8 @@ class Options:
         for name, value in given.items():
             if value is not None:
                 own[name] = _PARSERS[name](name, value) if name in _PARSERS else value
-        return SourceOptions(**own | {"bands": own["bands"] or self.bands}, fallback_crs=self.crs)
+        own["bands"] = own["bands"] or self.bands
+        return SourceOptions(**own, fallback_crs=self.crs)
 
     def dates(self, images: Sequence[PathLike | SeriesImage]) -> list[SourceOptions]:
         """The `before_` options are for the first of several images; the `after_`, for the rest."""

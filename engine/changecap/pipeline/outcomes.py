@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from changecap.events import Bounds, ModelFacts
+
+if TYPE_CHECKING:
+    from changecap.imagery.source import SourceSummary
 
 Map = list[list[float]]
 
@@ -26,7 +29,7 @@ class Plan:
     threshold: float
     seconds: float | None
     warnings: list[str]
-    sources: list[dict[str, Any]] = field(repr=False)
+    sources: list[SourceSummary] = field(repr=False)
     grid: dict[str, Any] = field(repr=False)
     tile_runs: list[list[int]] = field(repr=False)
     boxes: list[Bounds] = field(default_factory=list, repr=False)
