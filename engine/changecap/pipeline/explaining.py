@@ -86,9 +86,7 @@ def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpene
         model = find_used(used[0])
     except ModelError as error:
         return _as_stored(result, tile, str(error))
-    settings, dates = result.run["settings"], result.run["dates"]
-    after = dates.index(tile["first_seen"]) if tile["first_seen"] in dates else -1
-    sources = (result.open_source(after - 1), result.open_source(after))
+    settings, sources = result.run["settings"], tuple(map(result.open_source, result.pair_of(tile)))
     job = ChangeJob(
         sources,
         result.grid,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
@@ -225,15 +226,21 @@ class Run:
             "timings": self.timings,
         }
 
+    def _record_timings(self, result: Path, write_seconds: float) -> None:
+        timings = json.dumps(self.timings | {"write_s": round(write_seconds, 2)})
+        with closing(sqlite3.connect(result)) as database, database:
+            database.execute("UPDATE run SET timings = ?", (timings,))
+
     def _publish(self, store: Store, partial: bool) -> dict[str, Any]:
         """Puts the result in place. Returns what the summary says of it."""
-        output, heatmap = self.output, None
+        output, heatmap, started = self.output, None, time.monotonic()
         self.listener(events.progress("writing", 0, 1))
         with self._writing(), output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
             if isinstance(self.job, ChangeJob):
                 tile_ids, heatmap = all_tile_ids(self.executors), str(heatmap_path(output.path))
                 write_heatmap(heatmap_path(staged), self.tiles(store), self.job.grid, tile_ids)
             written = self.write(staged, store, self._record(partial))
+            self._record_timings(staged, time.monotonic() - started)
             output.check()  # again: somebody may have opened it meanwhile
         for warning in written.warnings:
             self.warn(warning)
