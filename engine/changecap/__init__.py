@@ -31,6 +31,7 @@ __all__ = [
     "export",
     "merge",
     "models",
+    "parcels",
     "plan",
     "report",
     "series",
@@ -48,13 +49,13 @@ _VERBS_BY_MODULE = {
         "plan",
         "series",
     ),
-    "report_api": ("report",),
+    "report_api": ("parcels", "report"),
     "training_api": ("dataset", "evaluate", "export", "train"),
 }
 
 if TYPE_CHECKING:
     from changecap.api import caption, demo, describe, doctor, explain, merge, models, plan, series
-    from changecap.report_api import report
+    from changecap.report_api import parcels, report
     from changecap.training_api import dataset, evaluate, export, train
 else:
 

@@ -40,6 +40,7 @@ class StoredLayer:
     columns: Columns
     row_numbers: list[int]
     warnings: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # the fields that were not wanted
 
 
 def _axis(columns: Columns, names: list[str]) -> list[float] | None:
@@ -116,9 +117,10 @@ def _gdal_layer(
     source: dict[str, str | None] = {"layer": name}
     if suffix == ".shp":  # without this, ids of 19 digits' width are read as floats
         source |= {"ADJUST_TYPE": "YES", "encoding": encoding or None}
-    fields = None if wanted or suffix == ".dxf" else []
+    fields, stored = None if wanted or suffix == ".dxf" else [], []
     if wanted and suffix in (".shp", ".gpkg", ".gdb"):  # the others would be parsed twice
-        fields = list(filter(wanted, pyogrio.read_info(dataset, **source)["fields"]))
+        stored = list(pyogrio.read_info(dataset, **source)["fields"])
+        fields = list(filter(wanted, stored))
     meta, _, wkb, values = pyogrio.raw.read(
         dataset, columns=fields, force_2d=True, datetime_as_string=True, **source
     )
@@ -135,6 +137,7 @@ def _gdal_layer(
     shapes = np.full(count, None) if wkb is None else shapely.from_wkb(wkb, on_invalid="fix")
     numbers = list(range(1, len(shapes) + 1))
     layer = StoredLayer(name or "", shapes, _stated_crs(meta["crs"]), columns, numbers)
+    layer.unread = [title for title in stored if title not in columns]
     unsure = suffix == ".shp" and not encoding and meta["encoding"] != "UTF-8"
     if unsure and not all("".join(column).isascii() for column in columns.values()):
         layer.warnings.append(
@@ -184,7 +187,7 @@ def _layer_names(dataset: str, chosen: str) -> list[str | None]:
 def stored_layers(
     path: str | os.PathLike[str], wanted: FieldFilter | None = None, encoding: str = ""
 ) -> list[StoredLayer]:
-    """`FILE|layername=NAME` picks one layer or sheet. Fields that are not `wanted` may be absent."""
+    """`FILE|layername=NAME` picks one layer or sheet. Only `wanted` fields are sure to come."""
     # pyogrio brings a second GDAL, which most runs can start without.
     from pyogrio.errors import DataLayerError, DataSourceError
 

@@ -14,6 +14,7 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.arrays import Integers, Mask, Shapes
 from changecap.errors import NoOverlapError, VectorError
+from changecap.imagery.datums import datum_warning
 from changecap.imagery.projection import (
     WGS84,
     crs_name,
@@ -40,14 +41,14 @@ class Features:
     columns: Columns
     row_numbers: list[int]
     warnings: list[str]
+    unread: list[str]  # the fields that were not wanted
 
     def field(self, name: str) -> str:
         """The field that the user means, whatever its case and spacing."""
         found = [name] if name in self.columns else cells.named(self.columns, [cells.folded(name)])
         if not found:
-            raise VectorError(
-                f"{self.file} has no field {name}. Use one of: {', '.join(self.columns)}."
-            )
+            names = ", ".join(dict.fromkeys([*self.unread, *self.columns]))
+            raise VectorError(f"{self.file} has no field {name}. Use one of: {names}.")
         return found[0]
 
 
@@ -120,6 +121,8 @@ def _placed(
             f"{file} claims to be in degrees, but its coordinates are not longitude and latitude. "
             f"{remedy}"
         )
+    if ground is not None and (inexact := datum_warning(layer.crs, crs, ground)):
+        layer.warnings.append(f"{file}: {inexact}")
     return _projected(layer.shapes, layer.crs, crs)
 
 
@@ -168,15 +171,9 @@ def read_features(
         column = [cell for part in parts for cell in part]
         columns[name] = [column[row] for row in kept]
     numbers = [number for layer in layers for number in layer.row_numbers]
-    return Features(
-        file, shapes[kept], columns, [numbers[row] for row in kept], list(dict.fromkeys(warnings))
-    )
-
-
-def read_area(
-    path: str | os.PathLike[str], crs: str | None, ground: BaseGeometry | None = None
-) -> BaseGeometry:
-    return shapely.union_all(read_features(path, crs, ground).shapes)
+    numbers = [numbers[row] for row in kept]
+    unread = [name for layer in layers for name in layer.unread]
+    return Features(file, shapes[kept], columns, numbers, list(dict.fromkeys(warnings)), unread)
 
 
 def clipped(shapes: Shapes, ground: BaseGeometry) -> Shapes:

@@ -1,277 +1,162 @@
-"""What a report says, whatever its format: the reviews and filters applied, summed and sorted."""
+"""What a report holds, whatever its format: changes with their zones and permits, in sites."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
-from changecap.errors import ResultError
-from changecap.imagery.projection import crs_name
+from changecap.errors import RasterError, ResultError
+from changecap.imagery.source import Source
+from changecap.reports import matching, register
+from changecap.reports.changes import Change, read_changes, select
 from changecap.reports.options import ReportOptions
-from changecap.reports.sites import Site, is_reviewed, sites_of_tiles, sites_of_zones
-from changecap.reports.zones import Zone, mark_known, sum_by_zone
-from changecap.results.reading import Result, Row
-from changecap.results.schema import ACCEPTED, CHANGED, KINDS, MISSED, REJECTED
-
-Facts = list[tuple[str, str]]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _square_km(m2: float) -> str:
-    return f"{m2 / 1e6:,.2f} km²" if m2 >= 1e5 else f"{m2 / 1e4:,.1f} ha"
-
-
-def _natural(text: str) -> list[Any]:
-    return [
-        int(part) if index % 2 else part
-        for index, part in enumerate(re.split(r"(\d+)", text.lower()))
-    ]
+from changecap.reports.permits import Permits, read_permits
+from changecap.reports.sites import Site, locate, order, stored_sites, zone_sites
+from changecap.reports.wording import UNITS, Units
+from changecap.reports.zones import Zones, assign, read_zones
+from changecap.results.reading import Result
+from changecap.results.summaries import counted
 
 
 @dataclass
 class Report:
     result: Result
     options: ReportOptions
-    sites: list[Site] = field(default_factory=list)
-    zones: list[Zone] = field(default_factory=list)
+    found: list[Change] = field(default_factory=list)  # whatever the reviews and filters say
+    changes: list[Change] = field(default_factory=list)  # those reported
     left_out: Counter[str] = field(default_factory=Counter)
-    notices: list[str] = field(default_factory=list)
+    zones: Zones | None = None
+    permits: Permits | None = None
+    sites: list[Site] = field(default_factory=list)  # a card and a row each
+    changed_zones: list[Site] = field(default_factory=list)  # the largest change first
+    cautions: list[str] = field(default_factory=list)  # for the reader
+    notes: list[str] = field(default_factory=list)  # on the input files, for whoever wrote it
+
+    @property
+    def units(self) -> Units:
+        return UNITS[self.options.units]
+
+    @property
+    def paper(self) -> str:
+        return self.options.paper or ("letter" if self.options.units == "us" else "a4")
+
+    @property
+    def noun(self) -> str:
+        """What each card stands for."""
+        return self.zones.noun if self.zones and self.options.per_zone else "site"
 
     @property
     def cards(self) -> list[Site]:
         return self.sites[: self.options.max_cards]
 
     @property
-    def footprints(self) -> list[Row]:
-        return [row | {"site": site.number} for site in self.sites for row in site.footprints]
-
-    @property
-    def changed_zones(self) -> list[Row]:
-        rows = [row for zone in self.zones if (row := zone.row())["changed_m2"]]
-        return sorted(rows, key=lambda row: -row["changed_m2"])
-
-    @property
-    def dates(self) -> list[str]:
-        given = (self.options.before_date, self.options.after_date)
-        return [
-            date or source["date"] or ""
-            for date, source in zip(given, self.result.run["sources"], strict=True)
-        ]
-
-    @property
-    def subtitle(self) -> str:
-        names = [source["name"] for source in self.result.run["sources"]]
-        before, after = (date or name for date, name in zip(self.dates, names, strict=True))
-        return " · ".join(filter(None, (f"{before} to {after}", self.options.author)))
-
-    @property
-    def headline(self) -> str:
-        if not self.sites:
-            return (
-                "No change is left after the reviews and filters."
-                if self.left_out
-                else "No change was found."
-            )
-        area = sum(site.area_m2() for site in self.sites) / 1e4
-        return (
-            f"Change at {counted(len(self.sites), 'site')}, with "
-            f"{counted(len(self.footprints), 'building footprint')} on {area:,.2f} ha."
-        )
-
-    @property
     def cards_note(self) -> str:
         more = len(self.sites) - len(self.cards)
-        return (
-            f"{counted(more, 'site')} left out of the cards; the CSV and XLSX list all."
-            if more
-            else ""
-        )
+        left_out = f"{counted(more, self.noun)} left out of the cards; the CSV and XLSX list all."
+        return left_out if more else ""
 
-    def summary(self) -> Facts:
-        (sums,) = self.result.query(
-            "SELECT total(valid_m2) AS m2, total(status <> 'skipped') AS examined, "
-            "total(status = 'skipped') AS skipped, total(status = 'changed') AS changed, "
-            "total(status = 'changed' AND lower(trim(review)) = 'accepted') AS accepted, "
-            "total(status = 'changed' AND lower(trim(review)) = 'rejected') AS rejected, "
-            "total(lower(trim(review)) = 'missed') AS missed FROM tiles"
-        )
-        n = {name: int(value) for name, value in sums.items()}
-        tile_m2 = (
-            self.result.grid.tile_size * self.result.grid.pixel_m / self.result.grid.pixel
-        ) ** 2
-        listed = len({tile["tile_id"] for site in self.sites for tile in site.tiles})
-        facts = [
-            ("Area examined", f"{_square_km(sums['m2'])} in {counted(n['examined'], 'tile')}"),
-            (
-                "Area skipped",
-                f"{_square_km(n['skipped'] * tile_m2)} in {counted(n['skipped'], 'tile')}",
-            ),
-            ("Changed tiles", f"{n['changed']:,} found, {listed:,} in this report"),
+    @cached_property
+    def buildings(self) -> list[Change]:
+        return [change for change in self.changes if change.is_building]
+
+    @cached_property
+    def dates(self) -> list[str]:
+        """Of each image, in order; "" where it is unknown."""
+        dates = [
+            source.get("label") or source["date"] or "" for source in self.result.run["sources"]
         ]
-        footprints = self.footprints
-        for kind in KINDS:
-            areas = [row["area_m2"] for row in footprints if row["kind"] == kind]
-            facts.append(
-                (
-                    kind.capitalize(),
-                    f"{counted(len(areas), 'footprint')}, {sum(areas) / 1e4:,.2f} ha",
-                )
-            )
-        progress = (
-            f"{n['accepted'] + n['rejected']:,} of {n['changed']:,} changed tiles: "
-            f"{n['accepted']:,} "
-            f"accepted, {n['rejected']:,} rejected; {n['missed']:,} missed by the model"
-        )
-        facts.append(("Reviewed", progress))
-        if self.options.known and not self.options.hide_known:
-            facts.append(
-                ("Already known", counted(sum(row["known"] for row in footprints), "footprint"))
-            )
-        if self.left_out:
-            facts.append(
-                ("Left out", "; ".join(f"{why}: {count:,}" for why, count in self.left_out.items()))
-            )
-        return facts
+        dates[0] = self.options.before_date or dates[0]
+        dates[-1] = self.options.after_date or dates[-1]
+        return dates
 
-    def method(self) -> Facts:
-        run, grid = self.result.run, self.result.grid
-        facts = []
-        for label, source, date in zip(
-            ("Before", "After"), run["sources"], self.dates, strict=True
-        ):
-            reading = (
-                f"bands {', '.join(map(str, source['bands']))}; stretch: {source['stretch_reason']}"
-            )
-            facts.append(
-                (label, f"{source['name']}, {date or 'undated'}; {source['crs']}; {reading}")
-            )
-        facts.append(
-            ("Grid", f"Tiles of 256 × 256 pixels of {grid.pixel_m:.3g} m; {crs_name(grid.crs)}")
-        )
-        for model in run["models"]:
-            text = f"{model['name']} ({model['hash'][:12]}). {model['terms']}"
-            facts.append((f"{model['kind'].capitalize()} model", text))
-        settings = run["settings"]
-        return [
-            *facts,
-            (
-                "Settings",
-                f"A tile is changed from a score of {settings['threshold']:g}. Footprints under "
-                f"{settings['min_area']:g} m² are dropped. Scene captions: {settings['scenes']}.",
-            ),
-            ("Run", f"{run['created'][:10]}, ChangeCap {run['changecap_version']}"),
-            (
-                "Reading it",
-                "Footprints outline buildings only. Scene captions, and change captions marked "
-                "machine-written, come from a model and can be wrong.",
-            ),
-        ]
+    @property
+    def is_series(self) -> bool:
+        return len(self.dates) > 2
 
-    def warning_facts(self) -> Facts:
-        return [("Warnings", "\n".join(self.warnings) or "none")]
+    @property
+    def date_labels(self) -> list[str]:
+        if self.is_series:
+            return [date or f"Date {number}" for number, date in enumerate(self.dates, 1)]
+        return [f"Before {self.dates[0]}".strip(), f"After {self.dates[1]}".strip()]
 
-    def zone_table(self) -> list[list[str]]:
-        """A heading row, then each zone with change."""
-        heading = [
-            "Zone",
-            "Footprints",
-            *(f"{kind.capitalize()}, m²" for kind in KINDS),
-            "Of the zone",
-        ]
-        return [heading] + [
-            [row["zone_id"], f"{row['footprints']:,}"]
-            + [f"{row[f'{kind}_m2']:,.0f}" for kind in KINDS]
-            + [f"{row['changed_percent']:.1f}%"]
-            for row in self.changed_zones
-        ]
+    @cached_property
+    def tile_m2(self) -> dict[int, float]:
+        """The area of each tile's outlines, but for the rejected ones."""
+        sums: dict[int, float] = defaultdict(float)
+        for change in self.found:
+            if not change.is_rejected:
+                sums[change.row["tile_id"]] += change.area_m2
+        return sums
 
-    def overview_footprints(self, step: float) -> list[Row]:
-        """Those that are more than a speck on a map with pixels of `step`."""
-        return [row for row in self.footprints if row["shape"].area > 9 * step**2]
+    @cached_property
+    def site_of(self) -> dict[Change, Site]:
+        return {change: site for site in self.sites for change in site.changes}
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.result.run["warnings"], *self.notices]
+        return [*self.result.run["warnings"], *self.cautions]
+
+    @property
+    def terms(self) -> str:
+        return " ".join(dict.fromkeys(model["terms"] for model in self.result.run["models"]))
+
+    def open_source(self, date: int) -> Source | None:
+        """None, with a caution, where the imagery is gone or is no longer what the run read."""
+        given = {0: self.options.before, len(self.dates) - 1: self.options.after}.get(date)
+        try:
+            source = self.result.open_source(date, given)
+        except RasterError as error:
+            if given:
+                raise
+            label = self.date_labels[date]
+            self.cautions.append(f"This report has no pictures of “{label}”. {error}")
+            return None
+        self.cautions += [source.stale] * bool(source.stale)
+        return source
 
 
-def _selected(report: Report) -> tuple[list[Row], list[Row]]:
-    """A footprint's own verdict outranks its tile's."""
-    result, options = report.result, report.options
-    tiles = result.rows("tiles", "status = ? OR lower(trim(review)) = ?", CHANGED, MISSED)
-    by_id = {tile["tile_id"]: tile for tile in tiles}
-    footprints = [f for f in result.rows("changes") if f["tile_id"] in by_id and f["shape"].area]
-    for footprint in footprints:
-        footprint["area_m2"] = footprint["area_m2"] or 0.0
-        footprint["kind"] = footprint["kind"] if footprint["kind"] in KINDS else "altered"
-    if options.known:
-        mark_known(tiles, footprints, result.grid, options)
-
-    def objection(row: Row, tile: Row) -> str:
-        verdict = row["review"] or tile["review"]
-        objections = {
-            "rejected": verdict == REJECTED,
-            "unreviewed": options.accepted_only and verdict not in (ACCEPTED, MISSED),
-            "low-scoring": verdict != MISSED and (tile["change_score"] or 0) < options.min_score,
-            "known": options.hide_known and row.get("known"),
-        }
-        return next((why for why, holds in objections.items() if holds), "")
-
-    kept = []
-    dropped: dict[int, set[str]] = {}
-    for footprint in footprints:
-        if why := objection(footprint, by_id[footprint["tile_id"]]):
-            report.left_out[f"{why} footprints"] += 1
-            dropped.setdefault(footprint["tile_id"], set()).add(why)
-        else:
-            kept.append(footprint)
-    needed, listed = {footprint["tile_id"] for footprint in kept}, []
-    for tile in tiles:
-        reasons = dropped.get(tile["tile_id"], set())
-        emptied = (
-            "known"
-            if "known" in reasons
-            else "rejected"
-            if reasons and not is_reviewed(tile)
-            else ""
-        )
-        if tile["tile_id"] in needed or not (why := objection(tile, tile) or emptied):
-            listed.append(tile)
-        else:
-            report.left_out[f"{why} tiles"] += 1
-    for tile in listed:
-        if tile["review"] == REJECTED:  # kept for a footprint that was accepted on its own
-            tile |= {
-                "review": ACCEPTED,
-                "review_caption": tile["review_caption"] or "a single accepted footprint",
-            }
-    return listed, kept
-
-
-def build_report(result: Result, options: ReportOptions) -> Report:
-    if result.run["task"] != "caption":
+def gather(result: Result, options: ReportOptions) -> Report:
+    """The changes with their zones, permits and register entries, not yet grouped."""
+    if result.run["task"] == "describe":
         raise ResultError(
             f"{result.path} describes one date. Report on a result of `changecap caption`."
         )
-    report = Report(result, options)
-    tiles, footprints = _selected(report)
+    report, grid = Report(result, options, read_changes(result)), result.grid
+    if result.run["partial"]:
+        report.cautions.append("The run was stopped early, so part of the area was not examined.")
     if options.zones:
-        report.zones = sum_by_zone(footprints, result.grid, options)
-        if footprints and not report.changed_zones:
-            report.notices.append("No footprint lies in any of the zones. Check the zones' CRS.")
+        report.zones = read_zones(options.zones, grid, options)
+        report.found = assign(report.found, report.zones, grid)
+        report.notes += report.zones.warnings
+    standing = [change for change in report.found if not change.is_rejected]
+    if options.known:
+        report.permits = read_permits(options.known, grid, options, report.dates)
+        matching.match(standing, report.permits, report.zones, grid, options)
+        report.notes += report.permits.warnings
+    if options.register:
+        report.notes += register.compare(standing, options.register, grid, options)
+    report.changes, report.left_out = select(report.found, options)
+    if report.zones and report.buildings and not any(c.zone for c in report.buildings):
+        report.cautions.append(
+            f"No footprint lies in any of the {report.zones.noun}s. Check their CRS."
+        )
+    return report
+
+
+def build_report(result: Result, options: ReportOptions) -> Report:
+    report = gather(result, options)
+    by_zone = zone_sites(report.changes, report.zones.are_parcels) if report.zones else []
     if options.per_zone:
-        report.sites = sites_of_zones(report.zones, tiles, footprints, result.grid)
+        outside = [c for c in report.changes if not c.zone and not c.is_overhang]
+        groups = [by_zone, stored_sites(outside)]
     else:
-        report.sites = sites_of_tiles(tiles, footprints, result.grid)
-    report.sites.sort(key=lambda site: (-round(site.score, 2), -site.area_m2()))
-    if options.sort == "area":
-        report.sites.sort(key=lambda site: -site.area_m2())
-    elif options.sort == "zone":
-        report.sites.sort(key=lambda site: (not (zone := site.row()["zone_id"]), _natural(zone)))
+        groups = [stored_sites(report.changes)]
+    for group in groups:
+        order(group, options.sort)
+        report.sites += group
     for number, site in enumerate(report.sites, 1):
         site.number = number
+    locate(report.sites, result.grid)
+    report.changed_zones = sorted(by_zone, key=lambda site: (not site.persists, -site.area_m2))
     return report

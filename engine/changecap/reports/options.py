@@ -1,47 +1,78 @@
-"""What a user can choose about a report."""
+"""What a user chose about a report. changecap/options/reports.py declares and explains each."""
 
 from __future__ import annotations
 
-import os
+import csv
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from changecap.errors import InputError
+from changecap.keywords import checked_options
+from changecap.options import ReportKeywords, flag_of
+from changecap.tables import cells
 
-ORDERS = ("score", "area", "zone")
+_NEED_ZONES = ("per_zone", "zone_field", "zone_columns", "known_key")
+_NEED_PERMITS = (
+    "hide_known known_key known_type_field known_types known_date_field known_since known_until"
+).split()
+
+
+def _listed(value: str | Sequence[object] | None) -> list[str]:
+    """From a list, or from A,B with quotes around an item that has a comma."""
+    items = next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value
+    return list(filter(None, map(cells.text, items or [])))
 
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """Each is the flag of the same name; docs/reports.md describes them."""
+    overwrite: bool
+    title: str
+    author: str
+    before_date: str
+    after_date: str
+    min_score: float
+    accepted_only: bool
+    buildings_only: bool
+    max_cards: int
+    sort: str
+    units: str
+    paper: str | None
+    zones: str | None
+    zone_field: str
+    zone_columns: list[str]
+    zone_kind: str
+    zones_crs: str
+    per_zone: bool
+    known: str | None
+    known_key: str
+    known_type_field: str
+    known_types: list[str]
+    known_date_field: str
+    known_since: str
+    known_until: str
+    known_date_order: str
+    known_crs: str
+    known_distance: float
+    hide_known: bool
+    register: str | None
+    register_crs: str
+    encoding: str
+    before: str | None
+    after: str | None
 
-    title: str = "Change report"
-    author: str = ""
-    before_date: str = ""
-    after_date: str = ""
-    min_score: float = 0.0
-    accepted_only: bool = False
-    max_cards: int = 500
-    sort: str = "score"
-    zones: str | os.PathLike[str] | None = None
-    zone_field: str = ""
-    per_zone: bool = False
-    known: str | os.PathLike[str] | None = None
-    known_distance: float = 10.0
-    hide_known: bool = False
-    before: str | os.PathLike[str] | None = None
-    after: str | os.PathLike[str] | None = None
+    @classmethod
+    def from_keywords(cls, given: Mapping[str, object]) -> ReportOptions:
+        values = checked_options(ReportKeywords, given)
+        values |= {name: _listed(values[name]) for name in ("zone_columns", "known_types")}
+        dates = ("before_date", "after_date", "known_since", "known_until")
+        return cls(**values | {name: cells.text(values[name]) for name in dates})
 
     def __post_init__(self) -> None:
-        needs_zones = self.per_zone or self.sort == "zone" or self.zone_field
-        faults = {
-            f"--sort {self.sort} is unknown. Use {', '.join(ORDERS)}.": self.sort not in ORDERS,
-            "--min-score must be from 0 to 1.": not 0 <= self.min_score <= 1,
-            "--max-cards must be 0 or more.": self.max_cards < 0,
-            "--known-distance must be 0 or more metres.": not self.known_distance >= 0,
-            "There are no zones to go by. Give --zones FILE too.": needs_zones and not self.zones,
-            "--hide-known needs the known changes. Give --known FILE too.": (
-                self.hide_known and not self.known
-            ),
-        }
-        if message := next((message for message, holds in faults.items() if holds), None):
-            raise InputError(message)
+        if self.sort == "zone" and not self.zones:
+            raise InputError("There are no zones to sort by. Give --zones too.")
+        for name in _NEED_ZONES:
+            if getattr(self, name) and not self.zones:
+                raise InputError(f"{flag_of(name)} needs parcels or zones. Give --zones too.")
+        for name in _NEED_PERMITS:
+            if getattr(self, name) and not self.known:
+                raise InputError(f"{flag_of(name)} needs the permits. Give --known too.")

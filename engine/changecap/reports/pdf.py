@@ -1,243 +1,230 @@
-"""The report as a paginated A4 PDF."""
+"""The report as a PDF. Page one answers the question; cards follow, then tables and the method."""
 
 from __future__ import annotations
 
-import io
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from reportlab import rl_config
-from reportlab.lib.pagesizes import A4
+from reportlab.lib.enums import TA_LEFT, TA_RIGHT
+from reportlab.lib.pagesizes import A4, LETTER
 from reportlab.lib.styles import ParagraphStyle
-from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import (
     Flowable,
+    HRFlowable,
     KeepTogether,
     PageBreak,
-    Paragraph,
     SimpleDocTemplate,
     Spacer,
     Table,
 )
 
-from changecap.imagery.grid import Grid
-from changecap.reports import fonts
-from changecap.reports.content import Facts, Report
-from changecap.reports.pictures import (
-    KIND_COLOURS,
-    SITE_COLOUR,
-    Card,
-    Frame,
-    Overview,
-    Painter,
-    Ring,
-)
+from changecap.reports import cards, fonts, overview
+from changecap.reports.cards import Facts
+from changecap.reports.content import Report
+from changecap.reports.overview import Listing
+from changecap.reports.pdf_figures import GAP, INK, QUIET, Anchor, Map, Photo
+from changecap.reports.pictures import Card, Painter, colour_of
+from changecap.reports.wording import some_of
 
-_MARGIN = 42
-_WIDTH = A4[0] - 2 * _MARGIN - 12
-_INK, _QUIET, _BLUE = "#1c2530", "#566270", "#14507a"
+_MARGIN = 40
+_BLUE, _AMBER, _RULE, _TINT = "#14507a", "#8a5a00", "#d5dbe1", "#eef3f7"
+_ALL = (0, 0), (-1, -1)
+_THUMBNAIL, _PHOTO = 56, 148  # so that three cards fit a page
+_SHORT_FACT = 44  # letters
+Story = list[Flowable]
 
 
-def _text(text: str, size: float = 8.5, colour: str = _INK, bold: bool = False, **more: Any) -> Any:
-    font = fonts.BOLD if bold else fonts.REGULAR
-    style = ParagraphStyle(
-        "", fontName=font, fontSize=size, leading=1.3 * size, textColor=colour, **more
-    )
-    return Paragraph(fonts.markup(text), style)
-
-
-def _heading(text: str) -> Any:
-    return _text(text, 13, _BLUE, True, spaceBefore=12, spaceAfter=5, keepWithNext=1)
-
-
-def _facts(facts: Facts) -> Any:
-    padding = [(f"{side}PADDING", (0, 0), (-1, -1), 0.5) for side in ("TOP", "BOTTOM", "LEFT")]
-    rows = [[_text(label, colour=_QUIET), _text(text)] for label, text in facts]
-    return Table(
-        rows, [80, _WIDTH - 80], style=[("VALIGN", (0, 0), (-1, -1), "TOP"), *padding], splitInRow=1
-    )
-
-
-class _Panel:
-    """Draws in a picture's own pixels, at a place on the page."""
-
-    def __init__(self, canvas: Any, frame: Frame, left: float, bottom: float, width: float) -> None:
-        self.canvas, self.frame, self.left, self.bottom = canvas, frame, left, bottom
-        self.scale = width / frame.width
-        self.size = (width, frame.height * self.scale)
-
-    def point(self, x: float, y: float) -> tuple[float, float]:
-        return self.left + x * self.scale, self.bottom + (self.frame.height - y) * self.scale
-
-    def image(self, data: bytes) -> None:
-        self.canvas.drawImage(
-            ImageReader(io.BytesIO(data)), self.left, self.bottom, *self.size, mask="auto"
-        )
-
-    def outline(self, rings: Sequence[Ring], colour: str, width: float = 0.6) -> None:
-        path = self.canvas.beginPath()
-        for first, *rest in rings:
-            path.moveTo(*self.point(*first))
-            for corner in rest:
-                path.lineTo(*self.point(*corner))
-        self.canvas.setStrokeColor(colour)
-        self.canvas.setLineWidth(width)
-        if rings:
-            self.canvas.drawPath(path)
-
-    def scale_bar(self, grid: Grid) -> None:
-        length, words = self.frame.scale_bar(grid)
-        x, y, canvas = self.left + 7, self.bottom + 7, self.canvas
-        canvas.setFillColor("white")
-        canvas.rect(x - 3, y - 3, max(24, length * self.scale) + 6, 14, stroke=0, fill=1)
-        canvas.setFillColor(_INK)
-        canvas.rect(x, y, length * self.scale, 1.5, stroke=0, fill=1)
-        canvas.setFont(fonts.REGULAR, 6.5)
-        canvas.drawString(x, y + 4, words)
-
-
-class _Map(Flowable):
-    def __init__(self, report: Report, overview: Overview) -> None:
-        super().__init__()
-        self.report, self.overview = report, overview
-        self.width, self.height = _WIDTH, _WIDTH * overview.frame.height / overview.frame.width + 18
-
-    def draw(self) -> None:
-        canvas, frame, report = self.canv, self.overview.frame, self.report
-        panel = _Panel(canvas, frame, 0, 18, _WIDTH)
-        panel.image(self.overview.picture)
-        for site in report.sites:
-            panel.outline(frame.rings(site.shape), SITE_COLOUR, 1.2)
-        for row in report.overview_footprints(frame.step):
-            panel.outline(frame.rings(row["shape"]), KIND_COLOURS[row["kind"]])
-        canvas.setFont(fonts.REGULAR, 6.5)
-        canvas.setStrokeColor("white")
-        for site in reversed(report.cards):
-            x, y = panel.point(*frame.place(site.shape))
-            canvas.setFillColor(_BLUE)
-            canvas.circle(x, y, 7, fill=1)
-            canvas.setFillColor("white")
-            canvas.drawCentredString(x, y - 2.3, str(site.number))
-            canvas.linkRect("", f"site-{site.number}", (x - 7, y - 7, x + 7, y + 7), relative=1)
-        panel.scale_bar(report.result.grid)
-        self._legend()
-        if self.overview.north_degrees is not None:
-            self._north_arrow(self.overview.north_degrees)
-
-    def _legend(self) -> None:
-        canvas, entries = self.canv, {"site": SITE_COLOUR, **KIND_COLOURS}
-        canvas.setFont(fonts.REGULAR, 8)
-        canvas.setFillColor(_QUIET)
-        canvas.setLineWidth(1.5)
-        for index, (name, colour) in enumerate(entries.items()):
-            canvas.setStrokeColor(colour)
-            canvas.rect(70 * index + 1, 4, 9, 6)
-            canvas.drawString(70 * index + 15, 4, name)
-        canvas.drawRightString(_WIDTH, 4, "Faded ground was not examined.")
-
-    def _north_arrow(self, degrees: float) -> None:
-        canvas = self.canv
-        canvas.translate(_WIDTH - 20, self.height - 20)
-        canvas.rotate(-degrees)
-        canvas.setFillColor("white")
-        canvas.circle(0, 0, 14, stroke=0, fill=1)
-        canvas.setFillColor(_INK)
-        arrow = canvas.beginPath()
-        arrow.moveTo(0, 11)
-        for corner in ((4.5, -1), (0, 2), (-4.5, -1)):
-            arrow.lineTo(*corner)
-        canvas.drawPath(arrow, stroke=0, fill=1)
-        canvas.drawCentredString(0, -10, "N")
-
-
-class _Pictures(Flowable):
-    def __init__(self, card: Card) -> None:
-        super().__init__()
-        self.card, self.side = card, (_WIDTH - 12) / 3
-        self.width, self.height = _WIDTH, self.side + 14 if card.before and card.after else 0
-
-    def draw(self) -> None:
-        canvas, card = self.canv, self.card
-        canvas.bookmarkHorizontal(f"site-{card.site.number}", 0, self.height + 30)
-        if not card.before or not card.after:
-            return
-        views = {"Before": [card.before], "After": [card.after]}
-        views |= (
-            {"Change probability: bright is high": [card.after, card.heat]} if card.heat else {}
-        )
-        for index, (label, layers) in enumerate(views.items()):
-            panel = _Panel(canvas, card.frame, index * (self.side + 6), 14, self.side)
-            for layer in layers:
-                panel.image(layer)
-            if label == "Before":
-                panel.scale_bar(card.site.grid)
-            for kind, rings in card.outlines() if label == "After" else []:
-                panel.outline(rings, KIND_COLOURS[kind])
-            canvas.setFont(fonts.REGULAR, 7)
-            canvas.setFillColor(_QUIET)
-            canvas.drawString(panel.left, 5, label)
-
-
-def _card(card: Card) -> Any:
-    sentence, source = card.site.captions[0]
-    title = _text(f"{card.site.number}. {sentence}", 10.5, bold=True, spaceBefore=10)
-    return KeepTogether(
-        [
-            title,
-            _text(source, 7.5, _QUIET, spaceAfter=3),
-            _Pictures(card),
-            _facts(card.site.facts()),
-        ]
-    )
-
-
-def _zone_table(report: Report) -> Any:
-    rows = [
-        [_text(cell, bold=not line, alignment=2 * bool(column)) for column, cell in enumerate(row)]
-        for line, row in enumerate(report.zone_table())
+def _tight(vertical: float = 0.5, right: float = GAP) -> list[tuple[object, ...]]:
+    paddings = {"TOP": vertical, "BOTTOM": vertical, "LEFT": 0, "RIGHT": right}
+    return [
+        ("VALIGN", *_ALL, "TOP"),
+        *((f"{side}PADDING", *_ALL, n) for side, n in paddings.items()),
     ]
-    return Table(
-        rows,
-        [_WIDTH / 6] * 6,
-        style=[("LINEBELOW", (0, 0), (-1, -1), 0.4, "#d5dbe1")],
-        repeatRows=1,
-    )
 
 
-def _footer(canvas: Any, document: Any) -> None:
-    canvas.setFont(fonts.REGULAR, 7.5)
-    canvas.setFillColor(_QUIET)
-    canvas.drawRightString(A4[0] - _MARGIN, 24, f"Page {document.page}")
+class _Pages:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.size = LETTER if report.paper == "letter" else A4
+        self.width = self.size[0] - 2 * _MARGIN - 12
+        self.unprintable: set[str] = set()
+
+    def text(
+        self, text: str, size: float = 8.5, colour: str = INK, bold: bool = False, **more: float
+    ) -> Flowable:
+        self.unprintable |= fonts.unprintable(text)
+        font = fonts.BOLD if bold else fonts.REGULAR
+        style = ParagraphStyle(
+            "", fontName=font, fontSize=size, leading=1.3 * size, textColor=colour, **more
+        )
+        return fonts.paragraph(text, style)
+
+    def heading(self, text: str) -> Story:
+        words = self.text(text, 12, _BLUE, True, spaceBefore=9, spaceAfter=4, keepWithNext=1)
+        return [Anchor(text, text), words]
+
+    def facts(self, facts: Facts) -> Flowable:
+        rows = [[self.text(label, colour=QUIET), self.text(text)] for label, text in facts]
+        return Table(rows, [86, self.width - 86], style=_tight(), splitInRow=1)
+
+    def card_facts(self, facts: Facts) -> Flowable:
+        """Two to a line where they are short."""
+        if any(len(text) > _SHORT_FACT for _, text in facts):
+            return self.facts(facts)
+        cells = [[self.text(label, colour=QUIET), self.text(text)] for label, text in facts]
+        cells += [[[], []]] * (len(cells) % 2)
+        rows = [left + right for left, right in zip(cells[::2], cells[1::2], strict=True)]
+        return Table(rows, [54, self.width / 2 - 54] * 2, style=_tight())
+
+    def key_figures(self) -> Flowable:
+        figures = overview.key_figures(self.report)
+        cells = [[self.text(n, 18, _BLUE, True), self.text(what, 8, QUIET)] for n, what in figures]
+        style = [("BACKGROUND", *_ALL, _TINT), ("INNERGRID", *_ALL, GAP, "white")]
+        style += [("LEFTPADDING", *_ALL, 10), ("BOTTOMPADDING", *_ALL, 6), ("VALIGN", *_ALL, "TOP")]
+        return Table([cells], self.width / len(cells), style=style, spaceAfter=8)
+
+    def find(self, card: Card) -> list[Flowable | Story]:
+        report, site = self.report, card.site
+        ends = [card.pictures[0], card.pictures[-1]] if len(card.pictures) > 1 else []
+        photos = [Photo(card, [end.jpeg], end.outlines, _THUMBNAIL) for end in ends]
+        number = overview.card_of(report, site)
+        words = [
+            self.text(cards.title(report, site)[:80], 9, bold=True),
+            self.text(cards.summary(report, site), 8),
+            self.text(f"Card {number}" if number else "", 7.5, QUIET),
+        ]
+        return [*(photos or [[], []]), words]
+
+    def largest_finds(self, painter: Painter) -> Story:
+        finds = [painter.card(site) for site in overview.largest_finds(self.report)]
+        if not finds:
+            return []
+        cells = [self.find(card) for card in finds] + [[[], [], []]] * (len(finds) % 2)
+        rows = [left + right for left, right in zip(cells[::2], cells[1::2], strict=True)]
+        side = _THUMBNAIL if len(finds[0].pictures) > 1 else 0
+        widths = [side + 2, side + GAP, self.width / 2 - 2 * side - 2 - GAP] * 2
+        return [
+            *self.heading(overview.finds_title(self.report)),
+            Table(rows, widths, style=_tight(2, 2)),
+        ]
+
+    def first_page(self, painter: Painter) -> Story:
+        report = self.report
+        # The map takes what room the page has left.
+        tallest = (0.72 if self.size == A4 else 0.58) - 0.045 * len(report.warnings)
+        return [
+            self.text(report.options.title, 20, bold=True),
+            self.text(overview.subtitle(report), 9.5, QUIET, spaceAfter=6),
+            self.text(overview.headline(report), 11.5, spaceAfter=8),
+            self.key_figures(),
+            Map(report, painter.overview(tallest), self.width),
+            *self.largest_finds(painter),
+            Spacer(0, GAP),
+            self.facts(overview.key_facts(report)),
+        ]
+
+    def photos(self, card: Card) -> Story:
+        views = [(p.label, [p.jpeg], p.outlines) for p in card.pictures]
+        if card.heat:
+            layers = [card.pictures[-1].jpeg, card.heat]
+            views.append(("Change probability: bright is high", layers, []))
+        across = 4 if len(views) > 3 else 3
+        side = min(_PHOTO, (self.width + GAP) / across - GAP)
+        cells = [
+            [
+                Photo(card, images, lines, side, None if n else self.report),
+                self.text(label, 7, QUIET),
+            ]
+            for n, (label, images, lines) in enumerate(views)
+        ]
+        cells += [[]] * (-len(cells) % across)
+        rows = [cells[start : start + across] for start in range(0, len(cells), across)]
+        widths = [side + GAP] * (across - 1) + [side]
+        return [Table(rows, widths, style=_tight(1, 0), hAlign="LEFT")] if rows else []
+
+    def card(self, card: Card) -> Flowable:
+        report, site = self.report, card.site
+        title = cards.numbered_title(report, site)
+        colour = colour_of(site) if report.permits else INK
+        top = [
+            [self.text(title, 11, bold=True), self.text(cards.summary(report, site), 9.5, colour)],
+            self.text(cards.small_print(site), 7.5, QUIET, alignment=TA_RIGHT),
+        ]
+        return KeepTogether(
+            [
+                Anchor(f"site-{site.number}", title, 1),
+                HRFlowable("100%", 0.4, color=_RULE, spaceBefore=5, spaceAfter=3),
+                Table([top], [self.width - 140, 140], style=_tight(1, 0), spaceAfter=2),
+                *self.photos(card),
+                self.card_facts(cards.facts(report, site)),
+            ]
+        )
+
+    def listing(self, listing: Listing) -> Story:
+        lines = [listing.heading, *listing.rows]
+        rows = [
+            [
+                self.text(
+                    cell,
+                    8,
+                    bold=not n,
+                    alignment=TA_RIGHT if column in listing.numeric else TA_LEFT,
+                )
+                for column, cell in enumerate(line)
+            ]
+            for n, line in enumerate(lines)
+        ]
+        letters = [4 + min(40, max(map(len, column))) for column in zip(*lines, strict=True)]
+        widths = [self.width * count / sum(letters) for count in letters]
+        style = [*_tight(2), ("LINEBELOW", *_ALL, 0.4, _RULE)]
+        note = [self.text(listing.note, colour=QUIET)] * bool(listing.note)
+        return [*self.heading(listing.title), Table(rows, widths, style=style, repeatRows=1), *note]
+
+    def story(self) -> Story:
+        report, rest = self.report, []
+        with Painter(report) as painter:
+            first = self.first_page(painter)
+            if report.cards:
+                rest += [PageBreak(), *self.heading(f"{report.noun.capitalize()}s")]
+                rest += map(self.card, painter.cards())
+        rest += [self.text(report.cards_note, colour=QUIET, spaceBefore=GAP)]
+        rest += [PageBreak()] * bool(report.cards)
+        rest += [*self.heading("Summary"), self.facts(overview.summary(report))]
+        for listing in overview.listings(report):
+            rest += self.listing(listing)
+        rest += [*self.heading("Method"), self.facts(overview.method(report))]
+        if self.unprintable:
+            codes = some_of([f"U+{ord(letter):04X}" for letter in sorted(self.unprintable)], 3)
+            report.cautions.append(
+                f"The PDF has no font for some letters ({codes}), and shows question marks for "
+                "them. The HTML report shows them all."
+            )
+        cautions = [self.text(text, 8, _AMBER, spaceBefore=2) for text in report.warnings]
+        return first + cautions + rest
+
+    def footer(self, canvas: Canvas, document: SimpleDocTemplate) -> None:
+        title = self.text(self.report.options.title[:90], 7.5, QUIET)
+        title.wrapOn(canvas, self.width - 50, 20)
+        title.drawOn(canvas, _MARGIN + 6, 21)
+        canvas.setFont(fonts.REGULAR, 7.5)
+        canvas.setFillColor(QUIET)
+        canvas.drawRightString(self.size[0] - _MARGIN - 6, 23, f"Page {document.page}")
 
 
 def write_pdf(report: Report, path: Path) -> None:
     fonts.register()
     rl_config.useA85 = 0  # a quarter smaller, and much quicker
-    with Painter(report) as painter:
-        story = [
-            _text(report.options.title, 21, bold=True),
-            _text(report.subtitle, 9.5, _QUIET, spaceAfter=8),
-            _text(report.headline, 12),
-            _heading("Summary"),
-            _facts(report.summary()),
-            *(_text(warning, colour="#8a5a00", spaceBefore=4) for warning in report.warnings),
-            Spacer(0, 10),
-            _Map(report, painter.overview()),
-        ]
-        if report.zones:
-            story += [_heading("Change by zone"), _zone_table(report)]
-        if report.sites:
-            story += [PageBreak(), _heading("Sites"), _text(report.cards_note, colour=_QUIET)]
-            story += map(_card, painter.cards())
-    story += [_heading("Method"), _facts(report.method() + report.warning_facts())]
-    margins = {f"{side}Margin": _MARGIN for side in ("left", "right", "top", "bottom")}
+    pages = _Pages(report)
     document = SimpleDocTemplate(
         str(path),
-        pagesize=A4,
+        pagesize=pages.size,
         title=report.options.title,
         author=report.options.author,
         creator="ChangeCap",
-        **margins,
+        leftMargin=_MARGIN,
+        rightMargin=_MARGIN,
+        topMargin=_MARGIN - 10,
+        bottomMargin=_MARGIN - 6,
     )
-    document.build(story, onFirstPage=_footer, onLaterPages=_footer)
+    document.build(pages.story(), onFirstPage=pages.footer, onLaterPages=pages.footer)

@@ -1,199 +1,131 @@
-"""Groups neighbouring changed tiles into the sites that a report has a card or a row for."""
+"""Groups changes into what a report has a card or a row for: a stored site, or a zone."""
 
 from __future__ import annotations
 
-import math
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import WGS84, project
+from changecap.reports.changes import Change
 from changecap.reports.zones import Zone
+from changecap.results import reviews
 from changecap.results.reading import Row
-from changecap.results.schema import ACCEPTED, KINDS, MISSED
-
-_WIDEST = 3  # tiles; a card's pictures would show no houses beyond that
-SITE_FIELDS = (
-    "site caption caption_source scene_before scene_after score changed_m2 footprints "
-    "appeared_m2 removed_m2 altered_m2 latitude longitude review review_note zone_id known tile_ids"
-).split()
-FOOTPRINT_FIELDS = (
-    "change_id site tile_id kind score area_m2 zone_id known review review_note".split()
-)
 
 
-def is_reviewed(tile: Row) -> bool:
-    return tile["review"] in (ACCEPTED, MISSED)
+def _weight(tile: Row) -> tuple[bool, bool, float, float]:
+    vouched = bool(tile["review_caption"]), reviews.is_confirmed(tile)
+    return (*vouched, tile["changed_m2"] or 0, tile["change_score"] or 0)
 
 
-def caption_of(tile: Row) -> tuple[str, str]:
-    """A tile's sentence, and who answers for it."""
-    if tile["review_caption"]:
-        return tile["review_caption"], "written by the reviewer"
-    if tile["review"] == MISSED:
-        return "a change that the model missed", "marked by the reviewer"
-    checked = tile["review"] == ACCEPTED
-    return tile["caption"], "accepted by the reviewer" if checked else "machine-written"
-
-
-@dataclass
+@dataclass(eq=False, slots=True)
 class Site:
-    shape: Any
-    tiles: list[Row]
-    footprints: list[Row]
-    grid: Grid
-    zone_id: str = ""
+    changes: list[Change]
+    zone: Zone | None = None
+    is_parcel: bool = False
     number: int = 0
+    place: tuple[float, float] = (0, 0)  # on the map
+    degrees: tuple[float, float] | None = None  # latitude and longitude
+    buildings: list[Change] = field(init=False)
+    tiles: list[Row] = field(init=False)  # those that a reviewer vouched for first, then by change
+    area_m2: float = field(init=False)  # of the buildings
+    score: float = field(init=False)
 
-    @cached_property
-    def ranked(self) -> list[Row]:
-        """Tiles that a reviewer vouched for come first, then those with most change."""
-        return sorted(
-            self.tiles,
-            key=lambda t: (
-                bool(t["review_caption"]),
-                is_reviewed(t),
-                t["changed_m2"] or 0,
-                t["change_score"] or 0,
-            ),
-            reverse=True,
-        )
-
-    @property
-    def score(self) -> float:
-        return float(max(tile["change_score"] or 0 for tile in self.tiles))
-
-    def area_m2(self, kind: str | None = None) -> float:
-        return round(sum(f["area_m2"] for f in self.footprints if kind in (None, f["kind"])), 1)
+    def __post_init__(self) -> None:
+        self.buildings = [change for change in self.changes if change.is_building]
+        self.tiles = list({id(c.tile): c.tile for c in self.changes if c.tile}.values())
+        if len(self.tiles) > 1:
+            self.tiles.sort(key=_weight, reverse=True)
+        self.area_m2 = sum([change.area_m2 for change in self.buildings])
+        self.score = float(max([tile["change_score"] or 0 for tile in self.tiles], default=0))
 
     @property
-    def captions(self) -> list[tuple[str, str]]:
-        return list(dict.fromkeys(map(caption_of, self.ranked)))
+    def leading(self) -> list[Change]:
+        """Where there are buildings, the ground around them decides nothing."""
+        return self.buildings or self.changes
+
+    @property
+    def persists(self) -> bool:
+        return any(change.persists for change in self.leading)
+
+    @property
+    def known(self) -> str:
+        known = [change.known for change in self.leading]
+        return "yes" if all(known) else "partly" if any(known) else ""
 
     @property
     def verdict(self) -> str:
-        if all(tile["review"] == MISSED for tile in self.tiles):
-            return MISSED
-        if all(map(is_reviewed, self.tiles)):
-            return ACCEPTED
-        return (
-            "partly reviewed"
-            if any(map(is_reviewed, self.tiles + self.footprints))
-            else "unreviewed"
-        )
+        # A tile that is still unreviewed may be so only for changes that are not this site's.
+        tiles = [tile for tile in self.tiles if reviews.is_confirmed(tile)]
+        return reviews.site_outcome(tiles, [change.row for change in self.changes]) or "unreviewed"
 
-    def row(self) -> Row:
-        lead, centre = self.ranked[0], self.shape.centroid
-        lon, lat = (round(float(v), 6) for v in project(centre.x, centre.y, self.grid.crs, WGS84))
-        notes = dict.fromkeys(row["review_note"] for row in self.ranked + self.footprints)
-        known = [row.get("known", False) for row in self.footprints or self.tiles]
-        zones = (
-            [self.zone_id]
-            if self.zone_id
-            else sorted({f.get("zone_id", "") for f in self.footprints})
-        )
-        return {
-            "site": self.number,
-            "caption": self.captions[0][0],
-            "caption_source": self.captions[0][1],
-            "scene_before": lead["scene_before"],
-            "scene_after": lead["scene_after"],
-            "score": round(self.score, 3),
-            "changed_m2": self.area_m2(),
-            "footprints": len(self.footprints),
-            **{f"{kind}_m2": self.area_m2(kind) for kind in KINDS},
-            "latitude": lat if self.grid.crs else None,
-            "longitude": lon if self.grid.crs else None,
-            "review": self.verdict,
-            "review_note": "; ".join(filter(None, notes)),
-            "zone_id": "; ".join(filter(None, zones)),
-            "known": "yes" if all(known) else "partly" if any(known) else "",
-            "tile_ids": " ".join(str(tile["tile_id"]) for tile in self.tiles),
-        }
+    @property
+    def zones(self) -> list[Zone]:
+        if self.zone:
+            return [self.zone]
+        found = {change.zone for change in self.leading if change.zone}
+        return sorted(found, key=lambda zone: natural(zone.zone_id))
 
-    def facts(self) -> list[tuple[str, str]]:
-        """The lines under a card's pictures."""
-        row = self.row()
-        kinds = ", ".join(
-            f"{area:,.0f} m² {kind}" for kind in KINDS if (area := self.area_m2(kind))
-        )
-        facts = {
-            "Also": "; ".join(f"{text} ({source})" for text, source in self.captions[1:]),
-            "Before": row["scene_before"] and f"{row['scene_before']} (machine-written)",
-            "After": row["scene_after"] and f"{row['scene_after']} (machine-written)",
-            "Score": f"{row['score']:.2f}",
-            "Footprints": f"{row['footprints']:,}: {kinds}" if kinds else "none",
-            "Place": ""
-            if row["latitude"] is None
-            else f"{row['latitude']:.5f}, {row['longitude']:.5f}",
-            "Zone": row["zone_id"],
-            "Known": row["known"],
-            "Review": row["review"],
-            "Note": row["review_note"],
-        }
-        return [(label, text) for label, text in facts.items() if text]
+    @property
+    def shape(self) -> BaseGeometry:
+        """A parcel's outline; otherwise the squares of the tiles, within the zone."""
+        if self.zone and self.is_parcel:
+            return self.zone.shape
+        parts = [change.tile["shape"] if change.tile else change.shape for change in self.changes]
+        squares = shapely.union_all(list({id(part): part for part in parts}.values())).simplify(0)
+        inside = squares & self.zone.shape if self.zone else squares
+        return inside if inside.area else squares
 
 
-def _neighbourhoods(places: set[tuple[int, int]]) -> Iterator[list[tuple[int, int]]]:
-    for start in sorted(places):
-        if start in places:
-            places.remove(start)
-            group = [start]
-            for row, column in group:
-                near = {
-                    (row + 1, column),
-                    (row - 1, column),
-                    (row, column + 1),
-                    (row, column - 1),
-                } & places
-                places -= near
-                group += near
-            yield sorted(group)
+def natural(text: str) -> list[int | str]:
+    """A key that sorts W2 before W10."""
+    parts = re.split(r"(\d+)", text.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _cut_evenly(values: Sequence[int]) -> list[int]:
-    first, span = min(values), max(values) - min(values) + 1
-    return [(value - first) * math.ceil(span / _WIDEST) // span for value in values]
+def stored_sites(changes: Sequence[Change]) -> list[Site]:
+    members = defaultdict(list)
+    for change in changes:
+        members[change.row["site_id"] or -id(change.row)].append(change)
+    return [Site(own) for own in members.values()]
 
 
-def sites_of_tiles(tiles: Sequence[Row], footprints: Sequence[Row], grid: Grid) -> list[Site]:
-    by_place = {grid.position(tile["tile_id"]): tile for tile in tiles}
-    by_tile = defaultdict(list)
-    for footprint in footprints:
-        by_tile[footprint["tile_id"]].append(footprint)
-    sites = []
-    for group in _neighbourhoods(set(by_place)):
-        pieces = defaultdict(list)
-        for place, *piece in zip(group, *map(_cut_evenly, zip(*group, strict=True)), strict=True):
-            pieces[tuple(piece)].append(by_place[place])
-        for members in pieces.values():
-            shape = shapely.union_all([tile["shape"] for tile in members]).simplify(0)
-            own = [footprint for tile in members for footprint in by_tile[tile["tile_id"]]]
-            sites.append(Site(shape, members, own, grid))
-    return sites
+def zone_sites(changes: Sequence[Change], are_parcels: bool) -> list[Site]:
+    members = defaultdict(list)
+    for change in changes:
+        if change.zone and not change.is_overhang:
+            members[change.zone].append(change)
+    return [Site(own, zone, are_parcels) for zone, own in members.items()]
 
 
-def sites_of_zones(
-    zones: Sequence[Zone], tiles: Sequence[Row], footprints: Sequence[Row], grid: Grid
-) -> list[Site]:
-    """One site for each zone with change. Change outside all zones is grouped as usual."""
-    by_id = {tile["tile_id"]: tile for tile in tiles}
-    built = {footprint["tile_id"] for footprint in footprints}
-    bare = [tile for tile in tiles if tile["tile_id"] not in built]
-    centres = shapely.STRtree([tile["shape"].centroid for tile in bare])
-    sites = []
-    for zone in zones:
-        ids = {footprint["tile_id"] for footprint in zone.footprints}
-        ids |= {bare[index]["tile_id"] for index in centres.query(zone.shape, "intersects")}
-        if members := [by_id[tile_id] for tile_id in sorted(ids)]:
-            changed = shapely.union_all([tile["shape"] for tile in members])
-            sites.append(Site(zone.shape & changed, members, zone.footprints, grid, zone.zone_id))
-    outside = [footprint for footprint in footprints if "zone_id" not in footprint]
-    left = set(by_id) - {tile["tile_id"] for site in sites for tile in site.tiles}
-    left |= {footprint["tile_id"] for footprint in outside}
-    return sites + sites_of_tiles([by_id[tile_id] for tile_id in sorted(left)], outside, grid)
+def order(sites: list[Site], by: str) -> None:
+    """What a later date does not confirm comes last, and before it parcels without buildings."""
+    sites.sort(key=lambda site: (-round(site.score, 2), -site.area_m2))
+    if by == "zone":
+        sites.sort(key=lambda s: (not s.zones, [natural(zone.zone_id) for zone in s.zones]))
+        return
+    if by == "area":
+        sites.sort(key=lambda site: -site.area_m2)
+    else:
+        sites.sort(key=lambda site: site.is_parcel and site.known == "yes")
+    sites.sort(key=lambda site: (not site.persists, site.is_parcel and not site.buildings))
+
+
+def locate(sites: Sequence[Site], grid: Grid) -> None:
+    """A parcel's place is its largest change, since a farm's middle is a field."""
+    if not sites:
+        return
+    shapes = [
+        max(site.leading, key=lambda change: change.area_m2).shape if site.is_parcel else site.shape
+        for site in sites
+    ]
+    centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
+    degrees = np.column_stack(project(*centres.T, grid.crs, WGS84)[::-1]).round(6)
+    for site, centre, place in zip(sites, centres.tolist(), degrees.tolist(), strict=True):
+        site.place, site.degrees = tuple(centre), tuple(place) if grid.crs else None

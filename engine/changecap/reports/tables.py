@@ -1,4 +1,4 @@
-"""The report's rows as CSV, XLSX and GeoJSON, and its zones as a layer."""
+"""The report's rows as CSV and GeoJSON, and as layers of a GeoPackage."""
 
 from __future__ import annotations
 
@@ -6,66 +6,39 @@ import csv
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import shapely
-import xlsxwriter
 from shapely import affinity
+from shapely.geometry.base import BaseGeometry
 
 from changecap.errors import InputError
 from changecap.imagery.projection import WGS84, project_shapes
+from changecap.reports import cards, matching, rows
+from changecap.reports.changes import GROUND, Change
 from changecap.reports.content import Report
-from changecap.reports.sites import FOOTPRINT_FIELDS, SITE_FIELDS
-from changecap.reports.zones import Zone
+from changecap.reports.rows import Cell, Sheet
 from changecap.results.contours import polygons_of
 from changecap.results.geopackage import write_layer
-from changecap.results.schema import LAYERS, Layer
-
-_ZONE_FIELDS = {name: type(value) for name, value in Zone("", None, 1).row().items()}
+from changecap.results.schema import Layer
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: Cell) -> Cell:
     """A spreadsheet would run a cell that opens with one of these."""
     risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if risky else value
 
 
 def write_csv(report: Report, path: Path) -> None:
+    sheet = rows.with_sources(report, rows.sites(report))
     # Without the byte order mark, Excel garbles accents.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(SITE_FIELDS)
-        writer.writerows(map(_inert, site.row().values()) for site in report.sites)
+        writer.writerow(map(_inert, sheet.fields))
+        writer.writerows(map(_inert, row) for row in sheet.rows)
 
 
-def write_xlsx(report: Report, path: Path) -> None:
-    facts = [("Title", report.options.title), ("Period", report.subtitle), *report.summary()]
-    facts += report.method() + report.warning_facts()
-    sheets: dict[str, tuple[Sequence[str], list[dict[str, Any]]]] = {
-        "Sites": (SITE_FIELDS, [site.row() for site in report.sites]),
-        "Footprints": (FOOTPRINT_FIELDS, report.footprints),
-        "Zones": (list(_ZONE_FIELDS), [zone.row() for zone in report.zones]),
-        "Summary": (("fact", "value"), [{"fact": fact, "value": value} for fact, value in facts]),
-    }
-    with path.open("wb") as file, xlsxwriter.Workbook(file) as book:
-        bold = book.add_format({"bold": True, "bottom": 1})
-        for name, (fields, rows) in sheets.items():
-            if name == "Zones" and not rows:
-                continue
-            sheet = book.add_worksheet(name)
-            sheet.write_row(0, 0, fields, bold)
-            for line, row in enumerate(rows, 1):
-                for column, value in enumerate(map(row.get, fields)):
-                    if value not in (None, ""):
-                        (sheet.write_string if isinstance(value, str) else sheet.write)(
-                            line, column, value
-                        )
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, len(rows), len(fields) - 1)
-            sheet.autofit(480)
-
-
-def _in_degrees(shape: Any, crs: str) -> Any:
+def _in_degrees(shape: BaseGeometry, crs: str) -> BaseGeometry:
     """As RFC 7946 asks: wound to the right-hand rule, and cut at the antimeridian."""
     shape = project_shapes(shape, crs, WGS84)
     if shape.bounds[2] - shape.bounds[0] > 180:
@@ -78,7 +51,7 @@ def _in_degrees(shape: Any, crs: str) -> Any:
 
 
 def write_geojson(report: Report, path: Path) -> None:
-    crs = report.result.grid.crs
+    crs, sheet = report.result.grid.crs, rows.with_sources(report, rows.sites(report))
     if not crs:
         raise InputError(
             f"{report.result.path} has no CRS, so it has no latitude and longitude for GeoJSON. "
@@ -87,23 +60,62 @@ def write_geojson(report: Report, path: Path) -> None:
     features = [
         {
             "type": "Feature",
-            "properties": site.row(),
+            "properties": dict(zip(sheet.fields, row, strict=True)),
             "geometry": _in_degrees(site.shape, crs).__geo_interface__,
         }
-        for site in report.sites
+        for site, row in zip(report.sites, sheet.rows, strict=True)
     ]
     collection = {"type": "FeatureCollection", "features": features}
     path.write_text(json.dumps(collection, ensure_ascii=False), "utf-8", "replace")
 
 
+def _write_sheet(
+    report: Report, path: Path, name: str, sheet: Sheet, shapes: Sequence[BaseGeometry] | None
+) -> None:
+    records = (dict(zip(sheet.fields, row, strict=True)) for row in sheet.rows)
+    if shapes is not None:
+        polygons = np.fromiter(shapes, object, len(shapes))
+        mixed = shapely.get_type_id(polygons) == shapely.GeometryType.GEOMETRYCOLLECTION
+        polygons[mixed] = [shapely.multipolygons(polygons_of(shape)) for shape in polygons[mixed]]
+        records = (row | {"shape": shape} for row, shape in zip(records, polygons, strict=True))
+    layer = Layer(None if shapes is None else "MultiPolygon", sheet.fields)
+    write_layer(path, name, layer, records, report.result.grid.crs)
+
+
+def _write_outlines(report: Report, path: Path) -> None:
+    ground = [change for change in report.changes if change.kind == GROUND]
+    layers: list[tuple[str, str, list[Change]]] = [("changes", "change_id", report.buildings)]
+    for name, id_field, changes in layers + [(GROUND, "ground_id", ground)] * bool(ground):
+        sheet = rows.outlines(report, changes, id_field)
+        captioned = ([*row, c.row["caption"]] for row, c in zip(sheet.rows, changes, strict=True))
+        sheet = Sheet(sheet.fields | {"caption": str}, captioned)
+        _write_sheet(report, path, name, sheet, [change.shape for change in changes])
+
+
 def write_zone_layers(report: Report, path: Path) -> None:
-    """The zones with their sums, and the report's footprints with `zone_id` and `known`."""
-    crs = report.result.grid.crs
+    """Every zone with its sums, the report's outlines, and the permits that matched nothing."""
     if report.zones:
-        zones = (
-            zone.row() | {"shape": shapely.multipolygons(polygons_of(zone.shape))}
-            for zone in report.zones
-        )
-        write_layer(path, "zones", Layer("MultiPolygon", _ZONE_FIELDS), zones, crs)
-    fields = LAYERS["changes"].fields | {"site": int, "zone_id": str, "known": bool}
-    write_layer(path, "changes", Layer("MultiPolygon", fields), report.footprints, crs)
+        changed = dict.fromkeys(site.zones[0] for site in report.changed_zones)
+        unchanged = [zone for zone in report.zones.all if zone not in changed]
+        shapes = [zone.shape for zone in (*changed, *unchanged)]
+        _write_sheet(report, path, "zones", rows.zones(report, unchanged), shapes)
+    _write_outlines(report, path)
+    if report.permits and (missed := matching.unmatched(report.permits)):
+        _write_sheet(report, path, "unmatched_permits", rows.permits(missed), None)
+
+
+def write_atlas_layers(report: Report, path: Path) -> None:
+    """`pages` has what the print layout's template shows of each card."""
+    pages: list[list[Cell]] = [
+        [
+            site.number,
+            cards.title(report, site),
+            cards.summary(report, site),
+            "\n".join(f"{label}: {text}" for label, text in cards.facts(report, site)),
+            cards.small_print(site),
+        ]
+        for site in report.sites
+    ]
+    fields = {"site": int, "title": str, "summary": str, "facts": str, "small_print": str}
+    _write_sheet(report, path, "pages", Sheet(fields, pages), [site.shape for site in report.sites])
+    _write_outlines(report, path)

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import jinja2
 
+from changecap.reports import cards, overview
 from changecap.reports.content import Report
-from changecap.reports.pictures import KIND_COLOURS, SITE_COLOUR, Painter, Ring
+from changecap.reports.frames import COLOURS, Ring
+from changecap.reports.pictures import Painter, colour_of, legend
 
 
-def _svg_path(rings: Sequence[Ring]) -> str:
-    return "".join("M" + " ".join(f"{x:g} {y:g}" for x, y in ring[:-1]) + "Z" for ring in rings)
+def _svg_path(lines: Sequence[Ring]) -> str:
+    return "".join("M" + " ".join(f"{x:g} {y:g}" for x, y in line) for line in lines)
 
 
 def write_html(report: Report, path: Path) -> None:
@@ -29,9 +31,11 @@ def write_html(report: Report, path: Path) -> None:
     with Painter(report) as painter, path.open("w", encoding="utf-8", errors="replace") as file:
         page = environment.get_template("report.html").generate(
             report=report,
-            overview=painter.overview(),
-            cards=painter.cards(),
-            colours=KIND_COLOURS,
-            site_colour=SITE_COLOUR,
+            painter=painter,
+            cards=cards,
+            overview=overview,
+            colours=COLOURS,
+            colour_of=colour_of,
+            legend=legend(report),
         )
         file.writelines(page)

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from changecap.errors import OutputError
+from changecap.errors import OutputError, OutputExistsError
 from changecap.pipeline.output import spare_inputs
-from changecap.reports import pdf, tables, web_page
-from changecap.reports.content import build_report
+from changecap.reports import matching, overview, tables
+from changecap.reports.content import Report, build_report
 from changecap.reports.options import ReportOptions
+from changecap.reports.pdf import write_pdf
+from changecap.reports.web_page import write_html
+from changecap.reports.workbook import write_xlsx
 from changecap.results.reading import Result
 
-_WRITERS = {
-    ".html": web_page.write_html,
-    ".pdf": pdf.write_pdf,
+Writer = Callable[[Report, Path], None]
+_WRITERS: dict[str, Writer] = {
+    ".html": write_html,
+    ".pdf": write_pdf,
     ".csv": tables.write_csv,
-    ".xlsx": tables.write_xlsx,
+    ".xlsx": write_xlsx,
     ".geojson": tables.write_geojson,
 }
 
@@ -25,45 +30,89 @@ _WRITERS = {
 @dataclass(frozen=True)
 class Written:
     output: str
-    layers: str | None  # the GeoPackage that --zones and --known add
+    layers: str | None  # the GeoPackage that --zones, --known and --register add
     sites: int
     headline: str
     warnings: list[str]
+    unmatched_permits: int = 0
 
 
-def write_report(result: Result, output: Path, options: ReportOptions, overwrite: bool) -> Written:
-    output = Path(os.path.abspath(output.expanduser()))
-    if output.suffix.lower() not in _WRITERS:
-        raise OutputError(f"{output} names no report format. End it in {', '.join(_WRITERS)}.")
-    layers = (
-        output.with_name(f"{output.name}.zones.gpkg") if options.zones or options.known else None
-    )
-    writers = {output: _WRITERS[output.suffix.lower()]}
-    writers |= {layers: tables.write_zone_layers} if layers else {}
-    spare_inputs(writers, (result.path, options.zones, options.known))
+@dataclass(frozen=True)
+class Atlas:
+    """The GeoPackage that a print layout reads, and the words that are the same on each page."""
+
+    output: str
+    pages: int
+    title: str
+    units: str
+    paper: str
+    dates: list[str]
+    images: list[str]
+    footer: str
+    warnings: list[str]
+
+
+def _write_files(result: Result, writers: dict[Path, Writer], options: ReportOptions) -> Report:
+    """Each is written under another name first, so that a failure leaves the old one whole."""
+    spare_inputs(writers, (result.path, options.zones, options.known, options.register))
     for path in writers:
-        if path.exists() and not overwrite:
-            raise OutputError(f"{path} exists. Choose another name, or give --overwrite.")
+        if path.exists() and not options.overwrite:
+            raise OutputExistsError(f"{path} exists. Choose another name, or give --overwrite.")
     report = build_report(result, options)
     partials = {path: path.with_name(f"~{path.name}") for path in writers}
     try:
-        output.parent.mkdir(parents=True, exist_ok=True)
         for path, write in writers.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             partials[path].unlink(missing_ok=True)
             write(report, partials[path])
         for path, partial in partials.items():
             partial.replace(path)
     except OSError as error:
         raise OutputError(
-            f"{output} cannot be written ({error}). Close it where it is open, "
-            "or choose another folder."
+            f"{path} cannot be written ({error.strerror or error}). Close it where it is open, "
+            "make room on its disk, or choose another folder."
         ) from error
     finally:
         for partial in filter(os.path.isfile, partials.values()):
             partial.unlink()
-    notices = report.notices + [report.cards_note] * (
-        bool(report.cards_note) and output.suffix in (".html", ".pdf")
-    )
+    return report
+
+
+def write_report(result: Result, output: Path, options: ReportOptions) -> Written:
+    output = Path(os.path.abspath(output.expanduser()))
+    suffix = output.suffix.lower()
+    if suffix not in _WRITERS:
+        raise OutputError(f"{output} names no report format. End it in {', '.join(_WRITERS)}.")
+    writers, layers = {output: _WRITERS[suffix]}, None
+    if options.zones or options.known or options.register:
+        layers = output.with_name(f"{output.name}.zones.gpkg")
+        writers[layers] = tables.write_zone_layers
+    report = _write_files(result, writers, options)
+    warnings = report.cautions + report.notes
+    if report.cards_note and suffix in (".html", ".pdf"):
+        warnings.append(report.cards_note)
     return Written(
-        str(output), str(layers) if layers else None, len(report.sites), report.headline, notices
+        str(output),
+        str(layers) if layers else None,
+        len(report.sites),
+        overview.headline(report),
+        warnings,
+        len(matching.unmatched(report.permits)) if report.permits else 0,
+    )
+
+
+def write_atlas(result: Result, output: Path, options: ReportOptions) -> Atlas:
+    report = _write_files(result, {output: tables.write_atlas_layers}, options)
+    sources = [report.open_source(date) for date in range(len(report.dates))]
+    images = [source.path if source else "" for source in sources]
+    return Atlas(
+        str(output),
+        len(report.sites),
+        options.title,
+        options.units,
+        report.paper,
+        report.date_labels,
+        images,
+        f"{overview.subtitle(report)}. Counts and areas are measured from outlines. {report.terms}",
+        report.cautions + report.notes,
     )

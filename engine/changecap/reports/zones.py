@@ -1,112 +1,182 @@
-"""Change summed by the user's polygons, and change that permits already account for."""
+"""The user's parcels or wards, and which of them each change lies in."""
 
 from __future__ import annotations
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
+from changecap.arrays import Integers, Mask, Shapes
 from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
-from changecap.imagery.vectors import read_features
+from changecap.imagery.vector_files import closed_outlines
+from changecap.imagery.vectors import Features, mended, read_features
+from changecap.reports import zone_fields
+from changecap.reports.changes import GROUND, TILE, Change, metre_on, outline_of, shapes_of
 from changecap.reports.options import ReportOptions
-from changecap.results.reading import Row
-from changecap.results.schema import KINDS
 
-_ID_FIELDS = ("zone_id", "parcel_id", "parcel", "apn", "ward", "name", "id", "code")
+if TYPE_CHECKING:
+    from changecap.reports.permits import Permit
+
+# Parcel lines and roofs lie a metre or two apart, so a lesser part of an outline is a sliver.
+_LEAST_M2, _LEAST_GROUND_M2, _LEAST_WIDTH_M = 30, 100, 4
+_LARGEST_USUAL_PARCEL_M2 = 200_000
+
+
+@dataclass(eq=False, slots=True)
+class Zone:
+    zone_id: str
+    shape: BaseGeometry
+    row: int  # of the file, for its columns
+    permits: list[Permit] = field(default_factory=list)  # whether they count or not
 
 
 @dataclass
-class Zone:
-    zone_id: str
-    shape: Any
-    area_m2: float
-    footprints: list[Row] = field(default_factory=list)  # those that lie mostly in it
-    m2_by_kind: dict[str, float] = field(default_factory=lambda: dict.fromkeys(KINDS, 0.0))
+class Zones:
+    all: list[Zone]
+    id_field: str
+    columns: dict[str, list[str]]  # those that are carried through
+    address_field: str
+    are_parcels: bool
+    warnings: list[str]
 
-    def row(self) -> Row:
-        changed = sum(self.m2_by_kind.values())
-        return {
-            "zone_id": self.zone_id,
-            "footprints": len(self.footprints),
-            "changed_m2": round(changed, 1),
-            **{f"{kind}_m2": round(self.m2_by_kind[kind], 1) for kind in KINDS},
-            "changed_percent": round(100 * changed / self.area_m2, 2),
-        }
+    @property
+    def noun(self) -> str:
+        return "parcel" if self.are_parcels else "zone"
 
+    @cached_property
+    def shapes(self) -> Shapes:
+        return np.fromiter((zone.shape for zone in self.all), object, len(self.all))
 
-def _text(value: Any) -> str:
-    if isinstance(value, float):  # an integer column with gaps is read as floats
-        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
-    return "" if value is None else str(value)
+    def meeting(self, shapes: Shapes) -> tuple[Integers, Integers]:
+        """Each pair of a shape and a zone that meet. Asked this way round, GEOS indexes the
+        zone's edges, which a ward of 20,000 vertices needs."""
+        zones, found = shapely.STRtree(shapes).query(self.shapes, "intersects")
+        order = np.argsort(found, kind="stable")
+        return found[order], zones[order]
 
+    def values(self, zone: Zone) -> dict[str, str]:
+        return {name: column[zone.row] for name, column in self.columns.items()}
 
-def _zone_ids(attributes: Sequence[dict[str, Any]], options: ReportOptions) -> list[str]:
-    names = {name.lower(): name for row in attributes for name in row}
-    if options.zone_field and options.zone_field.lower() not in names:
-        raise VectorError(
-            f"{options.zones} has no field {options.zone_field}. Use one of: "
-            f"{', '.join(names.values())}."
-        )
-    filled = [name for name in names if any(_text(row.get(names[name])) for row in attributes)]
-    likely = [name for name in _ID_FIELDS if name in filled]
-    chosen = names.get(options.zone_field.lower() or next(iter(likely + filled), ""), "")
-    return [_text(row.get(chosen)) or f"#{number}" for number, row in enumerate(attributes, 1)]
+    def title(self, zone: Zone) -> str:
+        address = self.columns[self.address_field][zone.row] if self.address_field else ""
+        return address or f"{self.noun.capitalize()} {zone.zone_id}"
 
 
-def sum_by_zone(footprints: Sequence[Row], grid: Grid, options: ReportOptions) -> list[Zone]:
-    """A footprint's area is shared among the zones it lies in; it takes the id of its main one."""
-    assert options.zones  # nosec B101
-    features = read_features(options.zones, grid.crs)
-    parts: dict[str, list[Any]] = {}
-    for zone_id, shape in zip(
-        _zone_ids(features.attributes, options), features.shapes, strict=True
-    ):
-        if shape.area > 0:
-            parts.setdefault(zone_id, []).append(shape)
-    if not parts:
-        raise VectorError(
-            f"{options.zones} has no polygons on this imagery. Give parcels, wards or the like."
-        )
-    shapes = [own[0] if len(own) == 1 else shapely.union_all(own) for own in parts.values()]
-    unit_m2 = (grid.pixel_m / grid.pixel) ** 2
+def _polygons(features: Features) -> Shapes:
+    if shapely.area(features.shapes).any():
+        return features.shapes
+    return mended(closed_outlines(features.shapes))
+
+
+def read_zones(path: str, grid: Grid, options: ReportOptions) -> Zones:
+    features = read_features(
+        path,
+        grid.crs,
+        outline_of(grid),
+        fields=zone_fields.wanted(options),
+        own_crs=options.zones_crs,
+        crs_flag="--zones-crs",
+        encoding=options.encoding,
+    )
+    shapes, warnings = _polygons(features), list(features.warnings)
+    areas = shapely.area(shapes)
+    if not areas.any():
+        raise VectorError(f"{path} has no polygons. Give parcels, wards or the like.")
+    id_field = zone_fields.id_field(features, options.zone_field, warnings)
+    ids = features.columns.get(id_field) or [""] * len(shapes)
+    rows_by_id = defaultdict(list)
+    for row in np.flatnonzero(areas).tolist():
+        rows_by_id[ids[row] or f"#{row + 1}"].append(row)
     zones = [
-        Zone(zone_id, shape, shape.area * unit_m2)
-        for zone_id, shape in zip(parts, shapes, strict=True)
+        Zone(name, shapes[rows[0]] if len(rows) == 1 else shapely.union_all(shapes[rows]), rows[0])
+        for name, rows in rows_by_id.items()
     ]
-    tree = shapely.STRtree(shapes)
-    for footprint in footprints:
-        shape = footprint["shape"]
-        near = np.sort(tree.query(shape, "intersects"))
-        shares = shapely.area(shapely.intersection(tree.geometries[near], shape)) / shape.area
-        for index, share in zip(near, shares, strict=True):
-            zones[index].m2_by_kind[footprint["kind"]] += float(share * footprint["area_m2"])
-        if shares.any():
-            home = zones[near[shares.argmax()]]
-            home.footprints.append(footprint)
-            footprint["zone_id"] = home.zone_id
-    return zones
+    carried = [features.field(name) for name in options.zone_columns]
+    address = zone_fields.address_field(carried) or zone_fields.address_field(features.columns)
+    carried += [address] if address and address not in carried else []
+    kind = options.zone_kind
+    if kind == "auto":
+        usual_m2 = np.median(areas[areas > 0]) / metre_on(grid) ** 2
+        by_size = "parcel" if usual_m2 < _LARGEST_USUAL_PARCEL_M2 else "zone"
+        kind = zone_fields.kind_named(id_field) or ("parcel" if options.known_key else by_size)
+    columns = {name: features.columns[name] for name in carried}
+    return Zones(zones, id_field, columns, address, kind == "parcel", warnings)
 
 
-def mark_known(
-    tiles: Sequence[Row], footprints: Sequence[Row], grid: Grid, options: ReportOptions
-) -> None:
-    """A polygon accounts for what lies half in it; a point, for the nearest footprint in reach."""
-    assert options.known  # nosec B101
-    permits = read_features(options.known, grid.crs).shapes
-    areas, points = permits[shapely.area(permits) > 0], permits[shapely.area(permits) == 0]
-    with_footprint = {footprint["tile_id"] for footprint in footprints}
-    bare = [tile for tile in tiles if tile["tile_id"] not in with_footprint]
-    tree = shapely.STRtree(areas)
-    for row in (*footprints, *bare):
-        cover = shapely.union_all(areas[tree.query(row["shape"], "intersects")])
-        row["known"] = (cover & row["shape"]).area >= 0.5 * row["shape"].area
-    reach = max(1e-9, options.known_distance * grid.pixel / grid.pixel_m)
-    for rows, distance in ((footprints, reach), (bare, 1e-9)):
-        tree = shapely.STRtree([row["shape"] for row in rows])
-        for index in tree.query_nearest(shapely.get_parts(points), distance)[1]:
-            rows[index]["known"] = True
+def is_substantial(shapes: Shapes, least_m2: float, metre: float) -> Mask:
+    """Whether each is more than a sliver: large enough, and somewhere wide enough."""
+    large = shapely.area(shapes) >= least_m2 * metre**2
+    cores = shapely.buffer(shapes[large], -_LEAST_WIDTH_M / 2 * metre, join_style="mitre")
+    large[large] = ~shapely.is_empty(cores)
+    return large
+
+
+def _cut(
+    change: Change, zones: Sequence[Zone | None], parts: Shapes, metre: float, parcels: bool
+) -> list[Change]:
+    """One piece for each zone that holds a real part. Slivers go to the largest piece."""
+    shares = shapely.area(parts) / change.shape.area
+    if shares.sum() < 0.999:
+        outside = change.shape - shapely.union_all(parts)
+        zones, parts = [*zones, None], np.append(parts, np.array([outside]))
+        shares = np.append(shares, outside.area / change.shape.area)
+    main = int(shares.argmax())
+    lesser = np.flatnonzero(np.arange(len(parts)) != main)
+    least_m2 = _LEAST_GROUND_M2 if change.kind == GROUND else _LEAST_M2
+    others = lesser[is_substantial(parts[lesser], least_m2, metre)]
+    if not len(others):
+        change.zone = zones[main]
+        return [change]
+    shares[main] = max(shares[main], 1 - shares[others].sum())
+    # Neighbours' roofs run together in one outline; stacked flats, or wards, share one building.
+    apart = parcels and change.is_building and shares.sum() < 1.5
+    return [
+        replace(
+            change,
+            zone=zones[n],
+            part=int(n) + 1 if apart and zones[n] and n != main else 0,
+            shape=parts[n],
+            area_m2=float(shares[n] * change.area_m2),
+        )
+        for n in (main, *others)
+    ]
+
+
+def assign(changes: Sequence[Change], zones: Zones, grid: Grid) -> list[Change]:
+    """The changes with their zones, cut where one reaches well into several."""
+    shapes, metre = shapes_of(changes), metre_on(grid)
+    tiles = np.array([change.kind == TILE for change in changes], bool)
+    # A tile without outlines says where in a ward, but not on which parcel.
+    shapes[tiles] = None if zones.are_parcels else shapely.centroid(shapes[tiles])
+    found, met = zones.meeting(shapes)
+    borders = zones.shapes[met]
+    intricate = borders[shapely.get_num_coordinates(borders) > 50]
+    shapely.prepare(intricate)
+    crossing = ~shapely.covers(borders, shapes[found])
+    parts = shapes[found]
+    parts[crossing] = shapely.intersection(parts[crossing], borders[crossing])
+    starts = np.searchsorted(found, np.arange(len(changes) + 1))
+    # Most outlines lie in one zone but for a small corner, and need no closer look.
+    areas = shapely.area(parts)
+    largest = np.zeros(len(changes))
+    np.maximum.at(largest, found, areas)
+    rest = np.maximum(np.bincount(found, areas, len(changes)), shapely.area(shapes)) - largest
+    plain = tiles | (rest < np.minimum(_LEAST_M2 * metre**2, largest))
+    for index in np.flatnonzero(plain[found] & (areas == largest[found])).tolist():
+        changes[found[index]].zone = zones.all[met[index]]
+    pieces = []
+    for index, change in enumerate(changes):
+        if plain[index] or starts[index] == starts[index + 1]:
+            pieces.append(change)
+        else:
+            own = slice(starts[index], starts[index + 1])
+            sharing = [zones.all[n] for n in met[own]]
+            pieces += _cut(change, sharing, parts[own], metre, zones.are_parcels)
+    return pieces

@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time
+from datetime import datetime, time
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\u200b\ufeff]")
 _WORD = re.compile(r"[^\W_]+")
@@ -22,6 +22,8 @@ def text(value: object) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):
             return ""
+        if abs(value) > 2**53:  # its last digits are lost, and must not pass for an id's
+            return f"{value:.14E}"
         return str(int(value) if value.is_integer() else value)
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()

@@ -1,196 +1,186 @@
-import csv
+"""What reports list: reviews, edits, formats, and the files that they are made from."""
+
 import json
+import os
 import shutil
 
+import numpy as np
 import openpyxl
-import pyogrio
-import pypdf
+import pyogrio.raw
 import pytest
 import shapely
 
 import changecap
-from changecap.errors import InputError
+from changecap.errors import InputError, OutputError
 from changecap.imagery.projection import project_shapes
 from changecap.reports.tables import _in_degrees
-from tests.helpers import CRS, edit, pixel_box, rows, write_shapes
+from tests.helpers import CRS, ROOT, edit, pixel_box, rows, write_raster, write_shapes
+from tests.town import BUILT, CHANGED, picture
 
 NOTE = '=1+1 <script>alert("x")</script> Łódź 新建 & <b>'
+RELEASED_COLUMNS = (
+    "site caption caption_source scene_before scene_after score changed_m2 footprints "
+    "appeared_m2 removed_m2 altered_m2 latitude longitude review review_note zone_id known tile_ids"
+).split()
 
 
-def table(result, **options):
-    path = changecap.report(result, result.with_suffix(".csv"), overwrite=True, **options).output
-    with open(path, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+def draw(result, layer, shape, **fields):
+    """As QGIS's own digitizing tools would."""
+    columns = [np.array([value], object) for value in fields.values()]
+    wkb = shapely.to_wkb([shapely.MultiPolygon([shape])])
+    kind = {"geometry_type": "MultiPolygon", "crs": CRS}
+    pyogrio.raw.write(result, wkb, columns, list(fields), layer=layer, append=True, **kind)
 
 
-def tile_ids(result, **options):
-    return sorted(int(n) for row in table(result, **options) for n in row["tile_ids"].split())
+def fid_of(town, house):
+    centre = pixel_box(*BUILT[house]).centroid
+    return next(row["fid"] for row in rows(town.result, "changes") if row["shape"].contains(centre))
 
 
-def pdf_text(result, **options):
-    path = changecap.report(result, result.with_suffix(".pdf"), overwrite=True, **options).output
-    return "\n".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
+def test_all_tables_hold_the_same_sites(town):
+    (site,) = town.rows()
+    assert list(site)[: len(RELEASED_COLUMNS)] == RELEASED_COLUMNS
+    assert (site["tile_ids"], site["footprints"], site["review"]) == ("1 2 3", "7", "unreviewed")
+    assert int(site["site_id"]) == rows(town.result, "sites")[0]["site_id"]
+    total = sum(row["area_m2"] for row in rows(town.result, "changes"))
+    assert float(site["changed_m2"]) == pytest.approx(total, abs=0.1)
+    assert (site["before_image"], site["after_image"]) == ("before.tif", "after.tif")
+    (feature,) = json.loads(town.write("geojson").read_text("utf-8"))["features"]
+    shape = shapely.geometry.shape(feature["geometry"])
+    assert shape.contains(shapely.Point(float(site["longitude"]), float(site["latitude"])))
+    ground = project_shapes(shape, "EPSG:4326", CRS)
+    assert ground.hausdorff_distance(pixel_box(0, 0, 768, 256)) < 0.05
+    sheets = town.sheets()
+    assert feature["properties"]["summary"] == sheets["Sites"][0]["summary"] == site["summary"]
+    assert len(sheets["Footprints"]) == 7
+    facts = {row["fact"]: row["value"] for row in sheets["Summary"]}
+    assert "after.tif" in facts["After"] and facts["Result"] == "town.gpkg"
+    assert "A stand-in for tests." in facts["Change model"] and "Scene model" not in facts
 
 
-def test_all_tables_hold_the_same_sites(result):
-    sites = table(result, sort="area")
-    assert [(s["site"], s["tile_ids"], s["caption_source"]) for s in sites] == [
-        ("1", "3 4 7", "machine-written"),
-        ("2", "9", "machine-written"),
-    ]
-    assert sum(float(s["changed_m2"]) for s in sites) == pytest.approx(
-        sum(f["area_m2"] for f in rows(result, "changes")), abs=0.2
-    )
-    changecap.report(result, result.with_suffix(".geojson"), sort="area")
-    features = json.loads(result.with_suffix(".geojson").read_text("utf-8"))["features"]
-    assert [f["properties"]["caption"] for f in features] == [s["caption"] for s in sites]
-    shape = shapely.geometry.shape(features[1]["geometry"])
-    assert shape.contains(shapely.Point(float(sites[1]["longitude"]), float(sites[1]["latitude"])))
-    assert (
-        project_shapes(shape, "EPSG:4326", CRS).hausdorff_distance(pixel_box(0, 512, 256, 768))
-        < 0.05
-    )
-    changecap.report(result, result.with_suffix(".xlsx"), sort="area")
-    assert [
-        line[1] for line in openpyxl.load_workbook(result.with_suffix(".xlsx"))["Sites"].values
-    ][1:] == [s["caption"] for s in sites]
-
-
-def test_reviews_count(result):
-    edit(result, "UPDATE tiles SET review = 'rejected' WHERE tile_id = 4")
-    edit(
-        result,
-        "UPDATE tiles SET review = 'accepted', review_caption = 'a barn went' WHERE tile_id = 9",
-    )
-    edit(result, "UPDATE tiles SET review = 'missed' WHERE tile_id = 1")
-    edit(
-        result,
-        "UPDATE changes SET review = 'rejected' WHERE fid = (SELECT min(fid) FROM changes WHERE "
-        "tile_id = 3)",
-    )
-    kept = [f for f in rows(result, "changes") if f["tile_id"] != 4 and not f["review"]]
-    sites = {site["tile_ids"]: site for site in table(result)}
-    assert set(sites) == {"3 7", "9", "1"}
-    assert sum(int(site["footprints"]) for site in sites.values()) == len(kept)
-    assert (sites["9"]["caption"], sites["9"]["review"], sites["1"]["review"]) == (
-        "a barn went",
-        "accepted",
-        "missed",
-    )
-    assert tile_ids(result, accepted_only=True) == [1, 9]
-    edit(result, "UPDATE tiles SET change_score = 0.6 WHERE tile_id = 7")
-    assert tile_ids(result, min_score=0.65) == [1, 3, 9]
-
-
-def test_notes_stay_text_in_every_format(result):
-    edit(result, "UPDATE tiles SET review_note = ? WHERE tile_id = 9", NOTE)
-    assert f"'{NOTE}" in [site["review_note"] for site in table(result)]
-    changecap.report(result, result.with_suffix(".xlsx"), title="=2+2")
-    cells = [
-        cell
-        for sheet in openpyxl.load_workbook(result.with_suffix(".xlsx"))
-        for line in sheet.rows
-        for cell in line
-    ]
-    assert {NOTE, "=2+2"} <= {cell.value for cell in cells} and all(
-        cell.data_type != "f" for cell in cells
-    )
-    text = pdf_text(result, title="<i>Año", max_cards=2)
-    assert all(part in text for part in ("<i>Año", "<script>", "Łódź", "新建", "research use only"))
-
-
-def test_the_page_works_in_a_browser(result):
-    from playwright.sync_api import sync_playwright
-
-    browser = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or pytest.skip("there is no Chromium")
-    )
-    edit(result, "UPDATE tiles SET review_note = ? WHERE tile_id = 9", NOTE)
-    changecap.report(result, result.with_suffix(".html"), title=NOTE, sort="area")
-    with sync_playwright() as playwright:
-        page, surprises = playwright.chromium.launch(executable_path=browser).new_page(), []
-        for event in ("dialog", "pageerror"):
-            page.on(event, lambda what: surprises.append(what))
-        page.on(
-            "request", lambda request: request.url.startswith("http") and surprises.append(request)
+def test_reviews_count(town):
+    edit(town.result, "UPDATE tiles SET review = 'rejected' WHERE tile_id = 1")
+    for house, verdict in (("no permit", "accepted"), ("2 m over the line", "check")):
+        edit(
+            town.result, "UPDATE changes SET review = ? WHERE fid = ?", verdict, fid_of(town, house)
         )
-        page.goto(result.with_suffix(".html").as_uri())
-        assert page.inner_text("h1") == NOTE
-        page.click(".marker[href='#site-2']")
-        assert NOTE in page.inner_text("article:target")
-        picture = page.locator("#site-2 figure > svg").nth(1)
-        after = picture.screenshot()
-        page.locator("#site-2 .slider").fill("100")
-        assert picture.screenshot() != after
-        page.fill("#search", "ŁODZ")
-        assert (
-            page.locator("article:visible").count() == 1 and page.inner_text("#shown") == "1 of 2"
-        )
-        page.fill("#search", "")
-        page.select_option("#kind", "appeared")
-        assert page.locator("article:visible").get_attribute("id") == "site-1"
-    assert not surprises
-
-
-def test_zones_share_out_the_area(result, tmp_path):
-    shapes = [
-        pixel_box(0, 0, 700, 768),
-        pixel_box(700, 0, 1024, 300),
-        pixel_box(700, 300, 1024, 768),
-        pixel_box(2000, 0, 2100, 9),
-    ]
-    wards = [project_shapes(shape, CRS, "EPSG:4326") for shape in shapes]
-    zones = write_shapes(
-        tmp_path / "w.geojson", wards, "EPSG:4326", [{"Ward": f"W{n}"} for n in (10, 2, 3, 4)]
-    )
-    assert [site["zone_id"] for site in table(result, zones=zones, per_zone=True, sort="zone")] == [
-        "W2",
-        "W3",
-        "W10",
-    ]
-    layers = tmp_path / "result.csv.zones.gpkg"
-    sums = pyogrio.raw.read(layers, "zones", columns=["changed_m2"])[3][0]
-    footprints = shapely.union_all([f["shape"] for f in rows(result, "changes")])
-    assert list(sums) == pytest.approx([(footprints & shape).area for shape in shapes], abs=0.5)
-    assert set(pyogrio.raw.read(layers, "changes", columns=["zone_id"])[3][0]) == {
-        "W2",
-        "W3",
-        "W10",
+    parcels = town.by_parcel()
+    assert {pin: row["review"] for pin, row in parcels.items()} == {
+        "00003": "accepted",
+        "00004": "check",
+        **dict.fromkeys(("00006", "00007", "00020"), "unreviewed"),
     }
-    assert "W10" in pdf_text(result, zones=zones)
-    with pytest.raises(InputError, match="no field parcel.*Ward"):
-        table(result, zones=zones, zone_field="parcel")
+    assert list(town.by_parcel(accepted_only=True)) == ["00003"]
+    assert "Review needs a visit" in " ".join(town.pages(**town.parcels))
+    edit(town.result, "UPDATE tiles SET change_score = 0.6 WHERE tile_id = 2")
+    assert sorted(town.by_parcel(min_score=0.65)) == ["00003", "00020"]
 
 
-def test_known_changes_can_be_hidden(result, tmp_path):
-    footprints = rows(result, "changes")
-    house = next(f for f in footprints if f["tile_id"] == 3)
-    known = write_shapes(
-        tmp_path / "permits.geojson", [pixel_box(0, 512, 256, 768), house["shape"].centroid]
-    )
-    assert {site["tile_ids"]: site["known"] for site in table(result, known=known)} == {
-        "9": "yes",
-        "3 4 7": "partly",
-    }
-    (rest,) = table(result, known=known, hide_known=True)
-    assert int(rest["footprints"]) == sum(f["tile_id"] != 9 for f in footprints) - 1
+def test_a_missed_tile_is_listed_with_the_reviewer_s_words(result):
+    edit(result, "UPDATE tiles SET review = 'missed', review_caption = 'a barn' WHERE tile_id = 1")
+    changecap.report(result, result.with_suffix(".geojson"), accepted_only=True)
+    (feature,) = json.loads(result.with_suffix(".geojson").read_text("utf-8"))["features"]
+    site = feature["properties"]
+    assert (site["tile_ids"], site["caption"], site["review"]) == ("1", "a barn", "missed")
 
 
-def test_left_out_cards_are_counted(result):
-    assert "1 site left out" in pdf_text(result, max_cards=1)
+def test_drawn_outlines_and_ground_are_reported_as_they_are_now(town):
+    draw(town.result, "changes", pixel_box(16, 160, 36, 180), kind="appeared")
+    draw(town.result, "ground", pixel_box(324, 140, 380, 240))
+    parcels = town.by_parcel(min_score=0.5)
+    assert parcels["00012"]["summary"] == "1 new building, 100 m²"
+    assert parcels["00012"]["review"] == "accepted"
+    assert parcels["00017"]["summary"] == "1,400 m² of ground changed"
+    assert list(parcels)[-1] == "00017" and "00017" not in town.by_parcel(buildings_only=True)
+    assert town.sheets()["Ground"][0]["area_m2"] == 1400
+    assert "1 outline drawn by a reviewer" in " ".join(town.pages(**town.parcels))
 
 
-def test_no_change_and_moved_imagery_still_report(pair, tmp_path, out):
-    copies = [shutil.copy(pair[1], tmp_path / name) for name in ("a.tif", "b.tif")]
-    changecap.caption(*copies, out, scenes="none")
-    assert "No change was found" in pdf_text(out) and table(out) == []
-    copies[0].unlink()
-    assert "a.tif has moved" in changecap.report(out, tmp_path / "r.html").warnings[0]
-    assert changecap.report(out, tmp_path / "r.html", overwrite=True, before=pair[1]).warnings == []
+def test_an_outline_with_a_stray_spike_meets_a_permit(town):
+    corners = [(16, 160), (36, 160), (36, 180), (60, 180), (36, 180), (16, 180)]
+    spiked = shapely.Polygon([pixel_box(x, y, x, y).bounds[:2] for x, y in corners])
+    assert shapely.make_valid(spiked).geom_type == "GeometryCollection"
+    draw(town.result, "changes", spiked, kind="appeared")
+    known = write_shapes(town.folder / "p.geojson", [pixel_box(20, 164, 24, 168).centroid])
+    footprints = town.sheets(known=known)["Footprints"]
+    assert [row["area_m2"] for row in footprints if row["known"]] == [100]
+
+
+def test_a_format_1_result_is_reported_whole_and_left_alone(tmp_path):
+    old = shutil.copy(ROOT / "tests" / "data" / "format-1.gpkg", tmp_path)
+    with open(old, "rb") as file:
+        stored = file.read()
+    changecap.report(old, tmp_path / "r.xlsx")
+    listed = list(openpyxl.load_workbook(tmp_path / "r.xlsx")["Footprints"].values)[1:]
+    standing = [row for row in rows(old, "changes") if row["outcome"] != "rejected"]
+    assert standing and sorted(row[0] for row in listed) == [row["change_id"] for row in standing]
+    with open(old, "rb") as file:
+        assert file.read() == stored
+
+
+def test_notes_stay_text_in_every_format(town):
+    edit(town.result, "UPDATE tiles SET review_note = ? WHERE tile_id = 3", NOTE)
+    assert town.rows()[0]["review_note"] == f"'{NOTE}"
+    book = openpyxl.load_workbook(town.write("xlsx", title="=2+2\x07"))
+    cells = [cell for sheet in book for line in sheet.rows for cell in line]
+    assert {NOTE, "=2+2 "} <= {cell.value for cell in cells}
+    assert all(cell.data_type != "f" for cell in cells)
+    text = " ".join(town.pages(title="<i>Año"))
+    assert all(part in text for part in ("<i>Año", "<script>", "Łódź", "新建"))
+
+
+def test_us_units(town):
+    row = town.by_parcel(units="us")["00000"]
+    assert int(row["changed_sqft"]) == pytest.approx(float(row["changed_m2"]) * 10.7639, abs=1)
+    assert row["summary"] == f"1 new building, {int(row['changed_sqft']):,} sq ft"
+
+
+def test_sorting(town):
+    assert list(town.by_parcel(sort="zone")) == CHANGED
+    assert next(iter(town.by_parcel(sort="area"))) == "00003"
+
+
+def test_moved_or_replaced_imagery_is_noticed(stand_in, tmp_path, out):
+    images = [write_raster(tmp_path / name, picture()) for name in ("a.tif", "b.tif")]
+    changecap.caption(*images, out, model=stand_in, scenes="none")
+
+    def warnings(**options):
+        written = changecap.report(out, tmp_path / "r.html", overwrite=True, **options)
+        assert written.headline == "No change was found."
+        return " ".join(written.warnings)
+
+    assert warnings() == ""
+    moved = images[0].rename(tmp_path / "c.tif")
+    assert "a.tif has moved" in warnings() and warnings(before=moved) == ""
+    write_raster(images[1], picture(*BUILT.values()))
+    assert "no pictures of “After”" in warnings(before=moved) and "b.tif" in warnings(before=moved)
     with pytest.raises(InputError, match="--overwrite"):
         changecap.report(out, tmp_path / "r.html")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on a file's size to set")
+@pytest.mark.parametrize("suffix", ["xlsx", "pdf", "html", "csv"])
+def test_a_full_disk_leaves_the_old_report(town, suffix, monkeypatch):
+    import resource
+
+    from changecap.reports import writing
+
+    old = town.write(suffix, **town.parcels).read_bytes()
+    limits, build = resource.getrlimit(resource.RLIMIT_FSIZE), writing.build_report
+
+    def build_then_fill_the_disk(*arguments):
+        report = build(*arguments)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
+        return report
+
+    monkeypatch.setattr(writing, "build_report", build_then_fill_the_disk)
+    with pytest.raises(OutputError, match="make room"):
+        try:
+            town.write(suffix, **town.parcels)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (town.folder / f"report.{suffix}").read_bytes() == old
+    assert not list(town.folder.glob("~*"))
 
 
 def test_geojson_is_cut_at_the_antimeridian():

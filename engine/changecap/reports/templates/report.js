@@ -3,17 +3,18 @@ const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase
 const cards = [...document.querySelectorAll("article")].map((element) => ({
   element,
   marker: document.querySelector(`.marker[href="#${element.id}"]`),
-  text: plain([...element.querySelectorAll(".caption, dd")].map((part) => part.textContent).join(" ")),
+  text: plain([...element.querySelectorAll("h3, .summary, dd")].map((part) => part.textContent).join(" ")),
 }));
 
 function filter() {
   const words = plain(byId("search").value).split(/\s+/);
   for (const { element, marker, text } of cards) {
-    const { score, review, kinds } = element.dataset;
+    const { score, review, kinds, permit } = element.dataset;
     element.hidden = !(
       words.every((word) => text.includes(word)) &&
       Number(score) >= Number(byId("score").value) &&
       ["", review].includes(byId("review").value) &&
+      ["", permit].includes(byId("permit")?.value ?? "") &&
       kinds.includes(byId("kind").value)
     );
     marker.style.display = element.hidden ? "none" : "";

@@ -1,0 +1,148 @@
+"""The things that a report is about, read from a result with the reviews and filters applied."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from changecap.arrays import Shapes
+from changecap.imagery.grid import Grid
+from changecap.reports.options import ReportOptions
+from changecap.results import reviews
+from changecap.results.reading import Result, Row
+from changecap.results.schema import CHANGED, KINDS, MISSED, REJECTED, REVIEWER
+
+if TYPE_CHECKING:
+    from changecap.reports.permits import Permit
+    from changecap.reports.zones import Zone
+
+GROUND, TILE = "ground", "tile"
+
+
+@dataclass(eq=False, slots=True)
+class Change:
+    """A building, a patch of ground, or a changed tile that has neither.
+
+    An outline that reaches well into two zones is two of these, with the same `row`.
+    """
+
+    row: Row
+    tile: Row | None  # None for an outline drawn outside all tiles
+    kind: str  # a building's kind, GROUND or TILE
+    shape: BaseGeometry
+    area_m2: float
+    zone: Zone | None = None
+    part: int = 0  # differs among the houses of an outline that joins those of several parcels
+    permits: tuple[Permit, ...] = ()  # those that account for it
+    known: bool = False
+    register: str = ""
+    unrecorded_m2: float | None = None
+    recorded: BaseGeometry | None = None
+
+    @property
+    def is_building(self) -> bool:
+        return self.kind in KINDS
+
+    @property
+    def is_rejected(self) -> bool:
+        return bool(self.row["outcome"] == REJECTED)
+
+    @property
+    def persists(self) -> bool:
+        return bool(self.row.get("persists") != 0)
+
+    @property
+    def is_overhang(self) -> bool:
+        """A tile whose change is the edge of a building that belongs to its neighbour."""
+        return self.kind == TILE and bool(self.row["changed_m2"]) and self.row["outcome"] != MISSED
+
+    @property
+    def noun(self) -> str:
+        return {GROUND: "patches of ground", TILE: "tiles"}.get(self.kind, "footprints")
+
+
+def shapes_of(changes: Sequence[Change]) -> Shapes:
+    return np.fromiter((change.shape for change in changes), object, len(changes))
+
+
+def outline_of(grid: Grid) -> BaseGeometry:
+    size = grid.tile_size
+    return shapely.box(
+        grid.left, grid.top - grid.rows * size, grid.left + grid.columns * size, grid.top
+    )
+
+
+def metre_on(grid: Grid) -> float:
+    """One metre in the map's unit."""
+    return grid.pixel / grid.pixel_m
+
+
+def read_changes(result: Result) -> list[Change]:
+    """All of them, the rejected too."""
+    tiles = result.rows(
+        "tiles",
+        "status = ? OR outcome <> '' OR tile_id IN "
+        "(SELECT tile_id FROM changes UNION SELECT tile_id FROM ground)",
+        CHANGED,
+    )
+    by_id = {tile["tile_id"]: tile for tile in tiles}
+    changes = [
+        Change(
+            row, by_id.get(row["tile_id"]), row.get("kind", GROUND), row["shape"], row["area_m2"]
+        )
+        for layer in ("changes", "ground")
+        for row in result.rows(layer)
+        if row["area_m2"]
+    ]
+    outlined = {change.row["tile_id"] for change in changes if not change.is_rejected}
+    return changes + [
+        Change(tile, tile, TILE, tile["shape"], 0.0)
+        for tile in tiles
+        if tile["tile_id"] not in outlined
+        and (reviews.shows_change(tile) or tile["outcome"] == REJECTED)
+    ]
+
+
+def _objection(change: Change, options: ReportOptions) -> str:
+    row, tile = change.row, change.tile
+    if change.is_rejected:
+        return "rejected"
+    if options.accepted_only and not reviews.is_confirmed(row):
+        return "unreviewed"
+    if options.min_score and tile and (tile["change_score"] or 0) < options.min_score:
+        unscored = row.get("origin") == REVIEWER or tile["outcome"] == MISSED
+        if not unscored:
+            return "low-scoring"
+    if options.hide_known and change.known:
+        return "permitted"
+    return "other" if options.buildings_only and not change.is_building else ""
+
+
+def select(changes: Sequence[Change], options: ReportOptions) -> tuple[list[Change], Counter[str]]:
+    """Those to report, and the number left out for each reason."""
+    kept, left_out = [], Counter[str]()
+    for change in changes:
+        if why := _objection(change, options):
+            left_out[f"{why} {change.noun}"] += 1
+        else:
+            kept.append(change)
+    return kept, left_out
+
+
+def total_m2(changes: Sequence[Change]) -> float:
+    """Zones can overlap, as flats do; an outline in two of them still counts once."""
+    sums: dict[int, float] = {}
+    for change in changes:
+        so_far = sums.get(id(change.row), 0.0)
+        sums[id(change.row)] = min(so_far + change.area_m2, change.row.get("area_m2", 0.0))
+    return sum(sums.values())
+
+
+def count_of(changes: Sequence[Change]) -> int:
+    return len({(id(change.row), change.part) for change in changes})

@@ -1,0 +1,133 @@
+"""The changed parcels with their permits, for QGIS to preview and to review by."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import shapely
+
+from changecap.imagery.vector_files import stored_layers
+from changecap.reports import cards, matching, overview
+from changecap.reports.changes import GROUND
+from changecap.reports.content import Report
+from changecap.reports.sites import Site, zone_sites
+from changecap.reports.zones import Zone
+
+_MOST_UNMATCHED, _MOST_VALUES = 1000, 200
+
+
+@dataclass(frozen=True)
+class ParcelPermit:
+    text: str
+    counts: bool
+
+
+@dataclass(frozen=True)
+class Parcel:
+    zone_id: str
+    title: str
+    columns: dict[str, str]
+    wkt: str  # in the result's CRS
+    summary: str  # of what the report would list
+    listed: bool  # False where the reviews and filters leave nothing of it
+    change_fids: list[int]
+    ground_fids: list[int]
+    known: str
+    permits: list[ParcelPermit]
+
+
+@dataclass(frozen=True)
+class PermitMatches:
+    read: int
+    counted: int
+    matched: int
+    unmatched_count: int
+    unmatched: list[str]  # the first thousand
+    key_field: str
+    type_field: str
+    date_field: str
+
+
+@dataclass(frozen=True)
+class Parcels:
+    headline: str
+    facts: list[tuple[str, str]]
+    zone_field: str
+    parcels: list[Parcel]  # whatever their reviews; the largest change first
+    outside_change_fids: list[int]
+    permits: PermitMatches | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class TableFields:
+    fields: list[str]
+    values: dict[str, list[str]]  # of each field that has few
+    located: bool
+
+
+def fields_of(path: str, encoding: str) -> TableFields:
+    layers = stored_layers(path, bool, encoding)
+    values: dict[str, set[str]] = {}
+    for layer in layers:
+        for name, column in layer.columns.items():
+            values.setdefault(name, set()).update(filter(None, column))
+    few = {name: sorted(own) for name, own in values.items() if len(own) <= _MOST_VALUES}
+    located = any(not shapely.is_missing(layer.shapes).all() for layer in layers)
+    return TableFields(list(values), few, located)
+
+
+def _permit_matches(report: Report) -> PermitMatches | None:
+    if not (permits := report.permits):
+        return None
+    missed = matching.unmatched(permits)
+    return PermitMatches(
+        len(permits.all),
+        sum(not permit.objection for permit in permits.all),
+        sum(permit.outcome == matching.MATCHED for permit in permits.all),
+        len(missed),
+        [
+            f"{matching.describe(p)}: {p.outcome.partition(': ')[2]}"
+            for p in missed[:_MOST_UNMATCHED]
+        ],
+        permits.key_field,
+        permits.type_field,
+        permits.date_field,
+    )
+
+
+def list_parcels(report: Report) -> Parcels:
+    zones, parcels = report.zones, []
+    listed = {site.zone for site in report.changed_zones}
+
+    def parcel(site: Site, zone: Zone, title: str, columns: dict[str, str]) -> Parcel:
+        standing = [change for change in site.changes if not change.is_rejected]
+        shown = Site(standing or site.changes, zone)
+        return Parcel(
+            zone.zone_id,
+            title,
+            columns,
+            shapely.to_wkt(zone.shape, 3),
+            cards.summary(report, shown) if standing else "All rejected",
+            zone in listed,
+            [change.row["fid"] for change in site.buildings],
+            [change.row["fid"] for change in site.changes if change.kind == GROUND],
+            shown.known,
+            [ParcelPermit(p.text, not p.objection) for p in cards.permits_of(site)],
+        )
+
+    if zones:
+        outlined = [change for change in report.found if change.area_m2]
+        for site in sorted(zone_sites(outlined, zones.are_parcels), key=lambda s: -s.area_m2):
+            (zone,) = site.zones
+            parcels.append(parcel(site, zone, zones.title(zone), zones.values(zone)))
+    inside = {fid for parcel in parcels for fid in parcel.change_fids}
+    return Parcels(
+        overview.headline(report),
+        overview.permit_facts(report),
+        zones.id_field if zones else "",
+        parcels,
+        sorted({change.row["fid"] for change in report.found if change.is_building} - inside),
+        _permit_matches(report),
+        report.cautions + report.notes,
+    )

@@ -1,0 +1,105 @@
+"""The report as an XLSX workbook."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from html import escape
+from pathlib import Path
+
+import xlsxwriter
+from xlsxwriter.utility import xl_col_to_name
+
+from changecap.errors import OutputError
+from changecap.reports import matching, overview, rows
+from changecap.reports.changes import GROUND
+from changecap.reports.content import Report
+from changecap.reports.rows import Cell, Sheet
+
+_MOST_ROWS, _MOST_LETTERS = 1_048_575, 32_767  # Excel's limits
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+Rows = list[list[Cell]]
+
+
+def _sheets(report: Report) -> dict[str, Sheet]:
+    sheets = {
+        "Sites": rows.sites(report),
+        "Footprints": rows.outlines(report, report.buildings, "change_id"),
+    }
+    if report.zones:
+        sheets["Zones"] = rows.zones(report)
+    if ground := [change for change in report.changes if change.kind == GROUND]:
+        sheets["Ground"] = rows.outlines(report, ground, "ground_id")
+    if report.permits:
+        sheets["Permits"] = rows.permits(report.permits.all)
+        sheets["Unmatched permits"] = rows.permits(matching.unmatched(report.permits))
+    facts = [("Title", report.options.title), ("Period", overview.subtitle(report))]
+    facts += [("Finding", overview.headline(report)), *overview.summary(report)]
+    facts += overview.method(report)
+    return sheets | {"Summary": Sheet({"fact": str, "value": str}, map(list, facts))}
+
+
+@lru_cache(maxsize=4096)
+def _text_xml(text: str) -> str:
+    """An inline string, which no spreadsheet takes for a formula."""
+    return (
+        f' t="inlineStr"><is><t>{escape(_NOT_XML.sub(" ", text[:_MOST_LETTERS]), False)}</t></is>'
+    )
+
+
+def _rows_xml(cells: Rows, columns: Sequence[str]) -> Iterator[str]:
+    for number, row in enumerate(cells, 2):
+        parts = [
+            f'<c r="{column}{number}"{_text_xml(value)}</c>'
+            if isinstance(value, str)
+            else f'<c r="{column}{number}" t="b"><v>{value:d}</v></c>'
+            if isinstance(value, bool)
+            else f'<c r="{column}{number}"><v>{value}</v></c>'
+            for column, value in zip(columns, row, strict=True)
+            if value is not None and value != ""
+        ]
+        yield f'<row r="{number}">{"".join(parts)}</row>'
+
+
+def _add_sheet(book: xlsxwriter.Workbook, name: str, fields: Sequence[str], cells: Rows) -> None:
+    """All of a sheet but its rows."""
+    if len(cells) > _MOST_ROWS:
+        raise OutputError(f"The sheet {name} has more rows than Excel takes. Write a CSV instead.")
+    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
+    for column, field in enumerate(fields):
+        sheet.write_string(0, column, field, bold)
+        widest = max((len(str(row[column] or "")) for row in cells[:200]), default=0)
+        sheet.set_column(column, column, min(60, max(len(field) + 4, widest + 1)))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(cells), len(fields) - 1)
+
+
+def write_xlsx(report: Report, path: Path) -> None:
+    """XlsxWriter makes the workbook, and the rows are streamed into it here: cell by cell, it
+    alone would take longer than all the rest of a county's report."""
+    frame, contents = io.BytesIO(), {}
+    with xlsxwriter.Workbook(frame, {"in_memory": True}) as book:
+        book.set_properties({"title": report.options.title, "author": report.options.author})
+        for number, (name, sheet) in enumerate(_sheets(report).items(), 1):
+            cells = list(sheet.rows)
+            _add_sheet(book, name, list(sheet.fields), cells)
+            contents[f"xl/worksheets/sheet{number}.xml"] = cells, len(sheet.fields)
+    with (
+        zipfile.ZipFile(frame) as empty,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as filled,
+    ):
+        for part in empty.namelist():
+            if part not in contents:
+                filled.writestr(part, empty.read(part))
+                continue
+            cells, width = contents.pop(part)
+            columns = [xl_col_to_name(column) for column in range(width)]
+            start, marker, end = empty.read(part).decode().partition("</sheetData>")
+            extent = f'<dimension ref="A1:{columns[-1]}{len(cells) + 1}"/>'
+            with io.TextIOWrapper(filled.open(part, "w"), "utf-8", newline="") as file:
+                file.write(re.sub("<dimension [^>]*>", extent, start))
+                file.writelines(_rows_xml(cells, columns))
+                file.write(marker + end)

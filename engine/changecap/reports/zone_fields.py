@@ -1,0 +1,89 @@
+"""Which of a parcel layer's fields is its id, and which its address."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from changecap.imagery.vector_files import FieldFilter
+from changecap.imagery.vectors import Features
+from changecap.reports.options import ReportOptions
+from changecap.tables import cells
+
+_PARCEL_ID = re.compile(
+    r"(tax|assessors?)?(parcel|parcelle|parcela|perceel|flurstuck|lot|prop|property|account|acct)"
+    r"(id|no|nr|num|number|pin|key|code)?"
+    r"|apn|ain|pin|pid|pidn|parid|bbl|folio|taxid|maplot|uprn|refcat|idu|egrid"
+)
+_DISTRICT = re.compile(r"ward|district|precinct|tract|neighbou?rhood|township|county|borough")
+_PLAIN_IDS = "name id code text".split()  # `Text` is the label inside a DXF outline
+_MEASURE = re.compile(r"area|acre|len|perim|value|price|owner|^shape")
+_ADDRESS = re.compile(r"situs|addr|adres|direccion|indirizzo|endereco|anschrift")
+_NOT_THE_PLACE = re.compile(r"mail|own|city|zip|state|id$|num$|no$")
+# Real parcel layers repeat a few numbers, for parcels that a road cuts in two.
+_MOSTLY_DISTINCT = 0.9
+
+
+def is_parcel_id(name: str) -> bool:
+    return bool(_PARCEL_ID.fullmatch(cells.folded(name)))
+
+
+def kind_named(id_field: str) -> str:
+    if is_parcel_id(id_field):
+        return "parcel"
+    return "zone" if _DISTRICT.search(cells.folded(id_field)) else ""
+
+
+def address_field(fields: Iterable[str]) -> str:
+    """The place's address, which is not its owner's."""
+    names = {field: cells.folded(field) for field in fields}
+    likely = (
+        f for f, name in names.items() if _ADDRESS.search(name) and not _NOT_THE_PLACE.search(name)
+    )
+    return next(likely, "")
+
+
+def wanted(options: ReportOptions) -> FieldFilter:
+    """A county's layer has dozens of fields; all are read only to guess among them."""
+    named = {cells.folded(name) for name in (options.zone_field, *options.zone_columns)}
+    return lambda name: (
+        not options.zone_field or cells.folded(name) in named or bool(address_field([name]))
+    )
+
+
+def _distinct_share(column: list[str]) -> float:
+    filled = list(filter(None, column))
+    return len(set(filled)) / len(filled) if 2 * len(filled) >= len(column) else 0.0
+
+
+def _guess(features: Features) -> str:
+    fields = list(features.columns)
+    likely = [
+        *cells.named(fields, ["zoneid"]),
+        *filter(is_parcel_id, fields),
+        *(name for name in fields if kind_named(name) and "county" not in name.lower()),
+        *cells.named(fields, _PLAIN_IDS),
+    ]
+    others = [name for name in fields if not _MEASURE.search(cells.folded(name))]
+    for names, share in ((likely, _MOSTLY_DISTINCT), (others, 1)):
+        for name in names:
+            if _distinct_share(features.columns[name]) >= share:
+                return name
+    return ""
+
+
+def id_field(features: Features, given: str, warnings: list[str]) -> str:
+    """The field, or "" where none will do. A guess is announced in `warnings`."""
+    if given:
+        return features.field(given)
+    if guess := _guess(features):
+        warnings.append(
+            f"The field {guess} was taken as the id in {features.file}. "
+            "Name another with --zone-field."
+        )
+    else:
+        warnings.append(
+            f"No field of {features.file} tells its polygons apart, so they are numbered by row. "
+            "Name one with --zone-field; polygons of one name are then one zone."
+        )
+    return guess
