@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -120,6 +120,9 @@ def plan_pairs(dates: Sequence[SourceOptions], options: Options) -> list[Planned
     planned: list[PlannedJob] = []
     for before, after in pairwise(dates):
         grid = planned[0].job.grid if planned else None
+        if planned:  # a date has one stretch, whichever pair it is in
+            fitted = planned[-1].job.sources[-1].stretch
+            before = replace(before, stretch=(fitted.low, fitted.high))
         planned.append(_with_tiles(*change_job(before, after, options, grid), options))
     return planned
 

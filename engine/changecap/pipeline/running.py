@@ -118,11 +118,15 @@ class Run:
             return {"buildings": footprints}
         return {"changes": footprints, "ground": whole_patches(store.tiles(job), grid, min_area)}
 
-    def doubts(self, store: Store, partial: bool) -> Iterator[str]:
+    def doubts(self, store: Store, partial: bool) -> list[str]:
         """The warnings that only the finished tiles can give."""
-        for executor in self.executors:
-            yield from executor.planned.job.warnings(store.tiles(executor.fingerprint))
-            yield from hidden_ground(store.tiles(executor.fingerprint), self.output.path)
+        return self.doubts_of(store, self.executors[0])
+
+    def doubts_of(self, store: Store, executor: Executor) -> list[str]:
+        return [
+            *executor.planned.job.warnings(store.tiles(executor.fingerprint)),
+            *hidden_ground(store.tiles(executor.fingerprint), self.output.path),
+        ]
 
     def write(self, path: Path, store: Store, record: dict[str, Any]) -> Written:
         from changecap.results import geopackage  # a second GDAL: the first tile need not wait
@@ -262,7 +266,7 @@ class Run:
         for executor in self.executors:
             executor.planned.imagery.check_unchanged()
         statuses, reasons = count_tiles(self.tiles(store))
-        for doubt in dict.fromkeys(self.doubts(store, partial)):
+        for doubt in self.doubts(store, partial):
             self.warn(doubt)
         if partial:
             self.warn(

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from changecap.errors import InputError, ResultError
+from changecap.errors import InputError, OutputExistsError, ResultError
 from changecap.events import Listener
-from changecap.imagery.source import Source
+from changecap.imagery.source import Source, SourceRecord
 from changecap.keywords import bad_option
 from changecap.options import BadOption
 from changecap.pipeline.estimating import all_sources
 from changecap.pipeline.executors import Executor
+from changecap.pipeline.job import Job
 from changecap.pipeline.output import Output
 from changecap.pipeline.running import Run, Shapes
 from changecap.pipeline.store import Store
@@ -69,14 +70,41 @@ def _fingerprint(executors: Sequence[Executor]) -> str:
     return hashlib.sha256(" ".join(pairs).encode()).hexdigest()[:24]
 
 
-def _shorter_series(path: Path, executors: Sequence[Executor]) -> Result | None:
-    """The result at `path`, if it is this very series without its latest dates."""
+def _is_recorded(source: Source, record: SourceRecord) -> bool:
+    content = record["stamp"]["content"] if "stamp" in record else ""
+    return record["path"] == source.path or bool(content and content == source.stamp.content)
+
+
+def _shorter_series(path: Path, sources: Sequence[Source]) -> Result | None:
+    """The result at `path`, if it is of these images without the latest."""
     try:
         result = Result(path)
     except ResultError:
         return None
-    shorter = [_fingerprint(executors[:count]) for count in range(1, len(executors))]
-    return result if result.run["fingerprint"] in shorter else None
+    recorded = result.run["sources"]
+    shorter = 2 <= len(recorded) < len(sources)
+    return result if shorter and all(map(_is_recorded, sources, recorded)) else None
+
+
+def _extending(output: Output, shorter: Result, executors: Sequence[Executor]) -> Output:
+    """Adding a date loses nothing, so it needs no yes unless it redoes the earlier pairs."""
+    same = shorter.run["fingerprint"] == _fingerprint(executors[: len(shorter.run["sources"]) - 1])
+    if not same and not output.overwrite:
+        raise OutputExistsError(
+            f"{output.path} holds the earlier dates, but the options, the model or the files have "
+            "changed since. Give --overwrite to compute every pair again; its reviews are kept."
+        )
+    given = executors[0].planned.options.reviews_from
+    others = [given] if given and Path(given).resolve() != output.path.resolve() else []
+    if output.overwrite and output.discard_reviews:
+        return output
+    return replace(output, overwrite=True, reviews_from=[output.path, *others])
+
+
+def _beyond_grid(job: Job) -> bool:
+    """Whether both dates cover over a tile's worth of ground that the first pair's grid lacks."""
+    before, after = (source.footprint(job.grid.crs) for source in job.sources)
+    return bool(((before & after) - job.grid.outline()).area > job.grid.tile_size**2)
 
 
 class SeriesRun(Run):
@@ -88,14 +116,41 @@ class SeriesRun(Run):
         listener: Listener,
         started: float,
     ) -> None:
+        sources = all_sources(executors)
         output = replace(output, fingerprint=_fingerprint(executors))
-        shorter = _shorter_series(output.path, executors)
-        if shorter and not (output.reviews_from or output.discard_reviews):
-            output = replace(output, overwrite=True, reviews_from=output.path)  # nothing is lost
+        if shorter := _shorter_series(output.path, sources):
+            output = _extending(output, shorter, executors)
         super().__init__(executors, output, listener, started)
-        earlier = shorter.run["dates"] if shorter else []
-        self.dates = labels or _default_labels(all_sources(executors), earlier)
+        self.dates = labels or _default_labels(sources, shorter.run["dates"] if shorter else [])
         self._pairs = [executor.fingerprint for executor in executors]
+        self.plan = replace(self.plan, warnings=self._by_pair(map(self._plan_warnings, executors)))
+
+    def _plan_warnings(self, executor: Executor) -> Iterator[str]:
+        planned = executor.planned
+        yield from planned.warnings
+        whole = not (planned.options.aoi or planned.options.bbox)
+        if whole and executor is not self.executors[0] and _beyond_grid(planned.job):
+            yield (
+                f"Their ground outside the image of {self.dates[1]}, which sets the grid, is not "
+                "examined. Caption those two dates by themselves to cover it."
+            )
+
+    def _by_pair(self, warnings: Iterable[Iterable[str]]) -> list[str]:
+        """A warning that does not hold for every pair says which it is about."""
+        each = [list(own) for own in warnings]
+        named = (
+            text if all(text in other for other in each) else f"{before} to {after}: {text}"
+            for (before, after), own in zip(pairwise(self.dates), each, strict=True)
+            for text in own
+        )
+        return list(dict.fromkeys(named))
+
+    def _examined(self, store: Store) -> list[set[int]]:
+        """For each pair, the tiles that hold data on both of its dates."""
+        return [
+            {tile.tile_id for tile in store.tiles(pair) if tile.status != SKIPPED}
+            for pair in self._pairs
+        ]
 
     def prepare(self, store: Store, earlier: Sequence[Result]) -> None:
         for result in earlier:
@@ -106,8 +161,8 @@ class SeriesRun(Run):
 
     def shapes(self, store: Store) -> Shapes:
         changes, ground = [], []
-        for label, pair in zip(self.dates[1:], self._pairs, strict=True):
-            examined = {tile.tile_id for tile in store.tiles(pair) if tile.status != SKIPPED}
+        pairs = zip(self.dates[1:], self._pairs, self._examined(store), strict=True)
+        for label, pair, examined in pairs:
             found = self.shapes_of(store, pair)
             changes.append(PairFinds(label, found["changes"], examined))
             # Ground has no direction, so no later patch undoes an earlier one.
@@ -115,25 +170,18 @@ class SeriesRun(Run):
             ground.append(PairFinds(label, patches, examined))
         return {"changes": dated_footprints(changes), "ground": dated_footprints(ground)}
 
-    def doubts(self, store: Store, partial: bool) -> Iterator[str]:
-        yield from super().doubts(store, partial)
-        if partial:
-            return
-        examined = [
-            {tile.tile_id for tile in store.tiles(pair) if tile.status != SKIPPED}
-            for pair in self._pairs
-        ]
-        anywhere = set().union(*examined)
-        for (before, after), tile_ids in zip(pairwise(self.dates), examined, strict=True):
-            if missing := len(anywhere - tile_ids):
-                yield (
-                    f"{missing:,} tile(s) have no data on {before} or on {after}, so a change "
-                    "between those two dates is not found there."
-                )
+    def doubts(self, store: Store, partial: bool) -> list[str]:
+        each = [self.doubts_of(store, executor) for executor in self.executors]
+        examined = self._examined(store)
+        anywhere = len(set().union(*examined))
+        for own, tile_ids in zip(each, examined, strict=True):
+            if (missing := anywhere - len(tile_ids)) and not partial:
+                own.append(f"{missing:,} tile(s) lack data, so no change is found there.")
+        return self._by_pair(each)
 
     def write(self, path: Path, store: Store, record: dict[str, Any]) -> Written:
         for source, label in zip(record["sources"], self.dates, strict=True):
             source["label"] = label
         written = super().write(path, store, record)
-        store.copy_to(path, self._pairs)
+        store.copy_to(path, list(dict.fromkeys(self._pairs)))
         return written

@@ -122,10 +122,15 @@ def test_the_pairs_of_another_file_are_reused_with_its_reviews(flights, three_da
     assert changecap.series(flights, out, reviews_from=three_dates, **quick).resumed == 24
 
 
-def test_other_settings_do_not_pass_for_another_date(flights, three_dates, quick, out):
+def test_another_date_with_other_settings_needs_a_yes_and_keeps_the_reviews(
+    flights, three_dates, quick, out
+):
     shutil.copy(three_dates, out)
-    with pytest.raises(OutputExistsError):
+    edit(out, "UPDATE changes SET review = 'accepted'")
+    with pytest.raises(OutputExistsError, match="its reviews are kept"):
         changecap.series(flights, out, threshold=0.6, **quick)
+    summary = changecap.series(flights, out, threshold=0.6, overwrite=True, **quick)
+    assert (summary.resumed, summary.reviews_carried, summary.reviews_unmatched) == (0, 6, 0)
 
 
 def test_a_cancelled_series_is_finished_as_an_unbroken_one(flights, three_dates, quick, out):
@@ -154,7 +159,16 @@ def test_a_date_of_other_extent_and_bands_lands_on_the_same_grid(
     found = history(out)
     assert found["early"] == [("appeared", "2018", None)]  # no later date shows it
     assert found["demolished"] == [("removed", "east", 1)]
-    assert any("6 tile(s) have no data on 2018 or on east" in text for text in summary.warnings)
+    assert "2018 to east: 6 tile(s) lack data, so no change is found there." in summary.warnings
+
+
+def test_ground_that_only_later_dates_cover_is_named(images, flights, quick, tmp_path, out):
+    west = write_raster(tmp_path / "west.tif", draw(images[0], 1)[:, :512])
+    summary = changecap.series([flights[0], west, *flights[2:]], out, **quick)
+    assert summary.tiles == 6
+    assert [text.partition(",")[0] for text in summary.warnings] == [
+        "2020 to 2022: Their ground outside the image of west"
+    ]
 
 
 @pytest.mark.parametrize(
