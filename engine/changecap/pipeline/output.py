@@ -8,12 +8,16 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from changecap.errors import OutputError, OutputExistsError, ResultError, ReviewsAtRiskError
 from changecap.options import PathLike
-from changecap.results.database import count_reviews, is_open_elsewhere
+from changecap.results.database import count_reviews, is_open_elsewhere, signature
 from changecap.results.reading import Result, result_errors
 from changecap.results.schema import REVIEWER, heatmap_path
+
+if TYPE_CHECKING:
+    from changecap.results.merging import Merged
 
 
 def spare_inputs(outputs: Iterable[Path], inputs: Sequence[object]) -> None:
@@ -105,7 +109,14 @@ class Output:
         scratch.mkdir()
         try:
             staged = scratch / "result.gpkg"
+            untouched = signature(self.path)
             yield staged
+            if signature(self.path) != untouched:
+                raise OutputError(
+                    f"{self.path} was altered while its successor was being written, and has "
+                    "been left as it is. Run the same command again.",
+                    "output_in_use",
+                )
             files = [(heatmap_path(staged), heatmap_path(self.path)), (staged, self.path)]
             files = [(new, old) for new, old in files if new.exists()]
             for new, _ in files:
@@ -120,3 +131,30 @@ class Output:
                 new.replace(old)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def merge(
+    results: Sequence[PathLike],
+    output: PathLike,
+    overwrite: bool = False,
+    discard_reviews: bool = False,
+) -> Merged:
+    """The output may be one of the results."""
+    from changecap.results.merging import merge_results  # a second GDAL, which a run loads late
+
+    paths = list(dict.fromkeys(Path(path).expanduser().resolve() for path in results))
+    if not paths:
+        raise ResultError("No result was named. Name the GeoPackages to merge.")
+    guarded = Output(output_path(output), "", overwrite, discard_reviews, paths)
+    try:
+        guarded.check()
+        with guarded.staged() as staged:
+            merged = merge_results(guarded.check(), staged, guarded.path)
+            guarded.check()  # again: somebody may have opened it meanwhile
+    except OSError as error:
+        raise OutputError(
+            f"{guarded.path} cannot be written ({error}). Free some disk space, or close the file "
+            "where it is open.",
+            "unwritable",
+        ) from error
+    return merged

@@ -298,6 +298,17 @@ def opened(path: Path, writing: bool = False) -> Iterator[Database]:
         raise _file_error(path, error, writing) from error
 
 
+def signature(path: Path) -> list[tuple[int, int, int]]:
+    """Differs after any write. To open the file would drop this process's locks on it."""
+    states = []
+    for name in (path, Path(f"{path}-wal")):
+        with suppress(OSError):
+            state = name.stat()
+            if state.st_size:
+                states.append((state.st_ino, state.st_size, state.st_mtime_ns))
+    return states
+
+
 def is_open_elsewhere(path: Path) -> bool:
     """Closing the last connection clears a -wal file, so one that stays is a live program's."""
     if Path(f"{path}-wal").exists():
@@ -330,7 +341,10 @@ def _touched_shapes(database: Database, layer: str) -> str:
     key = ID_FIELDS[layer]
     if database.run["format_version"] == 1 or not database.columns("model_outlines"):
         return f"{key} IS NULL OR NOT ifnull(score, 0)"
-    same = f"m.shape_id = {key} AND m.geom = {layer}.{quoted(database.geometry_column(layer))}"
+    database.define("changecap_wkb", 1, wkb_of)
+    shape = f"{layer}.{quoted(database.geometry_column(layer))}"
+    same = f"m.shape_id = {key} AND "
+    same += f"(m.geom = {shape} OR changecap_wkb(m.geom) = changecap_wkb({shape}))"
     same += " AND m.kind = changes.kind" if layer == "changes" else ""
     twin = f"SELECT 1 FROM model_outlines m WHERE m.layer = '{layer}' AND {same}"  # nosec B608
     return f"edited OR NOT EXISTS ({twin})"

@@ -21,6 +21,7 @@ from .database import (
     opened,
     quoted,
     read_run,
+    signature,
 )
 from .measuring import Tiling
 from .refreshing import Touched, is_current, refresh
@@ -57,19 +58,6 @@ class ConflictError(FileError):
         self.layer, self.theirs = layer, theirs
 
 
-def _signature(path: Path) -> list[tuple[int, int, int]]:
-    """Opening the file itself would drop the locks that this process holds on it."""
-    states = []
-    for name in (path, Path(f"{path}-wal")):
-        try:
-            state = name.stat()
-        except OSError:
-            continue
-        if state.st_size:
-            states.append((state.st_ino, state.st_size, state.st_mtime_ns))
-    return states
-
-
 class ResultFile:
     """Always shows format 2 with current derived fields; where the file lags, through a copy.
 
@@ -89,7 +77,7 @@ class ResultFile:
 
     def reload(self) -> None:
         self.close()
-        self._seen = _signature(self.path)
+        self._seen = signature(self.path)
         self.run = read_run(self.path)
         with opened(self.path) as database:
             if not self._private and is_current(database):
@@ -106,7 +94,7 @@ class ResultFile:
         self.readable = copy
 
     def changed_elsewhere(self) -> bool:
-        return _signature(self.path) != self._seen
+        return signature(self.path) != self._seen
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
@@ -181,7 +169,7 @@ class ResultFile:
             checkpointed = database.checkpoint()
         self.close()
         if not others_wrote:  # otherwise the caller has yet to hear of it
-            self._seen = _signature(self.path)
+            self._seen = signature(self.path)
         return Saved(
             rows,
             undo[::-1],

@@ -87,11 +87,15 @@ class Result:
     def attention(self, tile_id: int) -> list[Row]:
         return self._stored("attention", tile_id)
 
+    def locate(self, source: Row) -> str:
+        """One of `run["sources"]` is sought where it was, then beside the result."""
+        places = (self.path.parent / source[key] for key in ("path", "relative_path", "name"))
+        return next((str(place) for place in places if place.exists()), source["path"])
+
     def open_source(self, index: int, given: str | None = None) -> Source:
-        """One date as the run read it. It is sought where it was, then beside the result."""
+        """One date as the run read it."""
         record = self.run["sources"][index]
-        places = (self.path.parent / record[key] for key in ("path", "relative_path", "name"))
-        path = given or next((str(place) for place in places if place.exists()), record["path"])
+        path = given or self.locate(record)
         try:
             return reopen_source(record, path, self.run["settings"].get("crs"), bool(given))
         except RasterError as error:

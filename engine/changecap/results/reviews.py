@@ -90,6 +90,15 @@ def tile_outcome(tile: Row, shapes: Iterable[Row] = ()) -> str:
     return "" if change is None else NO_CHANGE
 
 
+def known_change(tile: Row, shapes: Sequence[Row]) -> bool | None:
+    """Whether its pixels are known to hold change. `shapes` are all that reach well into it."""
+    if any(row["outcome"] == CHECK for row in [tile, *shapes]):
+        return None
+    if is_confirmed(tile) or any(own_outcome(shape) == ACCEPTED for shape in shapes):
+        return True
+    return any(map(is_confirmed, shapes)) if tile["outcome"] else None
+
+
 def group_outcome(outcomes: Iterable[str]) -> str:
     """Of a site, a parcel or any other group, from those of its members."""
     among = set(outcomes)

@@ -7,28 +7,35 @@ import math
 import shutil
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import cv2
+import numpy as np
 import rasterio
 from rasterio.features import rasterize
 
+from changecap.arrays import Image
 from changecap.errors import DatasetError, OutputError
-from changecap.imagery.grid import TILE
+from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.projection import WGS84, project
 from changecap.imagery.tiles import TileReader
 from changecap.inference.vocabulary import tokenize
-from changecap.results.database import reviewed_rows
-from changecap.results.reading import Result, Row
-from changecap.results.schema import ACCEPTED, CHANGED, MISSED, REJECTED
-from changecap.training.data.pairs import LEVIR_INDEX, NO_CHANGE, Pixels
+from changecap.results import reviews
+from changecap.results.reading import Result
+from changecap.results.schema import ACCEPTED, CHANGED, MISSED, REJECTED, REVIEWER, Row
+from changecap.training.data.pairs import LEVIR_INDEX, NO_CHANGE
 
 _HELD_OUT = 0.2
 _PLACE_SIZES_M = (2000, 1000, 500, 250, 100)
 _METRES_A_DEGREE = 111_000
+_SLIVER_M2 = 10.0  # less of a neighbour's building is no change in this tile
+_WORKED_ON = """status IN ('changed', 'unchanged') AND (outcome <> '' OR tile_id IN (
+    SELECT s.tile_id FROM changecap_shares s JOIN changes ON changes.rowid = s.fid
+    WHERE layer = 'changes' AND (review <> '' OR origin = 'reviewer')
+    UNION SELECT tile_id FROM ground WHERE review <> '' OR origin = 'reviewer'))"""
 
 
 @dataclass(frozen=True)
@@ -41,48 +48,114 @@ class Dataset:
 
 
 @dataclass
-class _Lesson:
+class ReviewedTile:
     result: Result
     tile: Row
     changed: bool
-    position: tuple[float, float]  # roughly metres, the same for the same ground in any result
+    shapes: list[Row] | None  # the buildings that changed; None where nobody has outlined them
+    dates: Sequence[Image] = ()
     split: str = "train"
 
     @property
     def sentence(self) -> str:
+        """The model's own is taught only where somebody accepted the tile."""
         if not self.changed:
             return NO_CHANGE
-        return str(
-            self.tile["review_caption"] or self.tile["caption"] * (self.tile["status"] == CHANGED)
-        )
+        accepted = self.tile["status"] == CHANGED and reviews.verdict_of(self.tile) == ACCEPTED
+        return str(self.tile["review_caption"] or (self.tile["caption"] if accepted else ""))
+
+    @property
+    def position(self) -> tuple[float, float]:
+        """Roughly metres, the same for the same ground in any result."""
+        grid, centre = self.result.grid, self.tile["shape"].centroid
+        x, y = map(float, project(centre.x, centre.y, grid.crs, WGS84))
+        if not grid.crs:
+            return x * grid.pixel_m / grid.pixel, y * grid.pixel_m / grid.pixel
+        return x * _METRES_A_DEGREE * math.cos(math.radians(round(y))), y * _METRES_A_DEGREE
+
+    def mask(self) -> Image | None:
+        if self.shapes is None:
+            return None
+        return _rasterized(self.shapes, self.result.grid, self.tile["tile_id"])
 
 
-def _lessons(result: Result) -> list[_Lesson]:
-    lessons, grid = [], result.grid
-    for tile in result.rows(
-        "tiles", f"status IN ('changed', 'unchanged') AND ({reviewed_rows('tiles')})"
-    ):
-        said_changed = tile["status"] == CHANGED
-        verdicts = {ACCEPTED: said_changed, REJECTED: not said_changed, MISSED: True}
-        if tile["review"] in verdicts or tile["review_caption"]:
-            centre = tile["shape"].centroid
-            x, y = map(float, project(centre.x, centre.y, grid.crs, WGS84))
-            across = (
-                _METRES_A_DEGREE * math.cos(math.radians(round(y)))
-                if grid.crs
-                else grid.pixel_m / grid.pixel
-            )
-            position = (x * across, y * (_METRES_A_DEGREE if grid.crs else across))
-            lessons.append(_Lesson(result, tile, verdicts.get(tile["review"], True), position))
-    return lessons
+def _rasterized(rows: Sequence[Row], grid: Grid, tile_id: int) -> Image:
+    if not rows:
+        return np.zeros((TILE, TILE), np.uint8)
+    west, _, _, north = grid.bounds(tile_id)
+    transform = rasterio.Affine(grid.pixel, 0, west, 0, -grid.pixel, north)
+    shapes = [(row["shape"], 255) for row in rows]
+    return np.asarray(rasterize(shapes, (TILE, TILE), transform=transform, dtype="uint8"))
 
 
-def _hold_out_places(lessons: Sequence[_Lesson]) -> None:
+def _in_tile(result: Result, layer: str, tile: Row) -> list[Row]:
+    """In a series, only those of the tile's own pair of dates."""
+    return [
+        row
+        for row in result.near(layer, tile["shape"].bounds)
+        if (row["shape"] & tile["shape"]).area
+        and (not row["first_seen"] or result.pair_of(row) == result.pair_of(tile))
+    ]
+
+
+def _is_more_than_a_sliver(row: Row, tile: Row) -> bool:
+    share = (row["shape"] & tile["shape"]).area / row["shape"].area
+    return bool(row["tile_id"] == tile["tile_id"] or share * row["area_m2"] >= _SLIVER_M2)
+
+
+def _lesson(result: Result, tile: Row) -> ReviewedTile | None:
+    buildings, ground = (_in_tile(result, layer, tile) for layer in ("changes", "ground"))
+    reaching = [row for row in buildings + ground if _is_more_than_a_sliver(row, tile)]
+    changed = reviews.known_change(tile, reaching)
+    if changed is None:
+        # Every building was rejected, and the changed ground is still to be judged.
+        all_wrong = {row["outcome"] for row in buildings} == {REJECTED}
+        pending = not tile["outcome"] and any(not row["outcome"] for row in ground)
+        return ReviewedTile(result, tile, True, []) if all_wrong and pending else None
+    if not changed:
+        return ReviewedTile(result, tile, False, [] if tile["status"] == CHANGED else None)
+    standing = list(filter(reviews.counts, buildings))
+    if reviews.sees_change(tile) and tile["outcome"] == MISSED:
+        outlined = any(row["origin"] == REVIEWER for row in standing)
+    else:
+        found = "tile_id = ? AND layer = 'changes'"
+        outlined = bool(buildings or result.file.rows("model_outlines", found, tile["tile_id"]))
+    return ReviewedTile(result, tile, True, standing if outlined else None)
+
+
+def _lessons(result: Result) -> list[ReviewedTile]:
+    lessons = (_lesson(result, tile) for tile in result.rows("tiles", _WORKED_ON))
+    return [lesson for lesson in lessons if lesson]
+
+
+def _with_pixels(lessons: Sequence[ReviewedTile]) -> Iterator[ReviewedTile]:
+    """Of one result. A tile that cannot be read is left out."""
+
+    def pair(lesson: ReviewedTile) -> tuple[int, int]:
+        return lesson.result.pair_of(lesson.tile)
+
+    for indices, group in groupby(sorted(lessons, key=pair), pair):
+        result = lessons[0].result
+        sources = [result.open_source(index) for index in indices]
+        with TileReader(sources, result.grid, result.run["settings"]["exclude"]) as reader:
+            for lesson in group:
+                shift = (lesson.tile["shift_x_px"] or 0, lesson.tile["shift_y_px"] or 0)
+                if dates := reader.read_tile(lesson.tile["tile_id"], shift).dates:
+                    yield replace(lesson, dates=dates)
+
+
+def reviewed_tiles(result: Result) -> Iterator[ReviewedTile]:
+    """Each tile that the reviews say something certain about, with its pixels."""
+    return _with_pixels(_lessons(result))
+
+
+def _hold_out_places(lessons: Sequence[ReviewedTile]) -> None:
     """Neighbours look alike, so whole places go to val: a fifth of the changed, then of all."""
+    positions = [lesson.position for lesson in lessons]
     for size in _PLACE_SIZES_M:
         places = defaultdict(list)
-        for lesson in lessons:
-            places[tuple(metres // size for metres in lesson.position)].append(lesson)
+        for lesson, position in zip(lessons, positions, strict=True):
+            places[tuple(metres // size for metres in position)].append(lesson)
         if len(places) >= 8:
             break
     shuffled = [
@@ -100,99 +173,79 @@ def _hold_out_places(lessons: Sequence[_Lesson]) -> None:
                     lesson.split = "val"
 
 
-def _mask(lesson: _Lesson) -> Pixels | None:
-    """The footprints that survived the review. A miss has none, and trains without a mask."""
-    result, tile = lesson.result, lesson.tile
-    if not lesson.changed or tile["status"] != CHANGED:
-        return None
-    west, south, east, north = result.grid.bounds(tile["tile_id"])
-    near = (
-        "fid IN (SELECT id FROM rtree_changes_geom "
-        "WHERE maxx > ? AND maxy > ? AND minx < ? AND miny < ?)"
-    )
-    shapes = [
-        row["shape"]
-        for row in result.rows("changes", near, west, south, east, north)
-        if row["review"] != REJECTED
-    ]
-    transform = rasterio.Affine(result.grid.pixel, 0, west, 0, -result.grid.pixel, north)
-    return (
-        255 * rasterize(shapes, (TILE, TILE), transform=transform, dtype="uint8")
-        if shapes
-        else None
-    )
-
-
-def _write_pair(
-    folder: Path, name: str, lesson: _Lesson, dates: Sequence[Pixels]
-) -> dict[str, Any]:
-    images = {"A": dates[0][..., ::-1], "B": dates[1][..., ::-1], "label": _mask(lesson)}
+def write_pair(
+    folder: Path,
+    split: str,
+    name: str,
+    dates: Sequence[Image],
+    mask: Image | None,
+    changed: bool,
+    sentences: Sequence[str],
+) -> Row:
+    """`mask` is 255 on changed buildings. Returns the pair's entry for the index."""
+    images = {"A": dates[0][..., ::-1], "B": dates[1][..., ::-1], "label": mask}
     for part, pixels in images.items():
         if pixels is not None:
-            path = folder / "images" / lesson.split / part / name
+            path = folder / "images" / split / part / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
-    words = tokenize(lesson.sentence)
     return {
-        "filepath": lesson.split,
+        "filepath": split,
         "filename": name,
-        "split": lesson.split,
-        "changeflag": int(lesson.changed),
-        "sentences": [{"raw": lesson.sentence, "tokens": words}] if words else [],
-        "source": lesson.result.path.name,
-        "tile_id": lesson.tile["tile_id"],
+        "split": split,
+        "changeflag": int(changed),
+        "sentences": [
+            {"raw": raw, "tokens": words} for raw in sentences if (words := tokenize(raw))
+        ],
     }
+
+
+def write_index(folder: Path, entries: Sequence[Row]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    index = {"format_version": 1, "images": list(entries)}
+    (folder / LEVIR_INDEX).write_text(json.dumps(index, indent=1), "utf-8")
+
+
+def _write_lessons(by_result: Sequence[Sequence[ReviewedTile]], folder: Path) -> list[Row]:
+    entries: list[Row] = []
+    for lessons in by_result:
+        for one in _with_pixels(lessons):
+            name = f"{len(entries):06}.png"
+            entry = write_pair(
+                folder, one.split, name, one.dates, one.mask(), one.changed, [one.sentence]
+            )
+            entries.append(entry | {"source": one.result.path.name, "tile_id": one.tile["tile_id"]})
+    write_index(folder, entries)
+    return entries
 
 
 def write_dataset(results: Sequence[Result], folder: Path) -> Dataset:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise OutputError(f"{folder} is not empty. Name a new folder for the dataset.")
-    by_result = [
-        _lessons(result) for result in {result.path: result for result in results}.values()
-    ]
+    by_result = [_lessons(result) for result in {one.path: one for one in results}.values()]
     lessons = [lesson for own in by_result for lesson in own]
     if not lessons:
         raise DatasetError(
             "No tile has been reviewed. Accept, reject or mark some as missed first."
         )
     _hold_out_places(lessons)
-    entries: list[dict[str, Any]] = []
     try:
-        for own in filter(None, by_result):
-            result = own[0].result
-            with TileReader(
-                result.open_sources(), result.grid, result.run["settings"]["exclude"]
-            ) as reader:
-                for lesson in own:
-                    shift = (lesson.tile["shift_x_px"] or 0, lesson.tile["shift_y_px"] or 0)
-                    if dates := reader.read_tile(lesson.tile["tile_id"], shift).dates:
-                        entries.append(_write_pair(folder, f"{len(entries):06}.png", lesson, dates))
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / LEVIR_INDEX).write_text(
-            json.dumps({"format_version": 1, "images": entries}, indent=1), "utf-8"
-        )
+        entries = _write_lessons(by_result, folder)
     except BaseException as error:
-        shutil.rmtree(
-            folder / "images", ignore_errors=True
-        )  # so that the same command can be repeated
+        shutil.rmtree(folder / "images", ignore_errors=True)  # so that it can be repeated
         if isinstance(error, OSError):
-            raise OutputError(
-                f"{folder} cannot be written ({error}). Name another folder."
-            ) from error
+            message = f"{folder} cannot be written ({error}). Name another folder."
+            raise OutputError(message) from error
         raise
-    val = sum(entry["split"] == "val" for entry in entries)
-    unworded = sum(not entry["sentences"] for entry in entries)
-    doubts = {
-        f"{len(lessons) - len(entries)} tile(s) could not be read and were left out.": len(lessons)
-        - len(entries),
-        f"{unworded} missed tile(s) have no caption, so they teach detection only.": unworded,
-        "Nothing could be held out to measure with. Review tiles in more places.": not val,
-    }
+    val, warnings = sum(entry["split"] == "val" for entry in entries), []
+    if unread := len(lessons) - len(entries):
+        warnings.append(f"{unread} tile(s) could not be read and were left out.")
+    if unworded := sum(not entry["sentences"] for entry in entries):
+        warnings.append(
+            f"{unworded} tile(s) have no caption that a reviewer wrote or accepted, so they teach "
+            "detection only."
+        )
+    if not val:
+        warnings.append("Nothing could be held out to measure with. Review tiles in more places.")
     changed = sum(entry["changeflag"] for entry in entries)
-    return Dataset(
-        str(folder),
-        len(entries) - val,
-        val,
-        changed,
-        [text for text, holds in doubts.items() if holds],
-    )
+    return Dataset(str(folder), len(entries) - val, val, changed, warnings)

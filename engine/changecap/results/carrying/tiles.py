@@ -1,0 +1,134 @@
+"""Carries the reviews of tiles over, also onto a grid that cuts the ground elsewhere."""
+
+from __future__ import annotations
+
+import shapely
+
+from changecap.results.carrying.transfer import Transfer, holds_work, own_values
+from changecap.results.database import listed, reviewed_rows
+from changecap.results.reviews import counts, sees_change, verdict_for
+from changecap.results.schema import CHANGED, SKIPPED, Row
+from changecap.results.shapes import from_wkb
+
+_SAME_TILE = 0.98  # the share of each that the other covers
+_CLEARED = 0.9  # of a new tile, for "no change" to hold for it
+
+
+def _reviewed(transfer: Transfer) -> list[Row]:
+    own = own_values(transfer.source, "tiles")
+    where = f"{reviewed_rows('tiles')} OR reviewed_at <> '' OR rowid IN {listed(own)}"
+    rows = transfer.source.rows("tiles", where, wkb=True)
+    for row, shape in zip(rows, transfer.placed([row["wkb"] for row in rows]), strict=True):
+        row |= {"shape": shape, "own": own.get(row["fid"], {})}
+    return rows
+
+
+class _Tiles:
+    def __init__(self, transfer: Transfer) -> None:
+        self.transfer, self.own = transfer, own_values(transfer.target, "tiles")
+        self.rows: dict[int, Row] = {}
+        self.given: dict[int, Row] = {}  # the old tile whose verdict each new one got
+
+    def under(self, old: Row) -> list[tuple[Row, float]]:
+        """The new tiles that it reaches into, with the area that it shares; the largest first."""
+        if old["shape"].is_empty:
+            return []
+        tiling = self.transfer.tiling
+        ids = tiling.under(old["shape"].bounds)
+        unread = listed(set(ids) - set(self.rows))
+        for row in self.transfer.target.rows("tiles", f"tile_id IN {unread}"):
+            shape = shapely.box(*tiling.box(row["tile_id"]))
+            self.rows[row["tile_id"]] = row | {"shape": shape, "own": self.own.get(row["fid"], {})}
+        tiles = [self.rows[tile_id] for tile_id in ids if tile_id in self.rows]
+        shared = [(tile, (tile["shape"] & old["shape"]).area) for tile in tiles]
+        least = 1e-4 * old["shape"].area
+        return sorted((pair for pair in shared if pair[1] > least), key=lambda pair: -pair[1])
+
+    def give(self, new: Row, old: Row) -> None:
+        before = sees_change(new)
+        translated = old | {"review": verdict_for(old, new["status"]), "stored": old}
+        self.transfer.join("tiles", new, translated)
+        self.given[new["tile_id"]] = old
+        if sees_change(new) and not before:
+            self.transfer.newly_confirmed.add(new["tile_id"])
+
+    def is_free_for(self, new: Row, old: Row) -> bool:
+        """Two old tiles may share a new one only if they say the same."""
+        other = self.given.get(new["tile_id"])
+        if new["status"] == SKIPPED or other is None:
+            return bool(new["status"] != SKIPPED)
+        captions = {other["review_caption"], old["review_caption"]} - {""}
+        verdicts = {verdict_for(one, new["status"]) for one in (other, old)} - {""}
+        agree = all(other["own"].get(name, value) == value for name, value in old["own"].items())
+        return len(captions) < 2 and len(verdicts) < 2 and agree
+
+    def where_change_lies(self, old: Row, under: list[tuple[Row, float]]) -> Row | None:
+        """The new tile that holds most of the old one's outlines, or else most of itself."""
+        source, tile_id = self.transfer.source, old.get("tile_id")
+        rows = [
+            row
+            for layer in source.shape_layers
+            for row in source.rows(layer, "tile_id = ?", tile_id, wkb=True)
+            if counts(row)
+        ]
+        outlines = shapely.union_all(self.transfer.placed([row["wkb"] for row in rows]))
+        held = [((outlines & tile["shape"]).area, tile) for tile, _ in under]
+        if most := max((pair for pair in held if pair[0]), key=lambda p: p[0], default=None):
+            return most[1]
+        found = [
+            tile
+            for tile, area in under
+            if tile["status"] == CHANGED and area > 0.2 * old["shape"].area
+        ]
+        mostly = [tile for tile, area in under if area >= 0.5 * old["shape"].area]
+        return next(iter(found + mostly), None)
+
+    def is_cleared(self, new: Row, cleared: shapely.STRtree) -> bool:
+        """Whether "no change" was said of nearly all of it, or of every outline in it."""
+        ground = shapely.union_all(cleared.geometries[cleared.query(new["shape"])])
+        if (ground & new["shape"]).area >= _CLEARED * new["shape"].area:
+            return True
+        target = self.transfer.target
+        rows = [
+            row
+            for layer in target.shape_layers
+            for row in target.rows(layer, "tile_id = ?", new["tile_id"], wkb=True)
+        ]
+        shapes = from_wkb([row["wkb"] for row in rows])
+        inside = shapely.area(shapely.intersection(shapes, ground)) >= 0.5 * shapely.area(shapes)
+        return bool(rows) and bool(inside.all())
+
+    def successors(self, old: Row, cleared: shapely.STRtree) -> list[Row]:
+        under = self.under(old)
+        if not under:
+            return []
+        first, shared = under[0]
+        if shared >= _SAME_TILE * max(first["shape"].area, old["shape"].area):
+            unexamined = first["status"] == SKIPPED and sees_change(old) is False
+            return [] if unexamined else [first]
+        change = sees_change(old)
+        if change is False:
+            found = [tile for tile, _ in under if self.is_cleared(tile, cleared)]
+        else:
+            best = self.where_change_lies(old, under) if change else first
+            found = [best] if best else []
+        return [tile for tile in found if self.is_free_for(tile, old)]
+
+
+def carry_tiles(transfer: Transfer) -> None:
+    reviewed, retried = _reviewed(transfer), transfer.retried("tiles")
+    tiles = _Tiles(transfer)
+    cleared = shapely.STRtree(
+        [old["shape"] for old in reviewed + retried if sees_change(old) is False]
+    )
+    # What was said of change comes first: no neighbour's "no change" may take its place.
+    for old in sorted(reviewed, key=lambda old: not sees_change(old)) + retried:
+        successors = tiles.successors(old, cleared)
+        if "reason" in old:  # whatever was decided there since is newer
+            successors = [tile for tile in successors if not holds_work("tiles", tile)]
+        for tile in successors:
+            tiles.give(tile, old)
+        if not successors and (
+            old["review"] or old["review_caption"] or old["review_note"] or old["own"]
+        ):
+            transfer.list_unmatched("tiles", old)

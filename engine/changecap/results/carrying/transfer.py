@@ -1,0 +1,180 @@
+"""What all layers share when work is carried over: joining two people's rows, and listing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from changecap.arrays import Shapes
+from changecap.imagery.projection import project_shapes, same_crs
+from changecap.results import history
+from changecap.results.database import Database, quoted
+from changecap.results.measuring import Tiling
+from changecap.results.migrations import create_layer
+from changecap.results.schema import CHECK, ID_FIELDS, LAYERS, REVIEW_FIELDS, STAMP_FIELDS, Row
+from changecap.results.shapes import from_wkb, repaired, to_wkb
+
+NO_MATCH = "nothing matches it"
+KEPT_AS_OUTLINE = "the model no longer finds it; kept as a reviewer's outline"
+RIVAL_OUTLINE = "another outline of the same building was kept"
+_LABELS = {"review": "verdict", "review_caption": "caption"}
+
+
+def joined(*texts: str) -> str:
+    """Each part once, however often the same files are merged."""
+    return "; ".join(dict.fromkeys(part for text in texts for part in text.split("; ") if part))
+
+
+def own_values(database: Database, layer: str) -> dict[int, Row]:
+    """What users have put into fields of their own, by fid."""
+    names = list(database.user_fields(layer))
+    if not names:
+        return {}
+    rows = database.select(f"rowid, {', '.join(map(quoted, names))}", layer)
+    filled = (
+        (fid, {n.lower(): v for n, v in zip(names, values, strict=True) if v not in (None, "")})
+        for fid, *values in rows
+    )
+    return {fid: values for fid, values in filled if values}
+
+
+def holds_work(layer: str, row: Row) -> bool:
+    return any(row.get(name) for name in (*REVIEW_FIELDS[layer], *STAMP_FIELDS, "own"))
+
+
+class Transfer:
+    """From one source into the target. A row's `own` holds the user's fields and typed caption."""
+
+    def __init__(self, source: Database, target: Database, name: str) -> None:
+        self.source, self.target, self.name = source, target, name
+        self.tiling = Tiling(target.run)
+        self.same_run = source.run["fingerprint"] == target.run["fingerprint"]
+        self.same_grid = source.run["grid"] == target.run["grid"]
+        self.carried = 0
+        self.warnings: list[str] = []
+        self.newly_confirmed: set[int] = set()  # tiles that were said to hold change
+        self._replaced_here = history.replaced_decisions(target) if self.same_run else set()
+        self._replaced_there = history.replaced_decisions(source) if self.same_run else set()
+        self._listed = {
+            (row["wkb"], row["layer"], row["review"], row["review_note"], row["reviewer"])
+            for row in target.rows("unmatched_reviews", wkb=True)
+        }
+
+    def placed(self, wkbs: Sequence[bytes]) -> Shapes:
+        """The source's shapes in the target's coordinates."""
+        shapes, crss = (
+            from_wkb(wkbs),
+            [one.run["grid"]["crs"] for one in (self.source, self.target)],
+        )
+        if same_crs(*crss):
+            return shapes
+        moved = project_shapes(shapes, *crss)
+        on_earth = np.isfinite(shapely.bounds(moved)).all(1)
+        return np.array(
+            [repaired(s if ok else None) for s, ok in zip(moved, on_earth, strict=True)]
+        )
+
+    def placed_wkb(self, wkb: bytes, shape: BaseGeometry) -> bytes:
+        """The very bytes where they can stay, so that two copies still know a shape as the same."""
+        crss = (one.run["grid"]["crs"] for one in (self.source, self.target))
+        return wkb if same_crs(*crss) else to_wkb(shape)
+
+    def retried(self, layer: str) -> list[Row]:
+        """Reviews that an earlier run could not place, and which get another chance."""
+        rows = self.source.rows("unmatched_reviews", "layer = ?", layer, wkb=True)
+        shapes, again = self.placed([row["wkb"] for row in rows]), []
+        for row, shape in zip(rows, shapes, strict=True):
+            row |= {"shape": shape, "own": json.loads(row["own_fields"] or "{}")}
+            if row["reason"] == NO_MATCH:
+                again.append(row)
+            elif row["reason"] != KEPT_AS_OUTLINE:  # that one is in its layer by now
+                self.list_unmatched(layer, row, row["reason"])
+        return again
+
+    def list_unmatched(self, layer: str, row: Row, reason: str = NO_MATCH) -> None:
+        if not self.target.columns("unmatched_reviews"):
+            create_layer(self.target, "unmatched_reviews")
+        values = {name: row.get(name) or "" for name in LAYERS["unmatched_reviews"].fields}
+        values |= {
+            "layer": layer,
+            "own_fields": json.dumps(row["own"], ensure_ascii=False, default=bytes.hex)
+            if row["own"]
+            else "",
+            "source": row.get("source") or self.name,
+            "reason": reason,
+            "wkb": to_wkb(row["shape"]),
+        }
+        key = (values["wkb"], layer, values["review"], values["review_note"], values["reviewer"])
+        if key not in self._listed:
+            self._listed.add(key)
+            self.target.insert("unmatched_reviews", values)
+
+    @staticmethod
+    def _is_among(layer: str, row: Row, replaced: set[tuple[str, int, str]]) -> bool:
+        stored = row.get("stored", row)
+        key = stored.get(ID_FIELDS[layer])
+        return bool(replaced and key) and (layer, key, history.decision(layer, stored)) in replaced
+
+    def ours_was_replaced(self, layer: str, ours: Row) -> bool:
+        """Whether the source once held this very decision, and somebody changed it there."""
+        return self._is_among(layer, ours, self._replaced_there)
+
+    def theirs_was_replaced(self, layer: str, theirs: Row) -> bool:
+        return self._is_among(layer, theirs, self._replaced_here)
+
+    def disagreement(self, ours: Row, theirs: Row, what: str, one: object, other: object) -> str:
+        here, there = ours["reviewer"] or "the first file", theirs["reviewer"] or self.name
+        return f"{what}: {one} ({here}) or {other} ({there})"
+
+    def join(
+        self, layer: str, ours: Row, theirs: Row, extra: Row | None = None, clash: str = ""
+    ) -> None:
+        """Adds their work to our row. `extra` and `clash` are what the caller found of outlines."""
+        ours_old = self.ours_was_replaced(layer, ours)
+        theirs_old = self.theirs_was_replaced(layer, theirs)
+        values: Row = {}
+        clashes: list[str] = []
+        if ours_old and not theirs_old:
+            values = {name: theirs[name] for name in history.decided_fields(layer)}
+            values |= {} if layer == "tiles" else {"wkb": theirs["wkb"]}
+        elif ours_old or not theirs_old:
+            said = {name: theirs[name] for name in _LABELS if name in ours and theirs[name]}
+            values, clashes = self._fill(ours, theirs, ours, said)
+            values |= {
+                name: joined(ours[name], theirs[name])
+                for name in ("review_note", "reviewer", "conflict")
+            }
+            values |= {
+                "reviewed_at": max(ours["reviewed_at"], theirs["reviewed_at"]),
+                **(extra or {}),
+            }
+            clashes += [clash] if clash else []
+        own, own_clashes = self._fill(ours, theirs, ours["own"], theirs["own"])
+        ours["own"] = ours["own"] | own
+        if clashes := clashes + own_clashes:
+            values |= self.conflict(layer, ours, theirs, clashes)
+        self.target.revise(layer, ours, values | own)
+        self.carried += 1
+
+    def _fill(self, ours: Row, theirs: Row, have: Row, offered: Row) -> tuple[Row, list[str]]:
+        """The values that we lack, and a line for each that differs."""
+        taken = {name: value for name, value in offered.items() if have.get(name) in (None, "")}
+        clashes = [
+            self.disagreement(ours, theirs, _LABELS.get(name, name), have[name], value)
+            for name, value in offered.items()
+            if name not in taken and have[name] != value
+        ]
+        return taken, clashes
+
+    def conflict(self, layer: str, ours: Row, theirs: Row, clashes: list[str]) -> Row:
+        """The values that mark it. Both decisions go into the history."""
+        for row in (ours, theirs.get("stored", theirs)):
+            history.log_replaced(self.target, layer, {ID_FIELDS[layer]: None} | row, "merge")
+        verdicts = {ours["review"], theirs["review"]} - {"", CHECK}
+        if len(verdicts) == 1 and not any(line.startswith("verdict") for line in clashes):
+            clashes = [*clashes, f"verdict so far: {verdicts.pop()}"]
+        return {"review": CHECK, "conflict": joined(ours["conflict"], theirs["conflict"], *clashes)}
