@@ -200,19 +200,3 @@ def write_result(
             )
     except FileError as error:
         raise OSError(str(error.__cause__ or error)) from error
-
-
-_pending: list = []
-
-
-def write_layers(path, tiles, grid, min_area, earlier):  # until the pipeline has switched
-    from changecap.results.footprints import whole_footprints
-
-    found = list(whole_footprints(tiles(), grid, min_area))
-    _pending.append((tiles, grid, found, earlier))
-    return len(found), sum(one.area_m2 for one in found)
-
-
-def write_run(path, run):  # until the pipeline has switched
-    tiles, grid, found, earlier = _pending.pop()
-    write_result(path, tiles, grid, run, changes=found, earlier=earlier)

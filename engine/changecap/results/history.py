@@ -43,3 +43,16 @@ def replaced_decisions(database: Database) -> set[tuple[str, int, str]]:
     """Layer, id and decision. Ids mean something within one run only."""
     own = ("fingerprint = ?", database.run["fingerprint"])
     return set(database.select("layer, row_id, decision", "review_history", *own))
+
+
+def last_stamps(database: Database, layer: str) -> dict[int, Row]:
+    """Who last altered each row, and when. For a deleted row nothing else tells."""
+    own = "layer = ? AND fingerprint = ? AND replaced_by <> 'merge' ORDER BY replaced_at"
+    entries = database.select(
+        "row_id, replaced_by, replaced_at",
+        "review_history",
+        own,
+        layer,
+        database.run["fingerprint"],
+    )
+    return {row_id: {"reviewer": who, "reviewed_at": when} for row_id, who, when in entries}

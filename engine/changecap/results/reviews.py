@@ -112,6 +112,8 @@ def group_outcome(outcomes: Iterable[str]) -> str:
 
 
 def site_outcome(tiles: Sequence[Row], shapes: Sequence[Row]) -> str:
+    """An unchanged tile awaits no verdict: it is in the site for a shape's sake."""
+    tiles = [tile for tile in tiles if tile["status"] == CHANGED or tile["outcome"]]
     outcome = group_outcome(row["outcome"] for row in [*tiles, *shapes])
     all_missed = {tile["outcome"] for tile in tiles} == {MISSED}
     return MISSED if outcome == ACCEPTED and all_missed else outcome

@@ -42,10 +42,12 @@ def _read(database: Database, layer: str, place: Callable[[Sequence[bytes]], Sha
     outlines = {outline["shape_id"]: outline for outline in found}
     rows = database.rows(layer, wkb=True)
     blank = {name: "" if kind is str else None for name, kind in LAYERS[layer].fields.items()}
+    stamps = history.last_stamps(database, layer)
     for shape_id in sorted(set(outlines).difference(row[key] for row in rows)):
         outline = outlines[shape_id]
         kept = {name: outline[name] for name in outline if name in blank or name == "wkb"}
-        rows.append(blank | kept | {"fid": None, key: shape_id})
+        gone = blank | kept | {"fid": None, key: shape_id}
+        rows.append(gone | stamps.get(shape_id, {}) | {"stored": gone | {"wkb": b""}})
     tiles = {tile["tile_id"]: tile for tile in database.rows("tiles", "site_id OR review <> ''")}
     for row, shape in zip(rows, place([row["wkb"] for row in rows]), strict=True):
         outline, tile = outlines.get(row[key]), tiles.get(row["tile_id"])

@@ -172,8 +172,9 @@ class Transfer:
 
     def conflict(self, layer: str, ours: Row, theirs: Row, clashes: list[str]) -> Row:
         """The values that mark it. Both decisions go into the history."""
-        for row in (ours, theirs.get("stored", theirs)):
-            history.log_replaced(self.target, layer, {ID_FIELDS[layer]: None} | row, "merge")
+        for row in (ours, theirs):
+            stored = {ID_FIELDS[layer]: None} | row.get("stored", row)
+            history.log_replaced(self.target, layer, stored, "merge")
         verdicts = {ours["review"], theirs["review"]} - {"", CHECK}
         if len(verdicts) == 1 and not any(line.startswith("verdict") for line in clashes):
             clashes = [*clashes, f"verdict so far: {verdicts.pop()}"]
