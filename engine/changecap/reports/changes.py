@@ -137,6 +137,8 @@ def select(changes: Sequence[Change], options: ReportOptions) -> tuple[list[Chan
 
 def total_m2(changes: Sequence[Change]) -> float:
     """Zones can overlap, as flats do; an outline in two of them still counts once."""
+    if len(changes) == 1:
+        return changes[0].area_m2
     sums: dict[int, float] = {}
     for change in changes:
         so_far = sums.get(id(change.row), 0.0)

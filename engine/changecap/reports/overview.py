@@ -37,9 +37,9 @@ def subtitle(report: Report) -> str:
 
 def _places(report: Report) -> tuple[list[Site], str]:
     """What the reader counts in: parcels with a changed building, else the sites."""
-    if report.zones and report.zones.are_parcels:
-        if parcels := [site for site in report.changed_zones if site.buildings]:
-            return parcels, "parcel"
+    parcels = [site for site in report.changed_zones if site.is_parcel and site.buildings]
+    if parcels:
+        return parcels, "parcel"
     return report.sites, "site" if report.noun == "parcel" else report.noun
 
 

@@ -205,7 +205,7 @@ class Painter(ExitStack):
             card = site.number if site.number <= report.options.max_cards else None
             numbered = card is not None and (few or card in finds)
             markers.append(Marker(*frame.pixel(*site.place), colour_of(site), card, numbered))
-        return sorted(reversed(markers), key=lambda marker: marker.numbered)
+        return sorted(markers[::-1], key=lambda marker: marker.numbered)
 
     def overview(self, tallest: float = 0.62) -> Overview:
         grid, tiles = self.grid, self.report.result.query("SELECT tile_id, status FROM tiles")

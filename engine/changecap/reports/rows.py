@@ -51,6 +51,8 @@ def _with_zone_columns(report: Report, fields: Fields) -> Fields:
 
 def _zone_values(report: Report, zones: Sequence[Zone]) -> list[Cell]:
     columns = report.zones.columns.values() if report.zones else ()
+    if len(zones) == 1:
+        return [column[zones[0].row] for column in columns]
     return ["; ".join(dict.fromkeys([column[zone.row] for zone in zones])) for column in columns]
 
 

@@ -36,6 +36,8 @@ class Site:
     tiles: list[Row] = field(init=False)  # those that a reviewer vouched for first, then by change
     area_m2: float = field(init=False)  # of the buildings
     score: float = field(init=False)
+    known: str = field(init=False)  # yes, partly or ""
+    persists: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.buildings = [change for change in self.changes if change.is_building]
@@ -44,20 +46,14 @@ class Site:
             self.tiles.sort(key=_weight, reverse=True)
         self.area_m2 = sum([change.area_m2 for change in self.buildings])
         self.score = float(max([tile["change_score"] or 0 for tile in self.tiles], default=0))
+        known = [change.known for change in self.leading]
+        self.known = "yes" if all(known) else "partly" if any(known) else ""
+        self.persists = True in [change.persists for change in self.leading]
 
     @property
     def leading(self) -> list[Change]:
         """Where there are buildings, the ground around them decides nothing."""
         return self.buildings or self.changes
-
-    @property
-    def persists(self) -> bool:
-        return any(change.persists for change in self.leading)
-
-    @property
-    def known(self) -> str:
-        known = [change.known for change in self.leading]
-        return "yes" if all(known) else "partly" if any(known) else ""
 
     @property
     def verdict(self) -> str:

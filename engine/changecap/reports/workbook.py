@@ -6,7 +6,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from html import escape
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from changecap.reports.rows import Cell, Sheet
 
 _MOST_ROWS, _MOST_LETTERS = 1_048_575, 32_767  # Excel's limits
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_CHUNK = 5000
 Rows = list[list[Cell]]
 
 
@@ -42,26 +42,24 @@ def _sheets(report: Report) -> dict[str, Sheet]:
     return sheets | {"Summary": Sheet({"fact": str, "value": str}, map(list, facts))}
 
 
-@lru_cache(maxsize=4096)
-def _text_xml(text: str) -> str:
-    """An inline string, which no spreadsheet takes for a formula."""
-    return (
-        f' t="inlineStr"><is><t>{escape(_NOT_XML.sub(" ", text[:_MOST_LETTERS]), False)}</t></is>'
-    )
+def _cell_xml(value: Cell) -> str:
+    if value is None or value == "":
+        return "<c/>"
+    if isinstance(value, str):  # an inline string, which no spreadsheet takes for a formula
+        text = escape(_NOT_XML.sub(" ", value[:_MOST_LETTERS]), False)
+        return f'<c t="inlineStr"><is><t>{text}</t></is></c>'
+    return f'<c t="b"><v>{value:d}</v></c>' if isinstance(value, bool) else f"<c><v>{value}</v></c>"
 
 
-def _rows_xml(cells: Rows, columns: Sequence[str]) -> Iterator[str]:
-    for number, row in enumerate(cells, 2):
-        parts = [
-            f'<c r="{column}{number}"{_text_xml(value)}</c>'
-            if isinstance(value, str)
-            else f'<c r="{column}{number}" t="b"><v>{value:d}</v></c>'
-            if isinstance(value, bool)
-            else f'<c r="{column}{number}"><v>{value}</v></c>'
-            for column, value in zip(columns, row, strict=True)
-            if value is not None and value != ""
-        ]
-        yield f'<row r="{number}">{"".join(parts)}</row>'
+def _rows_xml(cells: Rows) -> Iterator[str]:
+    """A column repeats its values, so each is spelled once."""
+    for start in range(0, len(cells), _CHUNK):
+        columns = []
+        for column in zip(*cells[start : start + _CHUNK], strict=True):
+            spelled = {value: _cell_xml(value) for value in set(column)}
+            columns.append(map(spelled.__getitem__, column))
+        lines = enumerate(map("".join, zip(*columns, strict=True)), start + 2)
+        yield "".join([f'<row r="{number}">{line}</row>' for number, line in lines])
 
 
 def _add_sheet(book: xlsxwriter.Workbook, name: str, fields: Sequence[str], cells: Rows) -> None:
@@ -89,17 +87,16 @@ def write_xlsx(report: Report, path: Path) -> None:
             contents[f"xl/worksheets/sheet{number}.xml"] = cells, len(sheet.fields)
     with (
         zipfile.ZipFile(frame) as empty,
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=2) as filled,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as filled,
     ):
         for part in empty.namelist():
             if part not in contents:
                 filled.writestr(part, empty.read(part))
                 continue
             cells, width = contents.pop(part)
-            columns = [xl_col_to_name(column) for column in range(width)]
             start, marker, end = empty.read(part).decode().partition("</sheetData>")
-            extent = f'<dimension ref="A1:{columns[-1]}{len(cells) + 1}"/>'
+            extent = f'<dimension ref="A1:{xl_col_to_name(width - 1)}{len(cells) + 1}"/>'
             with io.TextIOWrapper(filled.open(part, "w"), "utf-8", newline="") as file:
                 file.write(re.sub("<dimension [^>]*>", extent, start))
-                file.writelines(_rows_xml(cells, columns))
+                file.writelines(_rows_xml(cells))
                 file.write(marker + end)
