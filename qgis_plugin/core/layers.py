@@ -10,7 +10,7 @@ from .common import ROOT, UserError, tr
 from .files import file_of, same_file
 from .result_format import Row, database
 
-_ROLE = "changecap/role"
+_ROLE, _IN_REVIEW = "changecap/role", "changecap/in_review"
 
 
 def open_layer(path: Path, name: str, title: str = "") -> QgsVectorLayer:
@@ -62,6 +62,23 @@ def loaded_results() -> list[Path]:
         if layer.customProperty(_ROLE) in ("changes", "buildings") and layer.isValid()
     ]
     return [Path(path) for path in sorted(set(found))]
+
+
+def mark_in_review(path: Path) -> None:
+    """On its layers, so that a saved project reopens on the same result wherever it is moved."""
+    own = loaded_layers(path).values()
+    for layer in QgsProject.instance().mapLayers().values():
+        if layer in own:
+            layer.setCustomProperty(_IN_REVIEW, "yes")
+        else:
+            layer.removeCustomProperty(_IN_REVIEW)
+
+
+def result_in_review() -> Path | None:
+    for layer in QgsProject.instance().mapLayers().values():
+        if layer.customProperty(_IN_REVIEW) and isinstance(layer, QgsVectorLayer):
+            return Path(file_of(layer))
+    return None
 
 
 def _titles() -> dict[str, str]:

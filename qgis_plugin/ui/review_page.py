@@ -27,8 +27,6 @@ from .review.verdict_panel import VerdictPanel
 from .review.workbench import Workbench
 from .widgets import Messages, button, choice, column, label, row
 
-_IN_REVIEW = "changecap/in_review"  # marks a layer, so that a project reopens on the same result
-
 
 class ReviewPage(QWidget):
     def __init__(self, engine: Engine) -> None:
@@ -177,24 +175,25 @@ class ReviewPage(QWidget):
         self._use_chosen()
 
     def _list_results(self) -> None:
+        paths = layers.loaded_results()
         self.results.clear()
-        for path in layers.loaded_results():
+        for path in paths:
             self.results.addItem(path.stem, str(path))
-            marked = any(v.customProperty(_IN_REVIEW) for v in layers.loaded_layers(path).values())
-            if path == self.path or (marked and self.path is None):
-                self.results.setCurrentIndex(self.results.count() - 1)
-        self._use_chosen()
+        wanted = layers.result_in_review() or self.path
+        self.results.setCurrentIndex(paths.index(wanted) if wanted in paths else 0)
+        self._show_result(paths[self.results.currentIndex()] if paths else None)
 
     def _use_chosen(self) -> None:
-        path = Path(self.results.currentData()) if self.results.count() else None
+        if self.results.count():
+            layers.mark_in_review(Path(self.results.currentData()))
+            self._show_result(Path(self.results.currentData()))
+
+    def _show_result(self, path: Path | None) -> None:
         if path != self.path:
-            for layer in layers.loaded_layers(self.path).values() if self.path else ():
-                layer.removeCustomProperty(_IN_REVIEW)
             self.session.open(path)
             if self.workbench.isVisible():
                 self._follow_visibility(True)
         for layer in layers.loaded_layers(self.path).values() if self.path else ():
-            layer.setCustomProperty(_IN_REVIEW, "yes")
             if isinstance(layer, QgsVectorLayer):
                 self.session.watch_edits(layer)
 

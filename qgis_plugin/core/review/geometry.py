@@ -91,14 +91,18 @@ def split(shape: QgsGeometry, line: Sequence[QgsPointXY]) -> list[QgsGeometry]:
     return sorted(pieces, key=QgsGeometry.area, reverse=True)
 
 
+def _grown(shape: QgsGeometry, distance: float) -> QgsGeometry:
+    """Its corners stay sharp."""
+    return shape.buffer(distance, 1, Qgis.EndCapStyle.Flat, Qgis.JoinStyle.Miter, 3)
+
+
 def join(one: QgsGeometry, other: QgsGeometry, widest_gap: float) -> QgsGeometry:
     """A narrow gap between them is filled. Across a wider one they stay two parts."""
     both, gap = one.combine(other), one.distance(other)
     if len(polygons_of(both)) == 1 or gap > widest_gap:
         return both
-    closed, reach = both, gap + widest_gap / 10
-    for distance in (reach, -reach):
-        closed = closed.buffer(distance, 1, Qgis.EndCapStyle.Flat, Qgis.JoinStyle.Miter, 3)
+    reach = gap + widest_gap / 10
+    closed = _grown(_grown(both, reach), -reach)
     return closed if len(polygons_of(closed)) == 1 and closed.area() >= both.area() else both
 
 
@@ -142,7 +146,7 @@ def _square_part(part: QgsGeometry) -> QgsGeometry:
         walls = [_square_ring(ring, turn) for ring in rings]
         squared = QgsGeometry.fromPolygonXY([[*ring, ring[0]] for ring in walls if len(ring) > 3])
         if squared.isGeosValid() and squared.symDifference(part).area() < 0.3 * part.area():
-            return squared
+            return _grown(squared, (part.area() - squared.area()) / squared.length())
     centre, scale = rectangle.centroid().asPoint(), math.sqrt(filled)
     corners = [centre + (corner - centre) * scale for corner in rectangle.asPolygon()[0]]
     return QgsGeometry.fromPolygonXY([corners])

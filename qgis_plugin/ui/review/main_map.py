@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qgis import utils
 from qgis.core import QgsRectangle
-from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtWidgets import QActionGroup, QMenu, QSlider
 
 from ...core import layers
@@ -53,8 +53,8 @@ class MainMap(QObject):
         """The map is left alone while the review is out of sight."""
         self._active = active
         self._restyle()
-        self._follow()
         self._mark()
+        QTimer.singleShot(0, self._follow)  # after QGIS has zoomed to a project's first layers
 
     def _restyle(self) -> None:
         self.plain.trigger()

@@ -41,7 +41,7 @@ class Toolbar(QToolBar):
             self.modes[mode].setCheckable(True)
         squaring = partial(attempt, partial(outlines.square_up, session))
         self.square_up = self.add(tr("Square up"), "mActionRectangleExtent", Qt.Key.Key_Q, squaring)
-        self.kinds = self._add_menu(tr("Change its kind (K)"), "mIconSelectedCategory")
+        self.kinds = self._add_menu(tr("Change its kind (K)"), "rendererCategorizedSymbol")
         self.keys[Qt.Key.Key_K] = partial(attempt, partial(outlines.set_kind, session))
         for kind, title in kind_titles().items():
             self.kinds.addAction(title, partial(attempt, partial(outlines.set_kind, session, kind)))

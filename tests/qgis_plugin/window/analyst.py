@@ -7,6 +7,8 @@ from pathlib import Path
 
 from qgis import utils
 from qgis.core import QgsProject, QgsRasterLayer, QgsSettings, QgsVectorLayer
+from qgis.gui import QgsMessageBarItem
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent, QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QMessageBox
@@ -99,7 +101,7 @@ class Analyst:
         assert utils.unloadPlugin(PLUGIN) and utils.loadPlugin(PLUGIN) and utils.startPlugin(PLUGIN)
 
     def _note(self, item):
-        self.messages.append(item.text() if hasattr(item, "text") else "")
+        self.messages.append(sip.cast(item, QgsMessageBarItem).text())
 
     def _answer(self):
         """A dialog that the scenario has no answer for is dismissed."""

@@ -101,7 +101,7 @@ def test_squaring_up_and_changing_the_kind(user, street):
     page.toolbar.kinds.actions()[2].trigger()
     assert verdicts(user, street, field="kind")[2] == "altered"
     user.press("U", "U", "U")
-    assert listed(page)[2] == "Appeared" and outlines(street)[3].constGet().nCoordinates() > 20
+    assert listed(page)[2] == "Appeared" and len(outlines(street)[3].asMultiPolygon()[0][0]) > 20
 
 
 def test_edits_with_the_tools_of_qgis_count(user, street):
