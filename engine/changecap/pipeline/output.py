@@ -87,14 +87,22 @@ class Output:
                 "another name, keep them with --reviews-from, or give --discard-reviews too.",
                 reviews=reviews,
             )
-        with result_errors():
-            if is_open_elsewhere(self.path):
+        self._refuse_if_open()
+        return [Result(self.path), *earlier] if own and not named else earlier
+
+    def _refuse_if_open(self) -> None:
+        for file in filter(Path.exists, (self.path, heatmap_path(self.path))):
+            try:
+                file.replace(file)  # fails on Windows while it is open
+                in_use = is_open_elsewhere(file)
+            except PermissionError:
+                in_use = True
+            if in_use:
                 raise OutputError(
-                    f"{self.path} is open in another program, such as QGIS. Close it there and "
-                    "run the same command again, or choose another name.",
+                    f"{file} is open in another program, such as QGIS. Close it there and run "
+                    "the same command again, or choose another name.",
                     "output_in_use",
                 )
-        return [Result(self.path), *earlier] if own and not named else earlier
 
     def _sources(self) -> list[Path]:
         given = self.reviews_from or ()
@@ -122,8 +130,7 @@ class Output:
             for new, _ in files:
                 with new.open("r+b") as file:
                     os.fsync(file.fileno())
-            if self.path.exists():
-                self.path.replace(self.path)  # fails on Windows if it is open, before any harm
+            self._refuse_if_open()
             for new, old in files:
                 # What an earlier file of this name left behind would be applied to the new one.
                 for suffix in (".aux.xml", "-wal", "-shm", "-journal"):

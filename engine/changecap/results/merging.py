@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pathlib import Path
 from changecap.results.carrying import carry_over
 from changecap.results.database import count_reviews, opened
 from changecap.results.geopackage import add_styles
-from changecap.results.reading import Result, result_errors
+from changecap.results.reading import Result, relative_path, result_errors
 from changecap.results.schema import heatmap_path
 
 
@@ -25,13 +24,6 @@ class Merged:
     conflicts: int
     unmatched: int
     warnings: list[str]
-
-
-def relative_path(path: str | Path, output: Path) -> str:
-    try:
-        return Path(os.path.relpath(path, output.parent)).as_posix()
-    except ValueError:  # on another drive
-        return str(path)
 
 
 def merge_results(results: Sequence[Result], staged: Path, output: Path) -> Merged:

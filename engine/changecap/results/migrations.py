@@ -113,10 +113,11 @@ def _keep_model_outlines(database: Database) -> None:
     """The model's rows have an id and a score. Splitting one in QGIS repeats its id."""
     for layer in database.shape_layers:
         key, column = ID_FIELDS[layer], quoted(database.geometry_column(layer))
-        kind = "kind" if layer == "changes" else "''"
+        words = [name if name in LAYERS[layer].fields else "''" for name in ("kind", "caption")]
         database.execute(
-            "INSERT INTO model_outlines (geom, layer, shape_id, tile_id, kind, score, area_m2) "  # nosec B608
-            f"SELECT {column}, ?, {key}, tile_id, {kind}, score, area_m2 FROM {layer} "
+            "INSERT INTO model_outlines "  # nosec B608
+            "(geom, layer, shape_id, tile_id, score, area_m2, kind, caption) "
+            f"SELECT {column}, ?, {key}, tile_id, score, area_m2, {', '.join(words)} FROM {layer} "
             f"WHERE rowid IN (SELECT min(rowid) FROM {layer} WHERE {key} > 0 AND score > 0 "
             f"AND origin IS NOT 'reviewer' GROUP BY {key})",
             layer,

@@ -18,7 +18,7 @@ from changecap.results.editing import ResultFile
 from changecap.results.schema import LAYERS, Box, Row
 from changecap.results.shapes import ShapelyGeometry, from_wkb
 
-__all__ = ["Result", "Row", "result_errors"]
+__all__ = ["Result", "Row", "relative_path", "result_errors"]
 
 
 @contextmanager
@@ -28,6 +28,14 @@ def result_errors() -> Iterator[None]:
         yield
     except FileError as error:
         raise ResultError(str(error), reason=error.code) from error
+
+
+def relative_path(path: str, output: Path) -> str:
+    """As a result records its imagery, so that the two can be moved together."""
+    try:
+        return Path(os.path.relpath(path, output.parent)).as_posix()
+    except ValueError:  # on another drive
+        return path
 
 
 class Result:

@@ -10,7 +10,7 @@ from . import reviews, sites
 from .database import Database, Geometry, deleted_outlines, listed
 from .measuring import Measurer, Tiling, chunks, digest_sql, edited_rows
 from .migrations import is_migrated, migrate
-from .schema import CHANGED, DESCRIBED, REJECTED, Box, Row
+from .schema import CHANGED, DESCRIBED, ID_FIELDS, REJECTED, Box, Row
 from .summaries import summarize, summarize_standing
 
 _SITE_MARGIN_M = 5.0
@@ -163,6 +163,16 @@ class _Refresh:
     def _caption(self, layer: str, shape: Row, tile: Row | None) -> str:
         """Its tile's, unless somebody has typed another into the shape's own row."""
         caption, key = reviews.caption_for_shapes(tile), (layer, shape["fid"])
+        if (
+            tile
+            and not tile["review_caption"]
+            and shape["first_seen"] not in ("", tile["first_seen"])
+        ):
+            # In a series, the tile may speak of another pair of dates than the shape.
+            own_pair = ("layer = ? AND shape_id = ?", layer, shape[ID_FIELDS[layer]])
+            caption = "".join(
+                filter(None, self.database.values("caption", "model_outlines", *own_pair))
+            )
         where = "layer = ? AND fid = ?"
         (given,) = self.database.values("caption", "changecap_measured", where, *key)
         if given != caption:

@@ -130,7 +130,7 @@ LAYERS = {
     "attention": Layer("MultiPolygon", {"tile_id": int, "level": float, "caption": str}),
     "model_outlines": Layer(
         "MultiPolygon",
-        {"layer": str, "shape_id": int, "tile_id": int, "kind": str, **_MEASURED},
+        {"layer": str, "shape_id": int, "tile_id": int, **_MEASURED, **_text("kind", "caption")},
     ),
     "unmatched_reviews": Layer(
         "MultiPolygon",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import shapely
@@ -35,7 +35,10 @@ def overlaps(
 
 
 def successors(
-    olds: Sequence[BaseGeometry], news: Sequence[BaseGeometry], covered: float = COVERED
+    olds: Sequence[BaseGeometry],
+    news: Sequence[BaseGeometry],
+    covered: float = COVERED,
+    may_pair: Callable[[int, int], bool] = lambda old, new: True,
 ) -> dict[int, list[int]]:
     """The new shapes that each old one's review holds for.
 
@@ -43,7 +46,8 @@ def successors(
     """
     parts = defaultdict(list)
     for old, new, share in overlaps(olds, news):
-        parts[new].append((old, share))
+        if may_pair(old, new):
+            parts[new].append((old, share))
     found = defaultdict(list)
     for new, shares in parts.items():
         if sum(share for _, share in shares) >= covered:

@@ -3,82 +3,36 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 
-import shapely
-
-from changecap.arrays import Shapes
 from changecap.results import history
 from changecap.results.carrying import matching
+from changecap.results.carrying.shape_rows import is_authored, read_shapes, shapes_of, spelled_out
 from changecap.results.carrying.transfer import (
     KEPT_AS_OUTLINE,
     RIVAL_OUTLINE,
     Transfer,
     holds_work,
-    own_values,
 )
-from changecap.results.database import Database, listed
-from changecap.results.reviews import caption_for_shapes, own_outcome, shape_outcome
+from changecap.results.database import listed
+from changecap.results.reviews import own_outcome, shape_outcome
 from changecap.results.schema import (
     ACCEPTED,
     ID_FIELDS,
-    LAYERS,
     REJECTED,
     SKIPPED,
-    STAMP_FIELDS,
     Row,
 )
 from changecap.results.shapes import from_wkb
 
 
-def _read(database: Database, layer: str, place: Callable[[Sequence[bytes]], Shapes]) -> list[Row]:
-    """The layer's rows, and the model's that were deleted.
-
-    Each gains its `shape` and `own` fields, and says whether it is `deleted`, `drawn`, `reshaped`
-    or `relabelled`. Rows of two files have the same `identity` if they began as the same outline.
-    """
-    key, own = ID_FIELDS[layer], own_values(database, layer)
-    found = database.rows("model_outlines", "layer = ?", layer, wkb=True)
-    outlines = {outline["shape_id"]: outline for outline in found}
-    rows = database.rows(layer, wkb=True)
-    blank = {name: "" if kind is str else None for name, kind in LAYERS[layer].fields.items()}
-    stamps = history.last_stamps(database, layer)
-    for shape_id in sorted(set(outlines).difference(row[key] for row in rows)):
-        outline = outlines[shape_id]
-        kept = {name: outline[name] for name in outline if name in blank or name == "wkb"}
-        gone = blank | kept | {"fid": None, key: shape_id}
-        rows.append(gone | stamps.get(shape_id, {}) | {"stored": gone | {"wkb": b""}})
-    tiles = {tile["tile_id"]: tile for tile in database.rows("tiles", "site_id OR review <> ''")}
-    for row, shape in zip(rows, place([row["wkb"] for row in rows]), strict=True):
-        outline, tile = outlines.get(row[key]), tiles.get(row["tile_id"])
-        relabelled = bool(outline and layer == "changes" and outline["kind"] != row["kind"])
-        redrawn = outline and (outline["wkb"] != row["wkb"] or (row["edited"] and not relabelled))
-        typed = row.get("caption") not in (None, "", caption_for_shapes(tile))
-        row |= {
-            "shape": shape,
-            "tile": tile,
-            "own": own.get(row["fid"], {}) | ({"caption": row["caption"]} if typed else {}),
-            "deleted": row["fid"] is None,
-            "drawn": outline is None,
-            "reshaped": bool(redrawn),
-            "relabelled": relabelled,
-            "identity": (outline["wkb"], outline["kind"]) if outline else (row["wkb"], None),
-        }
-    return rows
-
-
-def _is_authored(row: Row) -> bool:
-    return bool(row["drawn"] or row["reshaped"])
-
-
 class _Outlines:
     def __init__(self, transfer: Transfer, layer: str, theirs: list[Row]) -> None:
         self.transfer, self.layer, self.target = transfer, layer, transfer.target
-        self.theirs, self.ours = theirs, _read(self.target, layer, from_wkb)
+        self.theirs, self.ours = theirs, read_shapes(self.target, layer, from_wkb)
         self.vouched: set[int] = set()  # our fids whose counterpart was accepted
 
     def worked_on(self, row: Row) -> bool:
-        marked = row["deleted"] or row["relabelled"] or _is_authored(row)
+        marked = row["deleted"] or row["relabelled"] or is_authored(row)
         return marked or holds_work(self.layer, row)
 
     def carry(self) -> None:
@@ -92,13 +46,13 @@ class _Outlines:
             elif self.worked_on(row) or row["outcome"]:
                 strangers.append(row)
         free = [row for rows in twins.values() for row in rows if not row["deleted"]]
-        authored = [row for row in strangers if _is_authored(row)]
+        authored = [row for row in strangers if is_authored(row)]
         free = self._place_authored(sorted(authored, key=lambda row: row["drawn"]), free)
-        joins = {one for one, _, _ in matching.overlaps(_shapes(strangers), _shapes(authored))}
+        joins = {one for one, _, _ in matching.overlaps(shapes_of(strangers), shapes_of(authored))}
         plain = [
             row | {"review": REJECTED} if row["deleted"] else row
             for index, row in enumerate(strangers)
-            if not _is_authored(row) and not (row["deleted"] and index in joins)
+            if not is_authored(row) and not (row["deleted"] and index in joins)
         ]
         self._place_verdicts(plain + self._retried(), free)
         for row in free:  # drawn before the copies parted, and deleted or moved in theirs
@@ -106,10 +60,20 @@ class _Outlines:
                 self._delete(row)
         self._mark_unseen()
 
+    def _same_event(self, ours: Row, theirs: Row) -> bool:
+        """In a series one place may lose a building, and later gain another."""
+        dates = self.target.run["dates"]
+        if len(dates) < 3:
+            return True
+        if theirs.get("first_seen") in dates and ours["first_seen"]:
+            return bool(theirs["first_seen"] == ours["first_seen"])
+        opposite = {ours.get("kind"), theirs.get("kind")} == {"appeared", "removed"}
+        return not opposite and ours["first_seen"] not in self.transfer.added_dates
+
     def _retried(self) -> list[Row]:
         flags = dict.fromkeys(("deleted", "drawn", "reshaped", "relabelled"), False)
         return [
-            row | flags | {"tile": None, "outcome": own_outcome(row)}
+            row | flags | {"tile": None, "tile_id": None, "outcome": own_outcome(row)}
             for row in self.transfer.retried(self.layer)
         ]
 
@@ -126,8 +90,6 @@ class _Outlines:
 
     def _same_outline(self, ours: Row, theirs: Row) -> None:
         transfer, layer = self.transfer, self.layer
-        if theirs["outcome"] == ACCEPTED:
-            self.vouched.add(ours["fid"])
         if theirs["deleted"] and not ours["deleted"]:
             replaced = transfer.ours_was_replaced(layer, ours) and not ours["own"]
             if replaced or not self.worked_on(ours):
@@ -144,15 +106,13 @@ class _Outlines:
                     clash = transfer.disagreement(ours, theirs, "outline", "deleted", "kept")
                     values |= transfer.conflict(layer, ours, theirs, [clash])
                 self._insert(theirs, **values)
-        elif self.worked_on(theirs):
-            self._join(ours, theirs)
-        elif not transfer.same_grid:
-            self._inherit(ours, theirs)
+        else:
+            self._pair(ours, theirs)
 
     def _join(self, ours: Row, theirs: Row) -> None:
         transfer, extra, clashes = self.transfer, {}, []
-        if _is_authored(theirs) and not ours["shape"].equals(theirs["shape"]):
-            if not _is_authored(ours):
+        if is_authored(theirs) and not ours["shape"].equals(theirs["shape"]):
+            if not is_authored(ours):
                 extra["wkb"] = transfer.placed_wkb(theirs["wkb"], theirs["shape"])
             elif transfer.ours_was_replaced(self.layer, ours) == transfer.theirs_was_replaced(
                 self.layer, theirs
@@ -183,19 +143,19 @@ class _Outlines:
         tile = ours["tile"]
         if own_outcome(ours) or own_outcome(theirs) or not theirs["outcome"]:
             return
-        if self.transfer.same_grid and ours["tile_id"] == theirs["tile_id"]:
+        if self.transfer.same_tiles.get(theirs["tile_id"]) == ours["tile_id"]:
             return
         if shape_outcome(ours, tile) != theirs["outcome"]:
-            self.transfer.join(self.layer, ours, _spelled_out(theirs))
+            self.transfer.join(self.layer, ours, spelled_out(theirs))
 
     def _place_authored(self, authored: list[Row], free: list[Row]) -> list[Row]:
         """A person's outline takes the place of the model's. Returns our rows that stay free."""
         under = defaultdict(list)
-        for one, other, share in matching.overlaps(_shapes(authored), _shapes(free)):
+        for one, other, share in matching.overlaps(shapes_of(authored), shapes_of(free)):
             under[one].append((free[other], share))
         originals = [row["identity"][0] if row["reshaped"] else b"" for row in authored]
         for one, other, share in matching.overlaps(
-            list(self.transfer.placed(originals)), _shapes(free)
+            list(self.transfer.placed(originals)), shapes_of(free)
         ):
             under[one].append((free[other], share))
         taken: set[int] = set()
@@ -205,7 +165,9 @@ class _Outlines:
             covered = {
                 row["fid"]: row
                 for row, share in under[index]
-                if share >= matching.COVERED and row["fid"] not in taken
+                if share >= matching.COVERED
+                and row["fid"] not in taken
+                and self._same_event(row, theirs)
             }
             rows = sorted(covered.values(), key=lambda row: not self.worked_on(row))
             if theirs["drawn"] and theirs["outcome"] == REJECTED:
@@ -214,7 +176,7 @@ class _Outlines:
             if rows and (theirs["reshaped"] or self.worked_on(rows[0])):
                 self._pair(rows.pop(0), theirs)
             else:
-                self._insert(theirs if theirs["drawn"] else _spelled_out(theirs))
+                self._insert(theirs if theirs["drawn"] else spelled_out(theirs))
             for row in rows:
                 if not self.worked_on(row):
                     self._delete(row)
@@ -232,10 +194,13 @@ class _Outlines:
         # A shape that the end of a cancelled run cut off has grown since.
         cut_off = self.transfer.same_run and self.transfer.source.run["partial"]
         found = matching.successors(
-            _shapes(plain), _shapes(free), 0 if cut_off else matching.COVERED
+            shapes_of(plain),
+            shapes_of(free),
+            0 if cut_off else matching.COVERED,
+            lambda one, other: self._same_event(free[other], plain[one]),
         )
         present = [row for row in self.ours if not row["deleted"]]
-        overlapped = {one for one, _, _ in matching.overlaps(_shapes(plain), _shapes(present))}
+        overlapped = {one for one, _, _ in matching.overlaps(shapes_of(plain), shapes_of(present))}
         for index in sorted(range(len(plain)), key=lambda index: not self.worked_on(plain[index])):
             theirs, rows = plain[index], [free[other] for other in found.get(index, ())]
             if "reason" in theirs:  # whatever was decided there since is newer
@@ -245,10 +210,10 @@ class _Outlines:
             if rows:
                 continue
             if theirs["outcome"] == ACCEPTED and index not in overlapped and self._examined(theirs):
-                self._insert(_spelled_out(theirs))
-                self.transfer.list_unmatched(self.layer, _spelled_out(theirs), KEPT_AS_OUTLINE)
+                self._insert(spelled_out(theirs))
+                self.transfer.list_unmatched(self.layer, spelled_out(theirs), KEPT_AS_OUTLINE)
             elif self.worked_on(theirs) or theirs["outcome"] == ACCEPTED:
-                self.transfer.list_unmatched(self.layer, _spelled_out(theirs))
+                self.transfer.list_unmatched(self.layer, spelled_out(theirs))
 
     def _examined(self, theirs: Row) -> bool:
         if theirs["shape"].is_empty:
@@ -259,22 +224,11 @@ class _Outlines:
     def _mark_unseen(self) -> None:
         """A tile that was accepted does not vouch for outlines that nobody saw in it."""
         for row in self.ours:
-            new = row["tile_id"] in self.transfer.newly_confirmed and row["fid"] not in self.vouched
-            if new and not row["deleted"] and not own_outcome(row):
-                self.target.update(self.layer, row["fid"], {"unseen": 1})
-
-
-def _shapes(rows: Sequence[Row]) -> list[shapely.Geometry]:
-    return [row["shape"] for row in rows]
-
-
-def _spelled_out(row: Row) -> Row:
-    """With the verdict that it had from its tile, and who gave that."""
-    if row["review"] or not row["outcome"] or not row["tile"]:
-        return row
-    stamp = {name: row[name] or row["tile"][name] for name in STAMP_FIELDS}
-    return row | stamp | {"review": row["outcome"], "stored": row}
+            if row["fid"] in self.vouched:
+                self.target.revise(self.layer, row, {"unseen": None})
+            elif row["tile_id"] in self.transfer.newly_confirmed and not row["deleted"]:
+                self.target.revise(self.layer, row, {"unseen": None if own_outcome(row) else 1})
 
 
 def carry_outlines(transfer: Transfer, layer: str) -> None:
-    _Outlines(transfer, layer, _read(transfer.source, layer, transfer.placed)).carry()
+    _Outlines(transfer, layer, read_shapes(transfer.source, layer, transfer.placed)).carry()

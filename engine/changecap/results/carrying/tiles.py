@@ -83,8 +83,19 @@ class _Tiles:
         mostly = [tile for tile, area in under if area >= 0.5 * old["shape"].area]
         return next(iter(found + mostly), None)
 
+    def changed_since(self, new: Row) -> bool:
+        """Whether it holds change at a date that was added to the series after the review."""
+        target, added = self.transfer.target, self.transfer.added_dates
+        return bool(added) and any(
+            row["first_seen"] in added
+            for layer in ("tiles", *target.shape_layers)
+            for row in target.rows(layer, "tile_id = ?", new["tile_id"])
+        )
+
     def is_cleared(self, new: Row, cleared: shapely.STRtree) -> bool:
         """Whether "no change" was said of nearly all of it, or of every outline in it."""
+        if self.changed_since(new):
+            return False
         ground = shapely.union_all(cleared.geometries[cleared.query(new["shape"])])
         if (ground & new["shape"]).area >= _CLEARED * new["shape"].area:
             return True
@@ -104,8 +115,13 @@ class _Tiles:
             return []
         first, shared = under[0]
         if shared >= _SAME_TILE * max(first["shape"].area, old["shape"].area):
-            unexamined = first["status"] == SKIPPED and sees_change(old) is False
-            return [] if unexamined else [first]
+            if sees_change(old) is False and (
+                first["status"] == SKIPPED or self.changed_since(first)
+            ):
+                return []
+            if "tile_id" in old:
+                self.transfer.same_tiles[old["tile_id"]] = first["tile_id"]
+            return [first]
         change = sees_change(old)
         if change is False:
             found = [tile for tile, _ in under if self.is_cleared(tile, cleared)]

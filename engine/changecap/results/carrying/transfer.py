@@ -46,6 +46,12 @@ def holds_work(layer: str, row: Row) -> bool:
     return any(row.get(name) for name in (*REVIEW_FIELDS[layer], *STAMP_FIELDS, "own"))
 
 
+def _added_dates(earlier: Row, later: Row) -> list[str]:
+    """Those of a series that the earlier result's reviewer never saw."""
+    count = len(earlier["sources"])
+    return list(later["dates"][count:]) if 2 <= count < len(later["sources"]) else []
+
+
 class Transfer:
     """From one source into the target. A row's `own` holds the user's fields and typed caption."""
 
@@ -53,7 +59,8 @@ class Transfer:
         self.source, self.target, self.name = source, target, name
         self.tiling = Tiling(target.run)
         self.same_run = source.run["fingerprint"] == target.run["fingerprint"]
-        self.same_grid = source.run["grid"] == target.run["grid"]
+        self.added_dates = _added_dates(source.run, target.run)
+        self.same_tiles: dict[int, int] = {}  # the target's id for each whose review it took whole
         self.carried = 0
         self.warnings: list[str] = []
         self.newly_confirmed: set[int] = set()  # tiles that were said to hold change

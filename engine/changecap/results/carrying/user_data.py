@@ -33,8 +33,10 @@ def _is_view(database: Database, name: str) -> bool:
     return bool(database.count("sqlite_master", "type = 'view' AND name = ?", name))
 
 
-def _same_content(source: Database, target: Database, table: str) -> bool:
-    rows = (one.select("*", quoted(table)) for one in (source, target))
+def _same(source: Database, table: str, target: Database, other: str) -> bool:
+    if source.columns(table) != target.columns(other):
+        return False
+    rows = source.select("*", quoted(table)), target.select("*", quoted(other))
     return not sum(one != other for one, other in zip_longest(*rows))
 
 
@@ -114,7 +116,12 @@ def copy_layers(transfer: Transfer) -> None:
             _copy_table(source, target, table)
     for table in _user_tables(source):
         if target.columns(table):
-            if _is_view(source, table) or _same_content(source, target, table):
+            versions = target.values(
+                "name", "sqlite_master", "type = 'table' AND instr(name, ?) = 1", table
+            )
+            if _is_view(source, table) or any(
+                _same(source, table, target, one) for one in versions
+            ):
                 continue
             renamed = free_name(table, source, target)
             rename_layer(source, table, renamed)

@@ -1,0 +1,68 @@
+"""A layer's shapes, with what people have done to each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import shapely
+
+from changecap.arrays import Shapes
+from changecap.results import history
+from changecap.results.carrying.transfer import own_values
+from changecap.results.database import Database
+from changecap.results.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row
+
+
+def read_shapes(
+    database: Database, layer: str, place: Callable[[Sequence[bytes]], Shapes]
+) -> list[Row]:
+    """The layer's rows, and the model's that were deleted.
+
+    Each gains its `shape` and `own` fields, and says whether it is `deleted`, `drawn`, `reshaped`
+    or `relabelled`. Rows of two files have the same `identity` if they began as the same outline.
+    """
+    key, own = ID_FIELDS[layer], own_values(database, layer)
+    found = database.rows("model_outlines", "layer = ?", layer, wkb=True)
+    outlines = {outline["shape_id"]: outline for outline in found}
+    rows = database.rows(layer, wkb=True)
+    blank = {name: "" if kind is str else None for name, kind in LAYERS[layer].fields.items()}
+    stamps = history.last_stamps(database, layer)
+    for shape_id in sorted(set(outlines).difference(row[key] for row in rows)):
+        outline = outlines[shape_id]
+        kept = {name: outline[name] for name in outline if name in blank or name == "wkb"}
+        gone = blank | kept | {"fid": None, key: shape_id}
+        rows.append(gone | stamps.get(shape_id, {}) | {"stored": gone | {"wkb": b""}})
+    given = dict(database.select("fid, caption", "changecap_measured", "layer = ?", layer))
+    tiles = {tile["tile_id"]: tile for tile in database.rows("tiles", "site_id OR review <> ''")}
+    for row, shape in zip(rows, place([row["wkb"] for row in rows]), strict=True):
+        outline, tile = outlines.get(row[key]), tiles.get(row["tile_id"])
+        relabelled = bool(outline and layer == "changes" and outline["kind"] != row["kind"])
+        redrawn = outline and (outline["wkb"] != row["wkb"] or (row["edited"] and not relabelled))
+        typed = row["fid"] and row.get("caption") not in (None, "", given.get(row["fid"]))
+        row |= {
+            "shape": shape,
+            "tile": tile,
+            "own": own.get(row["fid"], {}) | ({"caption": row["caption"]} if typed else {}),
+            "deleted": row["fid"] is None,
+            "drawn": outline is None,
+            "reshaped": bool(redrawn),
+            "relabelled": relabelled,
+            "identity": (outline["wkb"], outline["kind"]) if outline else (row["wkb"], None),
+        }
+    return rows
+
+
+def is_authored(row: Row) -> bool:
+    return bool(row["drawn"] or row["reshaped"])
+
+
+def shapes_of(rows: Sequence[Row]) -> list[shapely.Geometry]:
+    return [row["shape"] for row in rows]
+
+
+def spelled_out(row: Row) -> Row:
+    """With the verdict that it had from its tile, and who gave that."""
+    if row["review"] or not row["outcome"] or not row["tile"]:
+        return row
+    stamp = {name: row[name] or row["tile"][name] for name in STAMP_FIELDS}
+    return row | stamp | {"review": row["outcome"], "stored": row}
