@@ -15,9 +15,10 @@ NAMING_TABLES = (  # those that name a layer, in an order in which they can be f
 
 # What each row was like when its derived fields were last computed. Both can be rebuilt.
 CACHES = {
-    "changecap_measured": "(layer, fid, digest, row_id, site_id, caption, "
-    "west, south, east, north, PRIMARY KEY (layer, fid)) WITHOUT ROWID",
-    "changecap_shares": "(layer, fid, tile_id, area_m2, "
+    "changecap_measured": "(layer TEXT, fid INTEGER, digest INTEGER, row_id INTEGER, "
+    "site_id INTEGER, caption TEXT, west REAL, south REAL, east REAL, north REAL, "
+    "PRIMARY KEY (layer, fid)) WITHOUT ROWID",
+    "changecap_shares": "(layer TEXT, fid INTEGER, tile_id INTEGER, area_m2 REAL, "
     "PRIMARY KEY (layer, fid, tile_id)) WITHOUT ROWID",
 }
 
