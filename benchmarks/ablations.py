@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 import changecap
-from changecap.api import ignore
+from changecap.events import ignore
 from changecap.inference.model_folder import find_model
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import LBTCap
@@ -20,6 +20,7 @@ from changecap.nets.weights import load_net
 from changecap.training.change.consensus import ChangeConsensus
 from changecap.training.change.features import ChangeFeatures
 from changecap.training.core.loop import Trainer
+from changecap.training.core.recipe import StagePlan
 from changecap.training.data.pairs import read_levir
 from changecap.training.exporting.graphs import export_model
 from changecap.training.exporting.model_card import score_text
@@ -46,7 +47,8 @@ def attention(levir: Path, folder: Path) -> Runs:
     """A new encoder and decoder on the bundled model's frozen backbone and head."""
     bundled = find_model(None, "change")
     frozen, words = load_net(bundled), Vocabulary(bundled.manifest.vocabulary)
-    assert isinstance(frozen, LBTCap)
+    if not isinstance(frozen, LBTCap):
+        raise TypeError("The bundled change model is no LBTCap.")
     features = ChangeFeatures(frozen, read_levir(levir, "train")[::2], [], 1, ignore)
     draw = ChangeConsensus(features, words).draw
     for kind in ("bilateral", "differential"):
@@ -54,7 +56,7 @@ def attention(levir: Path, folder: Path) -> Runs:
         net = LBTCap(replace(frozen.config, attention=kind), len(words))
         net.backbone, net.head = frozen.backbone, frozen.head
         Trainer(net, folder / f"{kind}.checkpoint", 0, ignore).run(
-            word_stage("cider", net, draw, words, 250, 12, 2e-3)
+            word_stage(net, draw, words, StagePlan("sentences", "consensus", 250, 12, 2e-3))
         )
         model = export_model(
             net, replace(bundled.manifest, network=asdict(net.config)), folder / kind

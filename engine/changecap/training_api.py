@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from changecap.api import ignore
 from changecap.diagnostics import open_gpu
 from changecap.errors import DatasetError, InputError
+from changecap.events import Listener, ignore
 from changecap.inference.devices import open_graphs
 from changecap.inference.model_folder import find_model
-from changecap.pipeline.options import PathLike
-from changecap.pipeline.running import Listener
+from changecap.options import PathLike
 from changecap.results.reading import Result
-from changecap.training.core.recipe import TrainingRequest
+from changecap.training.core.recipe import Settings, TrainingRequest
 from changecap.training.data.pairs import is_change_dataset
 from changecap.training.data.reviewed import Dataset, write_dataset
 
@@ -49,25 +48,39 @@ def train(
     data: Paths,
     output: PathLike,
     *,
+    recipe: PathLike | None = None,
+    minutes: float | None = None,
     parent: PathLike | None = None,
+    preset: str = "compact",
     naip: PathLike | None = None,
+    sentences: Paths = (),
+    teacher: str = "dinov2",
     unlabelled: Paths = (),
-    settings: Mapping[str, Any] | None = None,
+    settings: Settings | None = None,
+    terms: str = "",
+    seed: int = 0,
+    device: str = "auto",
     on_event: Listener = ignore,
-    **choices: Any,
 ) -> Trained:
     """Trains, exports and scores a model of the data's kind. The same call resumes.
 
-    `parent` is `--from`. `choices` are `preset`, `teacher`, `seed`, `device`, `terms`.
+    `parent` is `--from`. Without a `recipe`, it is fine-tune with a parent, and else `preset`'s.
     """
     request = TrainingRequest(
         _paths(data),
         Path(output),
+        recipe=os.fspath(recipe) if recipe else None,
+        minutes=minutes,
         parent=os.fspath(parent) if parent else None,
+        preset=preset,
         naip=Path(naip) if naip else None,
+        sentences=_paths(sentences),
+        teacher=teacher,
         unlabelled=_paths(unlabelled),
         settings=settings,
-        **choices,
+        terms=terms,
+        seed=seed,
+        device=device,
     )
     trained: Trained = _lifecycle().train(request, on_event)
     return trained
@@ -100,6 +113,11 @@ def evaluate(
 def export(model: PathLike, output: PathLike | None = None, *, data: Paths = ()) -> Path:
     """Writes a model's ONNX graphs, in place by default. With `data`, also the int8 detector."""
     found = find_model(model, None)
+    if found.bundled and (not output or Path(output).resolve() == found.path):
+        raise InputError(
+            f"{found.manifest.name} is part of ChangeCap, and is not overwritten. Name a new "
+            "folder with --output."
+        )
     return Path(
         _lifecycle().export(found, Path(output) if output else found.path, _paths(data)).path
     )

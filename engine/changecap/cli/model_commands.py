@@ -17,7 +17,7 @@ from changecap.training.exporting.model_card import scores_markdown
 @with_console
 def models(console: Console) -> None:
     """List the installed models and their terms."""
-    found = changecap.models()
+    found = changecap.models(on_event=console)
     lines = [f"{m['name']} ({m['kind']})\n  {m['path']}\n  {m['terms']}" for m in found]
     console.finish({"models": found}, "\n".join(lines))
 
@@ -41,7 +41,13 @@ def dataset(console: Console, **arguments: Any) -> None:
 @click.command()
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="The model folder to write.")
-@click.option("--from", "parent", metavar="MODEL", help="Fine-tune this model.")
+@click.option(
+    "--recipe",
+    metavar="NAME_OR_FILE",
+    help="compact, own, paper, fine-tune or a TOML file. [default: fine-tune with --from]",
+)
+@click.option("--minutes", type=float, help="Fit the recipe own or fine-tune to this time.")
+@click.option("--from", "parent", metavar="MODEL", help="Start from this model.")
 @click.option(
     "--preset", type=click.Choice(["compact", "paper"]), default="compact", show_default=True
 )
@@ -54,6 +60,9 @@ def dataset(console: Console, **arguments: Any) -> None:
 )
 @click.option(
     "--naip", metavar="FOLDER", help="Labelled pairs of other imagery, to learn its ground from."
+)
+@click.option(
+    "--sentences", multiple=True, metavar="CSV", help="Sentences for tiles of the datasets' scenes."
 )
 @click.option(
     "--teacher", default="dinov2", show_default=True, help="Scenes: dinov2, none or a scene model."

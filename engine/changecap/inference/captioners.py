@@ -1,20 +1,20 @@
-"""The two models as the pipeline sees them: pixels in, verdicts and sentences out."""
+"""The two models as the pipeline sees them: pixels in, predictions and sentences out."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from changecap.imagery.bands import Pixels
+from changecap.arrays import FloatMap, Image
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
-from changecap.inference.devices import Graphs, is_out_of_memory
+from changecap.inference.detection import Detection, Outputs, has_outlines, open_detector
+from changecap.inference.devices import Graphs, batch_sizes, is_out_of_memory, padded_rows
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest
-from changecap.inference.second_looks import steadied
 
 Result = TypeVar("Result")
 _FUNCTION_WORDS = frozenset(
@@ -24,18 +24,13 @@ _FUNCTION_WORDS = frozenset(
 
 
 @dataclass(frozen=True)
-class Verdict:
-    score: float
-    caption: Caption | None  # None for an unchanged tile
-    change: Pixels | None  # building-change logits, 64 x 64; None for a model without the head
-    direction: Pixels | None  # logits, 32 x 32: positive where the building appeared
+class Prediction(Detection):
+    """All that a change model says of one pair."""
+
+    caption: Caption | None = None  # None for an unchanged tile
 
 
-def sigmoid(logits: Any) -> Any:
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
-
-
-def content_attention(caption: Caption) -> Pixels:
+def content_attention(caption: Caption) -> FloatMap:
     """The decoder's mean cross-attention over the caption's content words, with its peak at 1."""
     content = [word not in _FUNCTION_WORDS for word in caption.text.split()]
     mean = (caption.attention[content] if any(content) else caption.attention).mean(0)
@@ -45,7 +40,7 @@ def content_attention(caption: Caption) -> Pixels:
 class _Batching:
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         self.graphs, self.manifest = graphs, manifest
-        self.batch = 64
+        self.batch = 64 if graphs.device == "cpu" else batch_sizes(graphs.device)[-1]
 
     def _in_batches(self, count: int, work: Callable[[slice], list[Result]]) -> list[Result]:
         """Running out of memory halves the batch, for the rest of the run too."""
@@ -61,11 +56,19 @@ class _Batching:
         return results
 
 
+def _joined(features: Sequence[Outputs]) -> Outputs:
+    if len(features) == 1:
+        return features[0]
+    names = [name for name in features[0] if name.startswith("features")]
+    return {name: np.concatenate([part[name] for part in features]) for name in names}
+
+
 class ChangeCaptioner(_Batching):
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         super().__init__(graphs, manifest)
         self.has_head = bool(manifest.network["change_head"])
-        self._claims = Claims(manifest.vocabulary)
+        self.detector = open_detector(graphs, manifest)
+        self._claims = Claims(manifest.vocabulary, has_outlines(manifest))
         quiet = manifest.no_change_sentences
         # Only a decoder without the head has learnt to say that nothing changed.
         self._quiet_openings = sorted({" ".join(sentence.split()[:2]) for sentence in quiet})
@@ -73,74 +76,71 @@ class ChangeCaptioner(_Batching):
             graphs, manifest, quiet if self.has_head else self._quiet_openings
         )
         if not self.has_head:
-            self.batch = 16 if graphs.device == "cuda" else 4
+            self.batch = 4 if graphs.device == "cpu" else 16
 
     def __call__(
-        self, before: Sequence[Pixels], after: Sequence[Pixels], threshold: float
-    ) -> list[Verdict]:
+        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> list[Prediction]:
         """Pairs scoring `threshold` or more are changed, and only those are captioned."""
+        predict = self._predict if self.has_head else self._predict_by_words
         return self._in_batches(
-            len(before), lambda rows: self._judge(before[rows], after[rows], threshold)
+            len(before), lambda rows: predict(before[rows], after[rows], threshold)
         )
 
-    def after_map(self, before: Pixels, after: Pixels) -> Pixels:
+    def after_map(self, before: Image, after: Image) -> FloatMap:
         """The paper's map of the after image. It cannot tell a new building from an old one."""
-        received = self.graphs.run("after_map", self._detect([before], [after]))["after_map"][0]
+        features = self.detector.screen([before], [after])
+        if self.has_head:
+            _, features = self.detector.outline(features, np.arange(1))
+        received = self.graphs.run("after_map", features)["after_map"][0]
         return received.reshape(round(len(received) ** 0.5), -1)
 
-    def _detect(self, before: Sequence[Pixels], after: Sequence[Pixels]) -> dict[str, Any]:
-        if self.graphs.device == "cuda":
-            return self.graphs.run(
-                "detector", {"before": np.stack(before), "after": np.stack(after)}
-            )
-        # One pair at a time stays in the CPU's cache.
-        each = [
-            self.graphs.run("detector", {"before": old[None], "after": new[None]})
-            for old, new in zip(before, after, strict=True)
-        ]
-        if len(each) == 1:
-            return each[0]
-        return {name: np.concatenate([out[name] for out in each]) for name in each[0]}
+    def _chunks(self, count: int) -> list[slice]:
+        """One pair at a time stays in the CPU's cache."""
+        size = 1 if self.graphs.device == "cpu" else count
+        return [slice(start, start + size) for start in range(0, count, size)]
 
-    def _judge(
-        self, before: Sequence[Pixels], after: Sequence[Pixels], threshold: float
-    ) -> list[Verdict]:
-        count, detected = len(before), self._detect(before, after)
-        captions: dict[int, Caption] = {}
-        if self.has_head:
-            fit, looks = self.manifest.calibration, self.manifest.second_looks
-            logits = [
-                steadied(self.graphs, old, new, float(logit), fit, looks)
-                for old, new, logit in zip(before, after, detected["score"], strict=True)
-            ]
-            scores = sigmoid(fit["slope"] * np.array(logits) + fit["intercept"])
-            rows = np.arange(0)
-        else:
-            rows = np.arange(count)
-            encoded = self.graphs.run("encoder", {**detected, "rows": rows})
-            scores = 1 - self._search.probability_of_any(encoded, count, self._quiet_openings)
+    def _predict(
+        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> list[Prediction]:
+        chunks = [self.detector(before[c], after[c], threshold) for c in self._chunks(len(before))]
+        detections = [detection for found, _ in chunks for detection in found]
+        mapped = [row for row, detection in enumerate(detections) if detection.maps]
+        banned = {
+            row: self._claims.contradicted_by(detection.changed_buildings)
+            for row, detection in enumerate(detections)
+            if detection.changed_buildings and detection.score >= threshold
+        }
+        captions = {}
+        if banned:
+            padding = padded_rows(self.graphs.device, len(banned))
+            features = _joined([features for _, features in chunks if features])
+            rows = np.searchsorted(mapped, list(banned))[padding]
+            encoded = self.graphs.run("encoder", features | {"rows": rows})
+            said = self._search(encoded, len(rows), np.array(list(banned.values()))[padding])
+            captions = dict(zip(banned, said, strict=False))
+        return [
+            Prediction(**vars(detection), caption=captions.get(row))
+            for row, detection in enumerate(detections)
+        ]
+
+    def _predict_by_words(
+        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> list[Prediction]:
+        """Without the head, the score is how unlikely a no-change sentence is."""
+        count = len(before)
+        features = _joined([self.detector.screen(before[c], after[c]) for c in self._chunks(count)])
+        encoded = self.graphs.run("encoder", features | {"rows": np.arange(count)})
+        scores = 1 - self._search.probability_of_any(encoded, count, self._quiet_openings)
         scores = scores.clip(0, 1).round(4)
         scores[[np.array_equal(old, new) for old, new in zip(before, after, strict=True)]] = 0
-        changed = scores >= threshold
-        if changed.any():
-            banned = None
-            if self.has_head:
-                rows = np.flatnonzero(changed)
-                encoded = self.graphs.run("encoder", {**detected, "rows": rows})
-                banned = np.array(
-                    [self._claims.contradicted_by(m) for m in detected["change"][rows]]
-                )
-            captions = dict(
-                zip(rows.tolist(), self._search(encoded, len(rows), banned), strict=True)
-            )
+        captions = self._search(encoded, count) if (scores >= threshold).any() else []
         return [
-            Verdict(
-                float(scores[row]),
-                captions[row] if changed[row] else None,
-                detected["change"][row] if self.has_head else None,
-                detected["direction"][row] if self.has_head else None,
-            )
-            for row in range(count)
+            # It has no probability for a pixel, so its attention stands in.
+            Prediction(score, score * content_attention(captions[row]), caption=captions[row])
+            if score >= threshold
+            else Prediction(score)
+            for row, score in enumerate(scores.tolist())
         ]
 
 
@@ -149,12 +149,14 @@ class SceneDescriber(_Batching):
         super().__init__(graphs, manifest)
         self._search = BeamSearch(graphs, manifest)
 
-    def __call__(self, images: Sequence[Pixels]) -> list[Caption]:
+    def __call__(self, images: Sequence[Image]) -> list[Caption]:
         side, edges = self.manifest.preprocessing["side"], self.manifest.preprocessing["edges"]
 
         def describe(rows: slice) -> list[Caption]:
             pixels = np.stack([with_edges(image, side, edges) for image in images[rows]])
-            return self._search(self.graphs.run("encoder", {"pixels": pixels}), len(pixels))
+            padded = pixels[padded_rows(self.graphs.device, len(pixels))]
+            encoded = self.graphs.run("encoder", {"pixels": padded})
+            return self._search(encoded, len(padded))[: len(pixels)]
 
         return self._in_batches(len(images), describe)
 

@@ -1,54 +1,71 @@
-"""Words that a tile's own building mask contradicts, and that its caption therefore may not use."""
+"""Words that a tile's own outlines contradict, and that its caption therefore may not use."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from changecap.arrays import Mask
+from changecap.inference.regions import Buildings
 from changecap.inference.vocabulary import BUILDINGS
 
-# Of 4 m² each: just over the default least footprint. It does not follow --min-area, because
-# hiding a house's footprint must not force a false caption on its tile.
-_LEAST_CELLS = 6
 _LEAST_SHARE = 0.7  # of the changed area, for a side to be named
+# The fewest and the most buildings that each word is true of.
+_AMOUNTS = {
+    r"(?!green)\w*house|building|villa|mansion|bungalow|room|one": (1, 1),
+    r"(?!green)\w*houses|buildings|villas|mansions|bungalows|rooms|residential": (2, math.inf),
+    "two": (2, 2),
+    "three": (3, 3),
+    "four": (4, 4),
+    "five": (5, 5),
+    "several": (3, 9),
+    "row": (3, math.inf),
+    "many|lots|massive|rows": (6, math.inf),
+}
 _CLAIMS = {
     "buildings": BUILDINGS,
+    "built": r"built|build|constructed|erected|added|appear(s|ed)?|shows?|replaces?|completed|new"
+    r"|located|situated|lined|into|becomes?|by|with",
+    "gone": "demolished|damaged|destroyed",
     "corner": "corner",
     "top": r"(.*-)?(top|upper)(-.*)?",
     "bottom": r"(.*-)?(bottom|lower)(-.*)?",
     "left": r"(.*-)?left(-.*)?",
     "right": r"(.*-)?right(-.*)?",
+    **{words: words for words in _AMOUNTS},
 }
 
 
 class Claims:
-    def __init__(self, words: Sequence[str]) -> None:
+    """`counts` adds number and direction; only a decoder taught under them stays fluent."""
+
+    def __init__(self, words: Sequence[str], counts: bool = True) -> None:
+        self._counts = counts
         self._words = {
             claim: np.array([bool(re.fullmatch(pattern, word)) for word in words])
             for claim, pattern in _CLAIMS.items()
         }
 
-    def contradicted_by(self, change: NDArray[Any]) -> NDArray[Any]:
-        """True for each word that may not be said. `change` holds the mask's logits."""
-        _, regions, stats, _ = cv2.connectedComponentsWithStats((change > 0).view(np.uint8))
-        mask = (change > 0) & (stats[regions, cv2.CC_STAT_AREA] >= _LEAST_CELLS)
+    def contradicted_by(self, found: Buildings) -> Mask:
+        """True for each word that may not be said."""
+        mask, count = found.mask, found.appeared + found.removed
         half, area = len(mask) // 2, int(mask.sum())
-        parts = {
-            "buildings": mask,
-            "top": mask[:half],
-            "bottom": mask[half:],
-            "left": mask[:, :half],
-            "right": mask[:, half:],
-        }
-        quarters = mask.reshape(2, half, 2, half).sum((1, 3))
+        sides = {"top": mask[:half], "bottom": mask[half:]}
+        sides |= {"left": mask[:, :half], "right": mask[:, half:]}
         # Without a footprint, nothing bears out a side either.
-        banned = self._words["corner"] & (2 * quarters.max() <= area)
-        for claim, part in parts.items():
-            if not area or part.sum() < _LEAST_SHARE * area:
+        true = {side: 0 < _LEAST_SHARE * area <= part.sum() for side, part in sides.items()}
+        true["corner"] = 2 * mask.reshape(2, half, 2, half).sum((1, 3)).max() > area
+        true["buildings"] = count > 0
+        if self._counts and count:
+            amounts = {count, found.appeared, found.removed} - {0}
+            for words, (fewest, most) in _AMOUNTS.items():
+                true[words] = any(fewest <= amount <= most for amount in amounts)
+            true |= {"built": found.appeared > 0, "gone": found.removed > 0}
+        banned = np.zeros_like(self._words["corner"])
+        for claim, holds in true.items():
+            if not holds:
                 banned |= self._words[claim]
         return banned

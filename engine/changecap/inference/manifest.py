@@ -9,7 +9,7 @@ from typing import Any
 
 from changecap.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest that is read; only a model with an `outliner` graph needs it
 MANIFEST = "model.json"
 
 
@@ -22,7 +22,7 @@ class Manifest:
     network: dict[str, Any]
     vocabulary: list[str]
     preprocessing: dict[str, Any]
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     pixel_size_m: float = 0.5
     pixel_range_m: list[float] = field(default_factory=lambda: [0.35, 0.75])
     beams: int = 3
@@ -39,6 +39,8 @@ class Manifest:
     files: dict[str, str] = field(default_factory=dict)
     second_looks: int = 0
     research_only: bool = True  # as every model is whose manifest does not say
+    recipe: dict[str, Any] = field(default_factory=dict)
+    provenance: dict[str, Any] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         partial = folder / f"{MANIFEST}.partial"

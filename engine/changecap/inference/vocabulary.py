@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 
 SPECIAL_WORDS = ("<pad>", "<start>", "<end>", "<unk>")
 PAD, START, END, UNKNOWN = range(len(SPECIAL_WORDS))
-BUILDINGS = r"(?:\w*houses?|buildings?|villas?|mansions?|bungalows?|residential|rooms?)"
+# A greenhouse gets no outline: it is a use of the ground.
+BUILDINGS = r"(?:(?!green)\w*houses?|buildings?|villas?|mansions?|bungalows?|residential|rooms?)"
 
 
 def tokenize(sentence: str) -> list[str]:
@@ -33,8 +34,10 @@ class Vocabulary:
         new = sorted(word for word, n in counts.items() if n >= min_count and word not in self)
         return Vocabulary(self.words + new)
 
-    def building_ids(self) -> list[int]:
-        return [index for index, word in enumerate(self.words) if re.fullmatch(BUILDINGS, word)]
+    def subject_ids(self) -> list[int]:
+        """The words at which the decoder should be looking at the change itself."""
+        subjects = re.compile(f"{BUILDINGS}|patch|cleared|earthworks|pond|water")
+        return [index for index, word in enumerate(self.words) if subjects.fullmatch(word)]
 
     def encode(self, sentence: str) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in tokenize(sentence)]

@@ -1,4 +1,4 @@
-"""The head that sees both dates: where buildings changed, which way, and whether the tile did."""
+"""The head of format 1 models: where buildings changed, which way, and whether the tile did."""
 
 from __future__ import annotations
 
@@ -16,14 +16,16 @@ HINT_CHANNELS = _DEEP + 2
 
 
 class HeadOutput(NamedTuple):
-    change: Tensor  # logits at a quarter of the tile's side
-    direction: Tensor  # logits at an eighth: positive where the building is on the after date
+    change: Tensor  # logits of changed buildings, at a half or a quarter of the tile's side
+    direction: Tensor  # logits: positive where the building is on the after date
     score: Tensor  # one logit a tile
     hint: Tensor  # features for the captioner, at a sixteenth
-    ground: Tensor | None = None  # logits at a sixteenth: change of any kind
+    coarse: Tensor | None = None  # logits at a sixteenth: change of any kind
+    ground: Tensor | None = None  # the same at an eighth
+    buildings: Tensor | None = None  # logits at a half, a channel for each date
 
 
-def _block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+def conv_block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
         nn.BatchNorm2d(outputs),
@@ -31,11 +33,11 @@ def _block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     )
 
 
-def _doubled(features: Tensor) -> Tensor:
+def doubled(features: Tensor) -> Tensor:
     return F.interpolate(features, scale_factor=2.0, mode="nearest")
 
 
-class _GroundMap(nn.Module):
+class GroundMap(nn.Module):
     """Roads, car parks and rebuilt lots have no footprint, but must still raise the score."""
 
     def __init__(self) -> None:
@@ -59,24 +61,24 @@ class ChangeHead(nn.Module):
     def __init__(self, channels: Sequence[int], ground: bool = False, plan: bool = False) -> None:
         super().__init__()
         self.plan, self.hint_channels = plan, HINT_CHANNELS + plan * PLAN_CHANNELS
-        self.ground = _GroundMap() if ground else None
+        self.ground = GroundMap() if ground else None
         widths = (_FINE, _MIDDLE, _DEEP)
         self.compare = nn.ModuleList(
-            _block(2 * inputs, width, 1) for inputs, width in zip(channels, widths, strict=False)
+            conv_block(2 * inputs, width, 1)
+            for inputs, width in zip(channels, widths, strict=False)
         )
-        self.deep = nn.Sequential(_block(_DEEP, _DEEP), _block(_DEEP, _DEEP))
-        self.to_middle = _block(_DEEP, _MIDDLE, 1)
-        self.middle = nn.Sequential(_block(_MIDDLE, _MIDDLE), _block(_MIDDLE, _MIDDLE))
-        self.to_fine = _block(_MIDDLE, _FINE, 1)
-        self.fine = _block(_FINE, _FINE)
+        self.deep = nn.Sequential(conv_block(_DEEP, _DEEP), conv_block(_DEEP, _DEEP))
+        self.to_middle = conv_block(_DEEP, _MIDDLE, 1)
+        self.middle = nn.Sequential(conv_block(_MIDDLE, _MIDDLE), conv_block(_MIDDLE, _MIDDLE))
+        self.to_fine = conv_block(_MIDDLE, _FINE, 1)
+        self.fine = conv_block(_FINE, _FINE)
         self.change = nn.Conv2d(_FINE, 1, 3, padding=1)
-        self.built_deep = _block(channels[2], 16, 1)
-        self.built_middle = _block(channels[1], 16, 1)
+        self.built_deep = conv_block(channels[2], 16, 1)
+        self.built_middle = conv_block(channels[1], 16, 1)
         self.built = nn.Conv2d(16, 1, 3, padding=1, bias=False)
-        self.evidence = _block(_DEEP, 64, 1)
+        self.evidence = conv_block(_DEEP, 64, 1)
         self.score = nn.Sequential(nn.Linear(2 * 64 + 1, 64), nn.ReLU(), nn.Linear(64, 1))
-        assert self.change.bias is not None  # nosec B101
-        nn.init.constant_(self.change.bias, -3.0)
+        self.change.bias = nn.Parameter(torch.full((1,), -3.0))
 
     def forward(self, stages: Sequence[Tensor]) -> HeadOutput:
         """Each stage holds the before images of the batch, then the after images."""
@@ -85,10 +87,10 @@ class ChangeHead(nn.Module):
             before, after = features.chunk(2)
             compared.append(compare(torch.cat([before + after, (before - after).abs()], 1)))
         deep = compared[2] + self.deep(compared[2])
-        middle = self.middle(compared[1] + _doubled(self.to_middle(deep)))
-        change = self.change(self.fine(compared[0] + _doubled(self.to_fine(middle))))
+        middle = self.middle(compared[1] + doubled(self.to_middle(deep)))
+        change = self.change(self.fine(compared[0] + doubled(self.to_fine(middle))))
 
-        built = self.built(self.built_middle(stages[1]) + _doubled(self.built_deep(stages[2])))
+        built = self.built(self.built_middle(stages[1]) + doubled(self.built_deep(stages[2])))
         built_before, built_after = built.chunk(2)
         direction = built_after - built_before
 

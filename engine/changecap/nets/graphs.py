@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from changecap.inference.devices import HOST_OUTPUTS, Graphs, NoCuda, prove
+from changecap.inference.devices import HOST_OUTPUTS, Graphs, NoGpu, prove
 from changecap.inference.model_folder import ModelFolder
 from changecap.nets.lbtcap import LBTCap
+from changecap.nets.outline_head import OutlineHead, Screening
 from changecap.nets.weights import Net, load_net
 
 
@@ -24,37 +25,81 @@ def _series(name: str, feeds: Mapping[str, Tensor]) -> list[Tensor]:
     return [feeds[f"{name}_{index}"] for index in range(count)]
 
 
+def _decoder(net: Net, feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    # The cache starts with one dummy position, because a GPU cannot bind an empty tensor.
+    cache = feeds["cache"].index_select(0, feeds["parents"])
+    logits, grown, attention = net.decoder.step(
+        feeds["tokens"], feeds["position"], cache[:, :, :, 1:], _series("memory", feeds)
+    )
+    return {
+        "log_probabilities": logits.float().log_softmax(-1),
+        "attention": attention.float(),
+        "next_cache": torch.cat([cache[:, :, :, :1], grown], 3),
+    }
+
+
+def _encoder(net: Net, features: Sequence[Tensor]) -> dict[str, Tensor]:
+    memory = net.encode(features)
+    kinds, heads, size = net.decoder.cache_shape
+    cache = memory[0].new_zeros(memory[0].shape[0], kinds, heads, 1, size)
+    return {**_numbered("memory", memory), "cache": cache}
+
+
+def _whole_detector(net: LBTCap, feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    features, maps = net.detect(feeds["before"], feeds["after"])
+    outputs = _numbered("features", features)
+    if maps is not None:
+        outputs["score"] = maps.score.float()
+        outputs["change"] = maps.change.float().squeeze(1)
+        outputs["direction"] = maps.direction.float().squeeze(1)
+    return outputs
+
+
+def _detector(net: LBTCap, head: OutlineHead, feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """For tiles of any size. A stage holds the before images, then the after images."""
+    stages = net.backbone(torch.cat([feeds["before"], feeds["after"]]))
+    deep, coarse, score = head.screen(stages)
+    return {
+        **_numbered("stage", stages),
+        "deep": deep,
+        "coarse": coarse,
+        "ground": coarse.float().squeeze(1),
+        "score": score.float(),
+        "style": head.style(stages[0]).reshape(2, -1).T,
+    }
+
+
+def _outliner(net: LBTCap, head: OutlineHead, feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    rows = feeds["rows"]
+    both = torch.cat([rows, rows + feeds["deep"].shape[0]])
+    stages = [stage.index_select(0, both) for stage in _series("stage", feeds)]
+    # Scaled first, because WebGPU cannot gather 8-bit values.
+    pixels = net.backbone.scaling(torch.cat([feeds["before"], feeds["after"]])).index_select(
+        0, both
+    )
+    deep, coarse = (feeds[name].index_select(0, rows) for name in ("deep", "coarse"))
+    maps = head.outline(pixels, stages, Screening(deep, coarse, torch.empty(0)))
+    layers = {"change": maps.change, "ground": maps.ground, "buildings": maps.buildings}
+    return _numbered("features", net.features(stages, maps)) | {
+        name: layer.float() if name == "buildings" else layer.float().squeeze(1)
+        for name, layer in layers.items()
+        if layer is not None
+    }
+
+
 def run_graph(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
     if graph == "decoder":
-        # The cache starts with one dummy position, because a GPU cannot bind an empty tensor.
-        cache = feeds["cache"].index_select(0, feeds["parents"])
-        logits, grown, attention = net.decoder.step(
-            feeds["tokens"], feeds["position"], cache[:, :, :, 1:], _series("memory", feeds)
-        )
-        return {
-            "log_probabilities": logits.float().log_softmax(-1),
-            "attention": attention.float(),
-            "next_cache": torch.cat([cache[:, :, :, :1], grown], 3),
-        }
+        return _decoder(net, feeds)
+    if not isinstance(net, LBTCap):
+        return _encoder(net, [net.backbone(feeds["pixels"])])
+    features = _series("features", feeds)
     if graph == "encoder":
-        if isinstance(net, LBTCap):
-            features = [part.index_select(0, feeds["rows"]) for part in _series("features", feeds)]
-        else:
-            features = [net.backbone(feeds["pixels"])]
-        memory = net.encode(features)
-        kinds, heads, size = net.decoder.cache_shape
-        cache = memory[0].new_zeros(memory[0].shape[0], kinds, heads, 1, size)
-        return {**_numbered("memory", memory), "cache": cache}
-    assert isinstance(net, LBTCap)  # nosec B101
+        return _encoder(net, [part.index_select(0, feeds["rows"]) for part in features])
     if graph == "after_map":
-        return {"after_map": net.after_map(_series("features", feeds)).float()}
-    features, verdict = net.detect(feeds["before"], feeds["after"])
-    outputs = _numbered("features", features)
-    if verdict is not None:
-        outputs["score"] = verdict.score.float()
-        outputs["change"] = verdict.change.float().squeeze(1)
-        outputs["direction"] = verdict.direction.float().squeeze(1)
-    return outputs
+        return {"after_map": net.after_map(features).float()}
+    if not isinstance(net.head, OutlineHead):
+        return _whole_detector(net, feeds)
+    return (_detector if graph == "detector" else _outliner)(net, net.head, feeds)
 
 
 class TraceableGraph(nn.Module):
@@ -92,10 +137,10 @@ class TorchGraphs:
 
 def open_torch_cuda(model: ModelFolder) -> Graphs:
     if not torch.cuda.is_available():
-        raise NoCuda("torch finds no GPU")
+        raise NoGpu("torch finds no GPU")
     try:
         graphs = TorchGraphs(load_net(model).half().cuda())
         prove(graphs, model)
     except RuntimeError as error:
-        raise NoCuda(f"a trial inference with torch failed: {error}") from error
+        raise NoGpu(f"a trial inference with torch failed: {error}") from error
     return graphs

@@ -14,6 +14,7 @@ from changecap.nets.bilateral import BilateralAttention, ChangeEncoder
 from changecap.nets.change_head import ChangeHead, HeadOutput
 from changecap.nets.gated_decoder import GatedDecoder
 from changecap.nets.layout import LayoutEmbedding
+from changecap.nets.outline_head import OutlineHead
 from changecap.nets.resnet import TruncatedResNet
 
 
@@ -34,6 +35,7 @@ class LBTCapConfig:
     max_tokens: int = 42
     ground_map: bool = False  # the head also maps change that is no building
     layout: bool = False  # the decoder is told the count, area and place of the head's buildings
+    outlines: bool = False  # the head maps at half resolution, with each date's buildings
 
     def __post_init__(self) -> None:
         allowed = {
@@ -63,6 +65,7 @@ PRESETS = {
         max_tokens=28,
         ground_map=True,
         layout=True,
+        outlines=True,
     ),
 }
 
@@ -73,9 +76,11 @@ class LBTCap(nn.Module):
         self.config = config
         self.backbone = TruncatedResNet(config.depth, config.last_stage)
         channels = self.backbone.channels
-        self.head = (
-            ChangeHead(channels, config.ground_map, config.layout) if config.change_head else None
-        )
+        self.head: ChangeHead | OutlineHead | None = None
+        if config.change_head and config.outlines:
+            self.head = OutlineHead(channels)
+        elif config.change_head:
+            self.head = ChangeHead(channels, config.ground_map, config.layout)
         self.layout = LayoutEmbedding(config.width) if self.head and config.layout else None
         sides = [TILE // 2 ** (n + 2) // config.token_pooling for n in range(1, len(channels))]
         attention = BilateralAttention(
@@ -98,22 +103,31 @@ class LBTCap(nn.Module):
             config.dropout,
         )
 
-    def detect(self, before: Tensor, after: Tensor) -> tuple[list[Tensor], HeadOutput | None]:
-        """From 8-bit RGB to the features that `encode` takes, and the head's verdict.
+    def maps(self, pixels: Tensor, stages: Sequence[Tensor]) -> HeadOutput | None:
+        """The head's output. `pixels` holds the before images, then the after images."""
+        if isinstance(self.head, OutlineHead):
+            scaled = self.backbone.scaling(pixels)
+            return self.head.outline(scaled, stages, self.head.screen(stages))
+        return self.head(stages) if self.head else None
 
-        The features are the before scales, the after scales and, with a head, its hint.
-        """
-        stages = self.backbone(torch.cat([before, after]))
+    def features(self, stages: Sequence[Tensor], maps: HeadOutput | None) -> list[Tensor]:
+        """What `encode` takes: the before scales, the after scales and, with a head, its hint."""
         pooling = self.config.token_pooling
         scales = [F.avg_pool2d(stage, pooling) if pooling > 1 else stage for stage in stages[1:]]
         dates = [scale.chunk(2) for scale in scales]
         features = [pair[0] for pair in dates] + [pair[1] for pair in dates]
-        if self.head is None:
-            return features, None
-        verdict = self.head(stages)
+        if maps is None:
+            return features
         side = self.decoder.sides[0]
-        hint = verdict.hint if side == TILE // 16 else F.interpolate(verdict.hint, (side, side))
-        return [*features, hint], verdict
+        hint = maps.hint if side == TILE // 16 else F.interpolate(maps.hint, (side, side))
+        return [*features, hint]
+
+    def detect(self, before: Tensor, after: Tensor) -> tuple[list[Tensor], HeadOutput | None]:
+        """From 8-bit RGB to the features and the head's output."""
+        pixels = torch.cat([before, after])
+        stages = self.backbone(pixels)
+        maps = self.maps(pixels, stages)
+        return self.features(stages, maps), maps
 
     def _parts(
         self, features: Sequence[Tensor]

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import ResNetConfig, ResNetModel
 
+_RUN = 64  # divides the number of pixels of every input
 _BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
 _TIMM_TO_TRANSFORMERS = (
     (r"^conv1\.", "embedder.embedder.convolution."),
@@ -36,11 +37,10 @@ class ImageNetScaling(nn.Module):
         self.register_buffer("gain", 1 / deviation, persistent=False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        # Whole rows at a time: ONNX Runtime broadcasts over an axis of three very slowly.
-        height, width, channels = map(int, pixels.shape[1:])
-        rows = pixels.reshape(-1, width * channels).to(self.mean.dtype)
-        rows = (rows - self.mean.repeat(width)) * self.gain.repeat(width)
-        return rows.reshape(-1, height, width, channels).permute(0, 3, 1, 2)
+        # Many pixels at a time: ONNX Runtime broadcasts over an axis of three very slowly.
+        rows = pixels.reshape(-1, _RUN * len(self.mean)).to(self.mean.dtype)
+        rows = (rows - self.mean.repeat(_RUN)) * self.gain.repeat(_RUN)
+        return rows.reshape(pixels.shape).permute(0, 3, 1, 2)
 
 
 class TruncatedResNet(nn.Module):

@@ -32,16 +32,20 @@ def save_weights(net: Net, folder: Path) -> None:
 
 
 @torch.no_grad()
-def load_weights(net: Net, folder: Path, detector_only: bool = False) -> None:
+def load_weights(net: Net, folder: Path, partly: tuple[str, ...] = ()) -> None:
     """Where the network has more words than the file, the new words keep their random rows.
 
-    `detector_only` takes what the file has of the backbone and the head, and nothing else.
+    With `partly`, only tensors whose names start so are taken, and only those that fit.
     """
     try:
         saved = load_file(folder / WEIGHTS)
         for name, own in net.state_dict().items():
-            if not detector_only or (name in saved and name.startswith(("backbone.", "head."))):
-                (own[: len(saved[name])] if own.ndim else own).copy_(saved[name])
+            stored = saved.get(name) if partly else saved[name]
+            if stored is None or (partly and not name.startswith(partly)):
+                continue
+            target = own[: len(stored)] if own.ndim and name.startswith("decoder.") else own
+            if not partly or target.shape == stored.shape:
+                target.copy_(stored)
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise ModelError(
             f"{folder / WEIGHTS} is missing, damaged or of another network ({error}). "

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from changecap.arrays import FloatMap
+from changecap.arrays import FloatMap, Mask
 from changecap.imagery.tiles import Tile
 from changecap.inference.captioners import (
     ChangeCaptioner,
+    Prediction,
     SceneDescriber,
-    Verdict,
     content_attention,
-    sigmoid,
 )
+from changecap.inference.detection import has_outlines
 from changecap.inference.model_folder import ModelFolder
+from changecap.inference.regions import leans
 from changecap.pipeline.job import GpuOpener, Job, Worker
 from changecap.results import heatmap
-from changecap.results.contours import attention_bands, footprint_pieces
+from changecap.results.contours import attention_bands, footprint_pieces, ground_pieces
 from changecap.results.records import TileResult
 from changecap.results.schema import CHANGED, UNCHANGED
+
+_UNFAMILIAR_SHARE, _LEANING_SHARE = 0.4, 0.2
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,33 @@ class ChangeJob(Job):
     def worker(self, threads: int, open_gpu: GpuOpener) -> ChangeWorker:
         return ChangeWorker(self, threads, open_gpu)
 
+    @property
+    def outline_threshold(self) -> float:
+        """A format 1 model's outlines have no calibrated score for the threshold to act on."""
+        return self.threshold if has_outlines(self.model.manifest) else 0.0
+
+    def warnings(self, tiles: Iterable[TileResult]) -> list[str]:
+        counts: Counter[str] = Counter()
+        for tile in (one for one in tiles if one.status in (CHANGED, UNCHANGED)):
+            counts.update(tiles=1, unfamiliar=int(tile.unfamiliar))
+            counts.update(built_up=int(tile.leaning is not None), leaning=int(bool(tile.leaning)))
+        warnings = []
+        if counts["unfamiliar"] > _UNFAMILIAR_SHARE * counts["tiles"]:
+            warnings.append(
+                f"{counts['unfamiliar']:,} of {counts['tiles']:,} tiles look unlike the imagery "
+                "that the model learnt from, so what it finds and misses there is doubtful. Check "
+                "that the bands are red, green and blue, and audit the result; or train a model "
+                "on your own imagery."
+            )
+        if counts["leaning"] >= max(2, _LEANING_SHARE * counts["built_up"]):
+            warnings.append(
+                f"In {counts['leaning']:,} of {counts['built_up']:,} built-up tiles that may have "
+                "changed, the roofs lie about 4 m or more apart on the two dates. Strong lean or a "
+                "misalignment can make a standing building look new or removed. Check those "
+                "finds, or use true orthophotos."
+            )
+        return warnings
+
 
 class ChangeWorker(Worker):
     def __init__(self, job: ChangeJob, threads: int, open_gpu: GpuOpener) -> None:
@@ -61,50 +92,64 @@ class ChangeWorker(Worker):
 
     def explain(self, tile: Tile) -> tuple[TileResult, list[FloatMap], FloatMap]:
         """The tile's result, the attention of each word of its caption, and the after map."""
-        (result,), (verdict,) = self._predict([tile])
-        words = list(verdict.caption.attention) if verdict.caption else []
+        (result,), (prediction,) = self._predict([tile])
+        words = list(prediction.caption.attention) if prediction.caption else []
         return result, words, self.captioner.after_map(*tile.dates)
 
-    def _predict(self, tiles: Sequence[Tile]) -> tuple[list[TileResult], list[Verdict]]:
+    def _predict(self, tiles: Sequence[Tile]) -> tuple[list[TileResult], list[Prediction]]:
         before, after = ([tile.dates[date] for tile in tiles] for date in (0, 1))
-        verdicts = self.captioner(before, after, self.job.threshold)
-        results = [self._result(*pair) for pair in zip(tiles, verdicts, strict=True)]
+        predictions = self.captioner(before, after, self.job.threshold)
+        results = [self._result(*pair) for pair in zip(tiles, predictions, strict=True)]
         if self.describer:
             everywhere = self.job.scenes == "all"
-            rows = [row for row, verdict in enumerate(verdicts) if everywhere or verdict.caption]
+            rows = [
+                row
+                for row, prediction in enumerate(predictions)
+                if everywhere or prediction.caption
+            ]
             scenes = self.describer([date for row in rows for date in tiles[row].dates])
             sentences = map(self.describer.marked, scenes)
             for row in rows:
                 results[row] = replace(
                     results[row], scene_before=next(sentences), scene_after=next(sentences)
                 )
-        return results, verdicts
+        return results, predictions
 
-    def _result(self, tile: Tile, verdict: Verdict) -> TileResult:
-        attention = content_attention(verdict.caption) if verdict.caption else np.zeros((1, 1))
-        # A model without the head has no probability for a pixel; its attention stands in.
-        heat = verdict.score * attention if verdict.change is None else sigmoid(verdict.change)
-        result = TileResult(
-            tile.tile_id,
-            UNCHANGED,
-            change_score=verdict.score,
+    def _result(self, tile: Tile, prediction: Prediction) -> TileResult:
+        corner, maps = self.corner(tile), prediction.maps
+        heat = np.zeros((1, 1)) if prediction.heat is None else prediction.heat
+        result = replace(
+            with_shapes(tile.tile_id, prediction, tile.valid, corner),
+            change_score=prediction.score,
             caption=self.job.model.manifest.no_change_sentences[0],
-            confidence=round(1 - verdict.score, 3),
+            confidence=round(1 - prediction.score, 3),
             valid_m2=self.valid_m2(tile),
             shift_x_px=tile.shift[0],
             shift_y_px=tile.shift[1],
+            unfamiliar=prediction.unfamiliar and tile.valid is None,
+            leaning=leans(maps.buildings) if maps and maps.buildings is not None else None,
             heat=heatmap.pack(heat, tile.valid),
         )
-        if verdict.caption is None:
+        if prediction.caption is None:
             return result
-        corner = self.corner(tile)
-        if verdict.change is not None and verdict.direction is not None:
-            pieces = footprint_pieces(verdict.change, verdict.direction, tile.valid, corner)
-            result = replace(result, pieces=pieces)
         return replace(
             result,
-            status=CHANGED,
-            caption=verdict.caption.text,
-            confidence=round(verdict.caption.confidence, 3),
-            bands=attention_bands(attention, corner),
+            caption=prediction.caption.text,
+            confidence=round(prediction.caption.confidence, 3),
+            bands=attention_bands(content_attention(prediction.caption), corner),
         )
+
+
+def with_shapes(
+    tile_id: int, prediction: Prediction, valid: Mask | None, corner: tuple[int, int]
+) -> TileResult:
+    """A tile's status and shapes. An unchanged one keeps its pieces for its neighbours' sake."""
+    result = TileResult(tile_id, CHANGED if prediction.caption else UNCHANGED)
+    maps, scores = prediction.maps, prediction.outline_scores
+    if maps is None or (scores is None and not prediction.caption):
+        return result
+    pieces = footprint_pieces(maps.change, maps.direction, valid, corner, scores)
+    if not prediction.caption or maps.ground is None or prediction.changed_buildings is None:
+        return replace(result, pieces=pieces)
+    ground = ground_pieces(maps.ground, prediction.changed_buildings.mask, valid, corner)
+    return replace(result, pieces=pieces, ground=ground)

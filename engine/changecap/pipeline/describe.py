@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from changecap.imagery.tiles import Tile
 from changecap.inference.captioners import SceneDescriber
+from changecap.inference.detection import OutlineDetector, has_outlines
+from changecap.inference.model_folder import ModelFolder
 from changecap.pipeline.job import GpuOpener, Job, Worker
+from changecap.results.contours import footprint_pieces
 from changecap.results.records import TileResult
 from changecap.results.schema import DESCRIBED
 
 
 @dataclass(frozen=True)
 class DescribeJob(Job):
-    """`model` is a scene model."""
+    """`model` is a scene model. `building_model` is a change model that maps one date too."""
 
     task = "describe"
+
+    building_model: ModelFolder | None = None
+
+    @property
+    def models(self) -> list[ModelFolder]:
+        return [self.model, self.building_model] if self.building_model else [self.model]
+
+    def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> DescribeJob:
+        building_model = find(self.building_model) if self.building_model else None
+        return replace(self, model=find(self.model), building_model=building_model)
 
     def settings(self) -> dict[str, float | str]:
         return {"threshold": self.threshold, "scenes": "all"}
@@ -29,10 +42,13 @@ class DescribeWorker(Worker):
     def __init__(self, job: DescribeJob, threads: int, open_gpu: GpuOpener) -> None:
         super().__init__(job, threads, open_gpu)
         self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
+        self.detector = None
+        if job.building_model and has_outlines(job.building_model.manifest):
+            self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest)
 
     def examine(self, tiles: Sequence[Tile]) -> list[TileResult]:
-        scenes = self.describer([tile.dates[0] for tile in tiles])
-        return [
+        images = [tile.dates[0] for tile in tiles]
+        results = [
             TileResult(
                 tile.tile_id,
                 DESCRIBED,
@@ -40,5 +56,13 @@ class DescribeWorker(Worker):
                 confidence=round(scene.confidence, 3),
                 valid_m2=self.valid_m2(tile),
             )
-            for tile, scene in zip(tiles, scenes, strict=True)
+            for tile, scene in zip(tiles, self.describer(images), strict=True)
+        ]
+        if self.detector is None:
+            return results
+        return [
+            replace(result, pieces=footprint_pieces(logits, None, tile.valid, self.corner(tile)))
+            for result, tile, logits in zip(
+                results, tiles, self.detector.buildings(images), strict=True
+            )
         ]

@@ -8,17 +8,19 @@ import contourpy
 import cv2
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
-from changecap.imagery.bands import Pixels
+from changecap.arrays import FloatMap, Mask, Shapes
 from changecap.imagery.grid import TILE
-from changecap.inference.captioners import sigmoid
+from changecap.inference.regions import sigmoid
 from changecap.results.records import Band, Piece
 
 _ATTENTION_LEVELS = (0.25, 0.5, 0.75)
 _SIDE = TILE // 2
+_NARROWEST_GROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # 7 m, beside a building
 
 
-def _tracer(values: Pixels, corner: tuple[int, int]) -> Any:
+def _tracer(values: FloatMap, corner: tuple[int, int]) -> contourpy.ContourGenerator:
     """The rim is repeated on the tile's very edge, so that neighbours' shapes meet there."""
     nodes = np.concatenate([[0], (np.arange(len(values)) + 0.5) * TILE / len(values), [TILE]])
     return contourpy.contour_generator(
@@ -29,7 +31,7 @@ def _tracer(values: Pixels, corner: tuple[int, int]) -> Any:
     )
 
 
-def polygons_of(shape: Any) -> Any:
+def polygons_of(shape: BaseGeometry | Shapes) -> Shapes:
     """The valid polygons in any geometry, as an array."""
     if not np.all(shapely.is_valid(shape)):
         shape = shapely.get_parts(shapely.make_valid(shape))
@@ -37,7 +39,7 @@ def polygons_of(shape: Any) -> Any:
     return parts[shapely.area(parts) > 0]
 
 
-def _between(tracer: Any, low: float, high: float) -> Any:
+def _between(tracer: Any, low: float, high: float) -> Shapes:
     (points,), (rings,), (outers,) = tracer.filled(low, high)
     if points is None:
         return np.empty(0, object)
@@ -46,9 +48,16 @@ def _between(tracer: Any, low: float, high: float) -> Any:
 
 
 def footprint_pieces(
-    change: Pixels, direction: Pixels, valid: Pixels | None, corner: tuple[int, int]
+    change: FloatMap,
+    direction: FloatMap | None,
+    valid: Mask | None,
+    corner: tuple[int, int],
+    scores: FloatMap | None = None,
 ) -> tuple[Piece, ...]:
-    """`corner` is the tile's top left. Contours of the logits have no staircase."""
+    """`corner` is the tile's top left. Contours of the logits have no staircase.
+
+    A piece's score is the mean of `scores` over it; by default, of the probability.
+    """
     if change.max() <= 0:
         return ()
     logits = cv2.resize(change, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
@@ -58,9 +67,10 @@ def footprint_pieces(
     inside = logits > 0
     count, regions = cv2.connectedComponents(inside.view(np.uint8), connectivity=4)
     members = regions[inside]
-    appeared = cv2.resize(direction, (_SIDE, _SIDE))[inside] > 0
+    appeared = cv2.resize(change if direction is None else direction, (_SIDE, _SIDE))[inside] > 0
     sizes = np.bincount(members, minlength=count).clip(1)
-    scores = np.bincount(members, sigmoid(logits[inside]), count) / sizes
+    values = sigmoid(logits[inside]) if scores is None else scores[inside]
+    means = np.bincount(members, values, count) / sizes
     shares = np.bincount(members, appeared, count) / sizes
 
     # A shape's inner point may lie just beside the cells that it was traced around.
@@ -68,12 +78,27 @@ def footprint_pieces(
     points = shapely.get_coordinates(shapely.point_on_surface(shapes)) - corner
     columns, rows = (points // 2).astype(int).clip(0, _SIDE - 1).T
     return tuple(
-        Piece(wkb, float(scores[region]), float(shares[region]))
+        Piece(wkb, float(means[region]), float(shares[region]))
         for wkb, region in zip(shapely.to_wkb(shapes), regions[rows, columns], strict=True)
     )
 
 
-def attention_bands(attention: Pixels, corner: tuple[int, int]) -> tuple[Band, ...]:
+def ground_pieces(
+    ground: FloatMap, buildings: Mask, valid: Mask | None, corner: tuple[int, int]
+) -> tuple[Piece, ...]:
+    """Change of any kind, less the changed buildings and the rims that they would leave."""
+    if ground.max() <= 0:
+        return ()
+    logits = cv2.resize(ground, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
+    if buildings.any():
+        rest = ((logits > 0) & ~buildings).view(np.uint8)
+        wide = cv2.morphologyEx(rest, cv2.MORPH_OPEN, _NARROWEST_GROUND).view(bool)
+        beside = cv2.dilate(buildings.view(np.uint8), _NARROWEST_GROUND, iterations=2).view(bool)
+        logits[(logits > 0) & beside & ~wide] = -2
+    return footprint_pieces(logits, None, valid, corner)
+
+
+def attention_bands(attention: FloatMap, corner: tuple[int, int]) -> tuple[Band, ...]:
     """`attention` peaks at 1. A band's level is its lower bound."""
     smooth = cv2.resize(attention.astype(np.float32), (32, 32), interpolation=cv2.INTER_CUBIC)
     tracer = _tracer(smooth / smooth.max(), corner)

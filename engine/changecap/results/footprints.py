@@ -6,15 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import TILE, Grid
 from changecap.results.contours import polygons_of
 from changecap.results.records import TileResult
-from changecap.results.schema import MIN_AREA_M2
+from changecap.results.schema import MIN_AREA_M2, UNCHANGED
+from changecap.results.squaring import squared
 
 _TOLERANCE = 0.75  # pixels
 _ALTERED_SHARE = 0.3
@@ -23,7 +25,7 @@ _LEAST_PATCH_M2 = 100.0
 
 @dataclass(frozen=True)
 class Footprint:
-    shape: Any  # in the grid's pixels
+    shape: BaseGeometry  # in the grid's pixels
     tile_id: int
     kind: str
     score: float
@@ -33,13 +35,14 @@ class Footprint:
 
 
 class _Part(NamedTuple):
-    shape: Any
+    shape: BaseGeometry
     area: float
     score: float
     appeared: float
     tile_id: int
     caption: str
     pixel_m2: float
+    flagged: bool  # its tile is not an unchanged one
 
 
 def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
@@ -63,28 +66,38 @@ def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
     return list(merged.values())
 
 
-def _footprint(parts: Sequence[_Part], grid: Grid) -> Footprint:
-    if len(parts) == 1:
-        shape = parts[0].shape.simplify(_TOLERANCE)
-    else:
-        rows, columns = grid.position(np.unique([part.tile_id for part in parts]))
-        tiles = shapely.box(columns * TILE, rows * TILE, (columns + 1) * TILE, (rows + 1) * TILE)
-        # Smoothing must not carry the outline into a tile that is unchanged.
-        whole = shapely.union_all([part.shape for part in parts]).simplify(_TOLERANCE)
-        shape = shapely.multipolygons(polygons_of(whole & shapely.union_all(tiles)))
+def _outline(parts: Sequence[_Part], grid: Grid, square: bool) -> BaseGeometry:
+    traced = shapely.union_all([part.shape for part in parts]) if parts[1:] else parts[0].shape
+    rows, columns = grid.position(np.unique([part.tile_id for part in parts]))
+    boxes = shapely.box(columns * TILE, rows * TILE, (columns + 1) * TILE, (rows + 1) * TILE)
+    # Neither squaring nor smoothing may carry the outline into a tile that has no part of it.
+    seen = shapely.union_all(boxes) if parts[1:] else boxes[0]
+    shape = squared(traced, seen) if square else None
+    if shape is None:
+        shape = traced.simplify(_TOLERANCE) & seen
+    polygons = polygons_of(shape)
+    return polygons[0] if len(polygons) == 1 else shapely.MultiPolygon(list(polygons))
+
+
+def _score(parts: Sequence[_Part]) -> float:
+    return sum(part.score * part.area for part in parts) / sum(part.area for part in parts)
+
+
+def _footprint(parts: Sequence[_Part], grid: Grid, square: bool) -> Footprint:
+    shape = _outline(parts, grid, square)
     total = sum(part.area for part in parts)
     kept = shape.area / total
     by_tile: dict[int, float] = defaultdict(float)
     for part in parts:
         by_tile[part.tile_id] += part.area * kept * part.pixel_m2
-    home = max(parts, key=lambda part: by_tile[part.tile_id])
+    home = max(parts, key=lambda part: (part.flagged, by_tile[part.tile_id]))
     appeared = sum(part.appeared * part.area for part in parts) / total
     kind = "appeared" if appeared > 0.5 else "removed"
     return Footprint(
         shape,
         home.tile_id,
         "altered" if min(appeared, 1 - appeared) >= _ALTERED_SHARE else kind,
-        sum(part.score * part.area for part in parts) / total,
+        _score(parts),
         sum(by_tile.values()),
         home.caption,
         by_tile,
@@ -95,11 +108,12 @@ def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
     unfinished: list[list[_Part]] = []
     for row, members in groupby(tiles, lambda tile: grid.position(tile.tile_id)[0]):
         for tile in (member for member in members if member.pieces):
-            pixel_m2 = grid.pixel_area(tile.tile_id)
+            flagged = tile.status != UNCHANGED
+            origin = (tile.tile_id, tile.caption, grid.pixel_area(tile.tile_id), flagged)
             shapes = shapely.from_wkb([piece.wkb for piece in tile.pieces])
             on_seam = (shapely.bounds(shapes) % TILE == 0).any(1)
             for piece, shape, cut in zip(tile.pieces, shapes, on_seam, strict=True):
-                part = _Part(shape, shape.area, *piece[1:], tile.tile_id, tile.caption, pixel_m2)
+                part = _Part(shape, shape.area, *piece[1:], *origin)
                 if cut:
                     unfinished.append([part])
                 else:
@@ -113,14 +127,27 @@ def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
     yield from unfinished
 
 
+def _whole(
+    tiles: Iterable[TileResult], grid: Grid, min_area: float, threshold: float, square: bool
+) -> Iterator[Footprint]:
+    for parts in _groups(tiles, grid):
+        roughly = sum(part.area * part.pixel_m2 for part in parts)
+        wanted = any(part.flagged for part in parts) and _score(parts) >= threshold
+        if wanted and roughly >= min_area / 2:
+            footprint = _footprint(parts, grid, square)
+            if footprint.area_m2 >= max(min_area, 1e-9):
+                yield footprint
+
+
 def whole_footprints(
     tiles: Iterable[TileResult], grid: Grid, min_area: float = MIN_AREA_M2, threshold: float = 0.0
 ) -> Iterator[Footprint]:
-    """`tiles` come in the order of their ids. Only one row's open shapes are held in memory."""
-    for parts in _groups(tiles, grid):
-        footprint = _footprint(parts, grid)
-        if footprint.area_m2 >= max(min_area, 1e-9) and footprint.score >= threshold:
-            yield footprint
+    """One squared outline a building. `tiles` come in the order of their ids.
+
+    Only one row's open shapes are held in memory. An unchanged tile's pieces count only as the
+    rest of a building that reaches over the seam.
+    """
+    return _whole(tiles, grid, min_area, threshold, square=True)
 
 
 def whole_patches(
@@ -128,4 +155,4 @@ def whole_patches(
 ) -> Iterator[Footprint]:
     """The patches of changed ground. Their `kind` means nothing."""
     patches = (replace(tile, pieces=tile.ground) for tile in tiles)
-    return whole_footprints(patches, grid, max(min_area, _LEAST_PATCH_M2))
+    return _whole(patches, grid, max(min_area, _LEAST_PATCH_M2), 0.0, square=False)

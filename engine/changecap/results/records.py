@@ -32,6 +32,9 @@ class TileResult:
     valid_m2: float = 0.0
     shift_x_px: float | None = None
     shift_y_px: float | None = None
+    cloud_m2: float = 0.0
+    unfamiliar: bool = False  # unlike the imagery that the model learnt from
+    leaning: bool | None = None  # standing roofs lie far apart; None where that was not measured
     pieces: tuple[Piece, ...] = ()  # changed buildings; of a described tile, those that stand
     ground: tuple[Piece, ...] = ()  # change that is no building
     bands: tuple[Band, ...] = ()

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from changecap.errors import DatasetError, InputError
+from changecap.events import Listener
 from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
 from changecap.inference.devices import Graphs, OnnxGraphs
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.nets.weights import Net, load_net
 from changecap.training.change.trainer import train_change
-from changecap.training.core.loop import Reporter
-from changecap.training.core.recipe import CHANGE_RECIPES, TrainingRequest
-from changecap.training.data.pairs import Pair, is_change_dataset, read_pairs
+from changecap.training.core.recipe import TrainingRequest
+from changecap.training.data.pairs import is_change_dataset, read_pairs
 from changecap.training.data.scenes import read_scenes
+from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import ChangeEvaluation
 from changecap.training.evaluation.metrics import CaptionScorer, Scores
 from changecap.training.evaluation.scene import evaluate_scenes
@@ -47,7 +48,7 @@ def _check_kind(folders: Sequence[Path], kind: str | None) -> str:
         if own == "scene" and not any(folder.glob("dataset*.json")):
             raise DatasetError(
                 f"{folder} is no dataset. Name a folder with LevirCCcaptions.json, "
-                "labels.csv or dataset.json."
+                "labels.csv, index.csv, dataset.json or train/A."
             )
         if own != (kind := kind or own):
             raise DatasetError(f"{folder} is a {own} dataset, but a {kind} dataset is needed here.")
@@ -60,10 +61,12 @@ def evaluate(
     folders: Sequence[Path],
     split: str,
     quick: bool,
-    report: Reporter,
+    report: Listener,
     mask_rare_words: bool = False,
 ) -> dict[str, Scores]:
-    """`quick` leaves out METEOR and the robustness checks. A folder may lack the split."""
+    """`quick` leaves out METEOR and the robustness checks, and samples large scenes.
+
+    A folder may lack the split."""
     _check_kind(folders, model.manifest.kind)
     read: Any = read_scenes if model.manifest.kind == "scene" else read_pairs
     splits = ("train", "val", "test") if mask_rare_words else ()
@@ -78,12 +81,8 @@ def evaluate(
                 sections |= evaluate_scenes(describer, scorer, name, scenes, report)
         elif pairs := read_pairs(folder, split):
             evaluation = ChangeEvaluation(ChangeCaptioner(graphs, model.manifest), scorer, report)
-            sections |= evaluation(name, pairs, not quick and any(pair.mask for pair in pairs))
+            sections |= evaluation(name, pairs, quick)
     return sections
-
-
-def _spread(pairs: Sequence[Pair], count: int) -> Sequence[Pair]:
-    return pairs[:: max(1, len(pairs) // count)][:count]
 
 
 def _finish(net: Net, model: ModelFolder, folders: Sequence[Path]) -> ModelFolder:
@@ -91,13 +90,14 @@ def _finish(net: Net, model: ModelFolder, folders: Sequence[Path]) -> ModelFolde
     changes = folders if model.manifest.kind == "change" else []
     each = max(4, _QUANTISING_PAIRS // max(1, len(changes)))
     samples = [
-        pair.images() for folder in changes for pair in _spread(read_pairs(folder, "train"), each)
+        tile.images()
+        for folder in changes
+        for tile in spread_tiles(read_pairs(folder, "train"), each)
     ]
     model = export_model(net, model.manifest, model.path, samples)
-    held_out = [pair for folder in changes for pair in read_pairs(folder, "val")]
+    held_out = [pairs for folder in changes if (pairs := read_pairs(folder, "val"))]
     if held_out and model.manifest.network["change_head"]:
-        looks = model.manifest.second_looks
-        model.manifest.calibration = calibrate(OnnxGraphs(model), held_out, looks)
+        model.manifest.calibration = calibrate(OnnxGraphs(model), model.manifest, held_out)
         model.manifest.write(model.path)
     return model
 
@@ -114,10 +114,8 @@ def export(model: ModelFolder, output: Path, folders: Sequence[Path]) -> ModelFo
     return exported
 
 
-def train(request: TrainingRequest, report: Reporter) -> Trained:
-    if request.preset not in CHANGE_RECIPES:
-        raise InputError(f"There is no preset {request.preset}. Use {' or '.join(CHANGE_RECIPES)}.")
-    folders = [*request.data, *([request.naip] if request.naip else [])]
+def train(request: TrainingRequest, report: Listener) -> Trained:
+    folders = request.folders
     kind = _check_kind(folders, None)
     parent = find_model(request.parent, kind) if request.parent else None
     if parent and parent.path == request.output.resolve():

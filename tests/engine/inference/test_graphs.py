@@ -3,15 +3,11 @@
 import numpy as np
 import pytest
 
-from changecap.errors import DeviceError
-from changecap.inference import devices
 from changecap.inference.beam_search import BeamSearch
-from changecap.inference.captioners import ChangeCaptioner, SceneDescriber, sigmoid
-from changecap.inference.claims import Claims
-from changecap.inference.devices import NoCuda, OnnxGraphs, open_graphs
+from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
+from changecap.inference.devices import OnnxGraphs
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest, find_model
-from changecap.inference.second_looks import steadied
 from changecap.inference.vocabulary import SPECIAL_WORDS
 from changecap.nets.graphs import TorchGraphs
 from changecap.nets.weights import load_net
@@ -41,13 +37,13 @@ def reference(tiles):
 )
 def test_change_graphs_agree_with_torch(precision, bind, tolerance, tiles, reference):
     """float16 with I/O binding is the GPU's path, here run on the CPU."""
-    verdicts = ChangeCaptioner(OnnxGraphs(CHANGE, precision=precision, bind=bind), CHANGE.manifest)(
-        *tiles, 0.5
-    )
-    assert [verdict.caption is None for verdict in verdicts] == [False, False, True]
-    for own, expected in zip(verdicts, reference, strict=True):
+    predictions = ChangeCaptioner(
+        OnnxGraphs(CHANGE, precision=precision, bind=bind), CHANGE.manifest
+    )(*tiles, 0.5)
+    assert [prediction.caption is None for prediction in predictions] == [False, False, True]
+    for own, expected in zip(predictions, reference, strict=True):
         assert own.score == pytest.approx(expected.score, abs=tolerance)
-        assert np.abs(sigmoid(own.change) - sigmoid(expected.change)).mean() < tolerance / 10
+        assert np.abs(own.heat - expected.heat).mean() < tolerance / 10
         if own.caption and precision != "int8":
             assert own.caption.text == expected.caption.text
             np.testing.assert_allclose(
@@ -71,40 +67,15 @@ def test_running_out_of_memory_shrinks_the_batch(tiles, reference):
             return super().run(graph, feeds)
 
     graphs = SmallGpu(CHANGE, precision="fp32")
-    for name in ("detector", "encoder", "decoder"):
-        graphs.session(name)
+    for name in ("detector", "outliner", "encoder", "decoder"):
+        if f"{name}.onnx" in CHANGE.manifest.files:
+            graphs.session(name)
     graphs.device = "cuda"
     captioner = ChangeCaptioner(graphs, CHANGE.manifest)
     assert [v.score for v in captioner(*tiles, 0.5)] == pytest.approx(
         [v.score for v in reference], abs=1e-3
     )
     assert captioner.batch == 1
-
-
-@pytest.mark.filterwarnings("ignore:Specified provider")
-def test_cuda_that_is_listed_but_does_not_load_is_found_out(monkeypatch):
-    runtime = devices.import_runtime()
-    if "CUDAExecutionProvider" in runtime.get_available_providers():
-        pytest.skip("this machine has the GPU runtime")
-    monkeypatch.setattr(runtime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
-    with pytest.raises(NoCuda):
-        devices.open_cuda(CHANGE)
-    assert open_graphs(CHANGE, "auto", 1).description.startswith("CPU (")
-    with pytest.raises(DeviceError):
-        open_graphs(CHANGE, "cuda", 1)
-
-
-@pytest.mark.parametrize(
-    ("first", "looks", "logit"), [(1, 3, 4), (1, 0, 1), (3, 3, 3), (-1, 3, -1)]
-)
-def test_only_a_doubtful_pair_is_scored_in_its_other_turns(first, looks, logit):
-    class TopLeft:
-        def run(self, graph, feeds):
-            assert np.array_equal(feeds["before"], feeds["after"])
-            return {"score": feeds["after"][:, 0, 0]}
-
-    tile, fit = np.array([[1, 2], [5, 8]]), {"slope": 2, "intercept": -2}
-    assert steadied(TopLeft(), tile, tile, first, fit, looks) == logit
 
 
 class Bigrams:
@@ -157,18 +128,3 @@ def test_edges_lie_on_the_step(detector):
         and not fused[:, :12, 3:].any()
         and not fused[:, 20:, 3:].any()
     )
-
-
-@pytest.mark.parametrize(
-    ("box", "allowed"),
-    [
-        (np.s_[50:60, 2:9], "road villas bottom left lower-left corner"),
-        (np.s_[2:9, 27:37], "road villas top"),
-        (np.s_[2:4, 2:4], "road"),
-    ],
-)
-def test_a_caption_may_claim_only_what_the_mask_shows(box, allowed):
-    words = np.array("road villas top bottom left right lower-left lower-right corner".split())
-    change = np.full((64, 64), -5.0)
-    change[box] = 5
-    assert " ".join(words[~Claims(words).contradicted_by(change)]) == allowed

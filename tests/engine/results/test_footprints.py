@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import shapely
+from shapely import affinity
 
 from changecap.imagery.grid import Grid
-from changecap.results.contours import attention_bands, footprint_pieces
+from changecap.results.contours import attention_bands, footprint_pieces, ground_pieces
 from changecap.results.footprints import whole_footprints
 from changecap.results.records import TileResult
 
@@ -11,7 +12,7 @@ GRID = Grid(None, 0, 0, 1, 0.5, 3, 3)
 X, Y = np.meshgrid(*[np.arange(2, 768, 4, dtype=np.float32)] * 2)
 
 
-def footprints(logits, direction=None, without=()):
+def footprints(logits, direction=None, without=(), quiet=(), threshold=0):
     direction = np.ones_like(logits) if direction is None else direction
     tiles = []
     for tile_id in sorted(set(range(1, 10)) - set(without)):
@@ -20,8 +21,10 @@ def footprints(logits, direction=None, without=()):
         pieces = footprint_pieces(
             logits[box].copy(), direction[box][::2, ::2].copy(), None, (256 * column, 256 * row)
         )
-        tiles.append(TileResult(tile_id, "changed", pieces=pieces))
-    return list(whole_footprints(tiles, GRID))
+        tiles.append(
+            TileResult(tile_id, "unchanged" if tile_id in quiet else "changed", pieces=pieces)
+        )
+    return list(whole_footprints(tiles, GRID, threshold=threshold))
 
 
 def disc(x, y, radius):
@@ -41,7 +44,7 @@ def test_a_ring_over_three_rows_closes_and_keeps_its_hole():
     assert len(shapely.get_parts(found.shape)[0].interiors) == 1
 
 
-def test_nothing_reaches_into_an_unchanged_tile():
+def test_nothing_reaches_into_a_tile_that_has_no_part_of_it():
     (found,) = footprints(disc(256, 256, 40), without=[5])
     assert (found.shape & shapely.box(256, 256, 512, 512)).area == 0
 
@@ -69,3 +72,48 @@ def test_attention_bands_circle_the_peak():
     bands = attention_bands(attention, (256, 0))
     assert [band.level for band in bands] == [0.25, 0.5, 0.75]
     assert shapely.from_wkb(bands[-1].wkb).contains(shapely.Point(256 + 200, 40))
+
+
+def blurred(shape):
+    """Logits as a network gives them: the corners are rounded off."""
+    soft = shape.buffer(-4).buffer(4)
+    distance = shapely.distance(soft.boundary, shapely.points(X, Y))
+    return np.where(shapely.contains_xy(soft, X, Y), distance, -distance).astype(np.float32)
+
+
+ELL = shapely.box(0, 0, 50, 24) | shapely.box(0, 0, 22, 48)
+
+
+@pytest.mark.parametrize("degrees", [0, 17, 45, 71])
+@pytest.mark.parametrize("place", [(100, 100), (235, 240)], ids=["inside", "over seams"])
+@pytest.mark.parametrize(("house", "corners"), [(shapely.box(0, 0, 40, 26), 4), (ELL, 6)])
+def test_a_house_gets_its_corners_back(house, corners, place, degrees):
+    true = affinity.translate(affinity.rotate(house, degrees), *place)
+    (found,) = footprints(blurred(true))
+    assert shapely.get_num_coordinates(found.shape.simplify(1e-6)) == corners + 1
+    assert (found.shape & true).area / (found.shape | true).area > 0.93
+
+
+def test_the_edge_of_the_imagery_is_no_wall():
+    true = affinity.rotate(shapely.box(-14, 100, 40, 130), 30) & shapely.box(0, 0, 768, 768)
+    (found,) = footprints(blurred(affinity.rotate(shapely.box(-14, 100, 40, 130), 30)))
+    assert (found.shape & true).area / (found.shape | true).area > 0.93
+
+
+def test_a_quiet_tile_completes_a_building_but_adds_none():
+    logits = np.maximum(disc(250, 100, 20), disc(400, 100, 20))
+    (found,) = footprints(logits, quiet=[2])
+    assert found.tile_id == 1 and found.area_m2 == pytest.approx(np.pi * 100, rel=0.04)
+
+
+def test_the_threshold_drops_doubtful_outlines():
+    logits = np.maximum(disc(60, 60, 20), disc(180, 60, 20).clip(max=0.5))
+    assert [len(footprints(logits, threshold=cut)) for cut in (0.5, 0.8)] == [2, 1]
+
+
+def test_ground_leaves_out_a_building_and_its_rim():
+    ground, house = np.full((32, 32), -4, np.float32), np.zeros((128, 128), bool)
+    ground[2:7, 2:7] = ground[20:28, 20:28] = 4
+    house[10:26, 10:26] = True
+    (patch,) = ground_pieces(ground, house, None, (0, 0))
+    assert shapely.from_wkb(patch.wkb).bounds == pytest.approx((160, 160, 224, 224), abs=2)

@@ -1,4 +1,4 @@
-"""The choice of consensus sentences, and the maps and made change that it rests on."""
+"""The choice of consensus sentences, and the maps that it rests on."""
 
 import numpy as np
 import pytest
@@ -6,15 +6,11 @@ import torch
 from pycocoevalcap.cider.cider import Cider
 
 from changecap.inference.vocabulary import Vocabulary
-from changecap.training.augment import roads as redevelopment
 from changecap.training.augment.images import turn_image
 from changecap.training.change.consensus import is_grammatical
 from changecap.training.change.features import turn_maps, turned_back
-from changecap.training.change.sampler import Sample, as_sample, oriented, quarter
-from changecap.training.data.pairs import Pair
 from changecap.training.data.scenes import Scene
-from changecap.training.language.rewards import Reward
-from changecap.training.language.sentence_pool import SentencePool
+from changecap.training.language.sentence_pool import Rarity, SentencePool
 from changecap.training.scene.consensus import best_sentences
 
 REFERENCES = [
@@ -27,7 +23,7 @@ REFERENCES = [
 def test_the_pool_gives_the_reference_cider(monkeypatch):
     monkeypatch.setattr("changecap.training.language.sentence_pool._BLEU_WEIGHT", 0)
     candidates = ["a house is built along the road", "the road the road the road appears", "pond"]
-    own = SentencePool(candidates, Reward(REFERENCES))(REFERENCES)
+    own = SentencePool(candidates, Rarity(REFERENCES))(REFERENCES)
     for column, candidate in enumerate(candidates):
         said = {row: [candidate] for row in range(3)}
         expected = Cider().compute_score(dict(enumerate(REFERENCES)), said)[1]
@@ -66,39 +62,3 @@ def test_feature_maps_turn_like_images(turn):
 )
 def test_candidates_agree_in_number(sentence, sound):
     assert is_grammatical(sentence) == sound
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_made_road_stays_labelled_through_turns_and_crops(seed):
-    rng = np.random.default_rng(seed)
-    before, after = np.full((2, 256, 256, 3), 40, np.uint8)
-    road = redevelopment.lay_road([after], rng)
-    sample = oriented(Sample(before, after, True, 0 * road, made=road), 5, swap=True)
-    crop = quarter(sample, rng)
-    assert sample.before[sample.made > 0].min() > 60 and (sample.after == 40).all()
-    assert (crop.before[crop.made > 0] > 60).all()
-    assert crop.changed == (True if (crop.made.sum() > 100) else None)
-
-
-@pytest.mark.parametrize(
-    ("sentence", "direction"),
-    [
-        ("a house is built on the lot", 1),
-        ("a building is removed leaving bare ground", -1),
-        ("a car park is built", 0),
-        ("a house is removed and a villa is built", 0),
-    ],
-)
-def test_a_caption_gives_the_direction_of_a_pair_without_a_mask(sentence, direction, monkeypatch):
-    monkeypatch.setattr(Pair, "images", lambda self: (None, None))
-    assert as_sample(Pair(None, None, True, (sentence,))).direction == direction
-
-
-def test_a_lot_is_not_redeveloped_into_trees():
-    rng = np.random.default_rng(0)
-    town = rng.integers(0, 255, (256, 256, 1), np.uint8).repeat(3, 2)
-    woods = (town * [0.3, 0.8, 0.3]).astype(np.uint8)
-    for donor, built in ((town, True), (woods, False)):
-        before, after = np.zeros((2, 256, 256, 3), np.uint8)
-        lot = redevelopment.redevelop((before, after), lambda d=donor: (d, d), rng)
-        assert lot.any() == after.any() == built

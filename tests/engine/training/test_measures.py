@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
+import shapely
 
-from changecap.inference.captioners import sigmoid
+from changecap.inference.regions import sigmoid
+from changecap.results.footprints import Footprint
 from changecap.training.augment.images import turn_image
 from changecap.training.evaluation.grounding import borne_out
 from changecap.training.evaluation.metrics import CaptionScorer, calibration_error, rate, recall_at
+from changecap.training.evaluation.outlines import Found, outline_scores, squareness
 from changecap.training.exporting.calibration import fit_scaling
-from changecap.training.language.rewards import Reward
 from changecap.training.language.rewriting import reversed_in_time, says_built, turned
+from changecap.training.language.sentence_pool import Rarity, SentencePool
 
 
 def test_rates_and_recall():
@@ -28,7 +31,7 @@ def test_scaling_mends_an_overconfident_score():
 def test_the_right_caption_scores_best():
     references = [["a house is built at the top"], ["the trees are removed from the field"]]
     assert CaptionScorer(False)([r[0] for r in references], references)["BLEU-4"] == 100
-    right, wrong = Reward(references)([r[0] for r in references], references[0])
+    right, wrong = SentencePool([r[0] for r in references], Rarity(references))(references)[0]
     assert right > 10 * wrong
 
 
@@ -60,3 +63,22 @@ def test_place_words_follow_the_image(place, turn):
 def test_swapped_dates_reverse_the_sentence(sentence, swapped):
     assert reversed_in_time(sentence) == swapped
     assert says_built(sentence) and not says_built(swapped or "a road is built near the houses")
+
+
+def found_boxes(*boxes):
+    return Found(None, [Footprint(shapely.box(*b), 1, "appeared", 1, 0, "", {}) for b in boxes], [])
+
+
+def test_an_outline_over_two_houses_matches_neither():
+    mask = np.zeros((256, 256), np.uint8)
+    mask[10:30, 10:30] = mask[10:30, 34:54] = mask[100:120, 100:120] = mask[200:204, 200:204] = 1
+    scores = outline_scores([found_boxes((10, 10, 54, 30), (100, 100, 120, 122))], [mask])
+    assert scores["F1 by building"] == 2 * 1 / (2 + 3)  # the speck is under 20 m²
+    assert scores["F1 by pixel"] == round(2 * 1200 / (1320 + 1216), 3)
+    assert scores["outlines that merge buildings"]["count"] == 1
+    assert scores["median share along the main axes"] == 1
+
+
+def test_a_disc_is_not_square():
+    disc = Footprint(shapely.Point(50, 50).buffer(20), 1, "appeared", 1, 0, "", {})
+    assert squareness(disc) < 0.15

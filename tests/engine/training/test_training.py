@@ -1,6 +1,10 @@
 """Tiny trainings on drawn blocks, and the loop from reviews to a model."""
 
+import io
 import json
+import shutil
+import subprocess
+import zipfile
 from pathlib import Path
 
 import cv2
@@ -26,6 +30,21 @@ TINY = {
     "min_count": 1,
     "max_tokens": 8,
 }
+PAPER = TINY | {"depth": 18, "token_pooling": 4, "joint_steps": 2}
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The first release's change model, out of the repository's history."""
+    command = ["git", "archive", "--format=zip", "462ddef:resources/models/lbtcap-compact"]
+    archived = shutil.which("git") and subprocess.run(
+        command, cwd=Path(__file__).parents[3], capture_output=True
+    )
+    if not archived or archived.returncode:
+        pytest.skip("this copy has no git history to take the released model from")
+    folder = tmp_path_factory.mktemp("released")
+    zipfile.ZipFile(io.BytesIO(archived.stdout)).extractall(folder)
+    return folder
 
 
 def blocks(seed):
@@ -87,7 +106,7 @@ def test_a_resumed_training_equals_an_unbroken_one(muon, tmp_path, monkeypatch):
 
 
 def test_the_papers_recipe_trains_exports_and_captions(official, tmp_path, out):
-    settings = TINY | {"depth": 18, "token_pooling": 4, "joint_steps": 2}
+    settings = PAPER
     trained = changecap.train(official, tmp_path / "m", preset="paper", settings=settings)
     assert trained.scores["after"][f"{official.name}: detection"]["recall, balanced"]["of"] == 1
     dates = [write_raster(tmp_path / f"{n}.tif", image) for n, image in enumerate(blocks(9))]
@@ -132,12 +151,12 @@ def test_a_scene_model_trains_and_is_distilled(tmp_path, out):
     assert rows(out)[0]["caption"].endswith("(uncertain)")
 
 
-def test_reviews_become_a_dataset_and_a_fine_tuned_model(tmp_path, out):
+def test_reviews_become_a_dataset_and_a_fine_tuned_model(stand_in, tmp_path, out):
     pairs = [blocks(seed) for seed in range(6)]
     dates = [
         write_raster(tmp_path / f"{n}.tif", np.hstack([pair[n] for pair in pairs])) for n in (0, 1)
     ]
-    changecap.caption(*dates, out, threshold=0, scenes="none")
+    changecap.caption(*dates, out, model=stand_in, threshold=0, scenes="none")
     with pytest.raises(InputError, match="No tile has been reviewed"):
         changecap.dataset(out, tmp_path / "set")
     edit(
@@ -155,14 +174,8 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(tmp_path, out):
     }
     assert all(any(np.array_equal(p.images()[1], after) for _, after in pairs) for p in train + val)
 
-    steps = {
-        "joint_steps": 1,
-        "crop_steps": 1,
-        "word_steps": 1,
-        "cider_steps": 1,
-        "batch": 2,
-        "views": 1,
-    }
+    steps = {"joint_steps": 1, "crop_steps": 1, "word_steps": 1, "cider_steps": 1}
+    steps |= {"batch": 2, "views": 1}
     trained = changecap.train(
         made.folder, tmp_path / "mine", parent="lbtcap-compact", settings=steps
     )
@@ -181,17 +194,40 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(tmp_path, out):
     )
 
 
-def test_a_new_captioner_learns_the_consensus_on_a_parents_detector(official, tmp_path):
-    steps = {"joint_steps": 0, "word_steps": 1, "cider_steps": 25, "word_rate": 0.02, "views": 1}
+def test_a_new_captioner_learns_the_consensus_on_a_released_detector(official, released, tmp_path):
     switches = {"new_captioner": True, "consensus": True}
+    steps = {"joint_steps": 0, "word_steps": 1, "cider_steps": 25, "word_rate": 0.02, "views": 1}
     trained = changecap.train(
-        official, tmp_path / "m", parent="lbtcap-compact", settings=TINY | steps | switches
+        official, tmp_path / "m", parent=released, settings=TINY | steps | switches
     )
-    own, parent = (load_net(find_model(name, "change")) for name in (trained.model, None))
-    assert torch.equal(own.head.change.weight, parent.head.change.weight)
+    own, parent = (find_model(name, "change") for name in (trained.model, released))
+    assert torch.equal(load_net(own).head.change.weight, load_net(parent).head.change.weight)
+    assert (own.manifest.beams, own.manifest.second_looks) == (1, 3)  # the parent's decoding
     dates = [write_raster(tmp_path / f"{n}.tif", image) for n, image in enumerate(blocks(9))]
     changecap.caption(*dates, tmp_path / "o.gpkg", model=trained.model, threshold=0, scenes="none")
     assert rows(tmp_path / "o.gpkg")[0]["caption"] == "a hut appears"
+
+
+def test_a_released_model_folder_still_runs(released, images, tmp_path, out):
+    dates = [write_raster(tmp_path / f"{n}.tif", image) for n, image in enumerate(images)]
+    summary = changecap.caption(*dates, out, model=released, scenes="none")
+    assert [row["tile_id"] for row in rows(out) if row["status"] == "changed"] == [3, 4, 7, 9]
+    assert summary.footprints > 20 and changecap.explain(out, 3).word_maps
+
+
+def test_training_again_on_other_data_is_refused(official, tmp_path):
+    data, settings = shutil.copytree(official, tmp_path / "data"), PAPER | {"joint_steps": 1}
+    changecap.train(data, tmp_path / "m", preset="paper", settings=settings)
+    index = json.loads((data / "LevirCCcaptions.json").read_text())
+    index["images"].append(index["images"][1])
+    (data / "LevirCCcaptions.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="The data has changed"):
+        changecap.train(data, tmp_path / "m", preset="paper", settings=settings)
+
+
+def test_export_leaves_a_bundled_model_alone():
+    with pytest.raises(InputError, match="part of ChangeCap"):
+        changecap.export("lbtcap-compact")
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.training.data.pairs import Pixels
+from changecap.arrays import Image
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
-def turn_image(image: Pixels, turn: int) -> Pixels:
+def turn_image(image: Image, turn: int) -> Image:
     """The flips and quarter turns, numbered as `rewriting.turned` numbers them."""
     if turn & 1:
         image = cv2.flip(image, 1)
@@ -20,13 +20,13 @@ def turn_image(image: Pixels, turn: int) -> Pixels:
     return cv2.transpose(image) if turn & 4 else image
 
 
-def adjust(image: Pixels, gain: Pixels | float, contrast: float, saturation: float) -> Pixels:
+def adjust(image: Image, gain: Image | float, contrast: float, saturation: float) -> Image:
     mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
     offset = np.full((3, 1), (1 - contrast) * float(np.dot(cv2.mean(image)[:3], _LUMA)))
     return cv2.transform(image, np.hstack([contrast * mixing, offset]) * np.reshape(gain, (-1, 1)))
 
 
-def other_camera(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels:
+def other_camera(image: Image, rng: Generator, strength: float = 1.0) -> Image:
     """The same ground under another sun, sensor and processing."""
 
     def factor(spread: float) -> float:
@@ -48,7 +48,7 @@ def other_camera(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels
     return image
 
 
-def reroofed(image: Pixels, mask: Pixels, rng: Generator) -> Pixels:
+def reroofed(image: Image, mask: Image, rng: Generator) -> Image:
     """Tile, tan or pale roofs, with their shading kept. LEVIR's are nearly all grey."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
     warmth = rng.uniform(0.05, 0.25)
@@ -59,8 +59,8 @@ def reroofed(image: Pixels, mask: Pixels, rng: Generator) -> Pixels:
 
 
 def warp(
-    image: Pixels, zoom: float = 1.0, shift: tuple[float, float] = (0, 0), degrees: float = 0.0
-) -> Pixels:
+    image: Image, zoom: float = 1.0, shift: tuple[float, float] = (0, 0), degrees: float = 0.0
+) -> Image:
     """Zoom and rotate about the centre, then shift. The rim is mirrored."""
     height, width = image.shape[:2]
     matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, zoom)

@@ -1,7 +1,4 @@
-"""Makes change where there was none, by pasting real buildings onto quiet pairs.
-
-Seams must not give the answer away, so decoys are pasted in the same way on both dates.
-"""
+"""Buildings cut out of one picture, to be pasted into another."""
 
 from __future__ import annotations
 
@@ -12,102 +9,65 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.imagery.bands import Pixels
-from changecap.imagery.grid import TILE
+from changecap.arrays import Image
 from changecap.training.augment.images import adjust, reroofed, turn_image
-from changecap.training.data.pairs import Pair
-from changecap.training.language.rewriting import TURNS, says_removed
+from changecap.training.language.rewriting import TURNS
 
 _MARGIN = 8  # pixels kept around a building, for its shadow and yard
 
 
 @dataclass(frozen=True)
 class Cutout:
-    built: Pixels
-    mask: Pixels
-    bare: Pixels
-    again: Pixels  # the building on another date, where there is one
+    built: Image
+    mask: Image
+    bare: Image | None  # the same ground without the building, where a date shows it
+    again: Image  # the building on another date, where there is one
 
 
-def cut_buildings(
-    built: Pixels, bare: Pixels, mask: Pixels, again: Pixels | None = None
-) -> list[Cutout]:
-    """The buildings of a mask that the tile's edge does not cut."""
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
+def cut_buildings(built: Image, mask: Image, bare: Image | None, again: Image) -> list[Cutout]:
+    """The buildings of a mask that the picture's edge does not cut."""
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
     cutouts = []
     for label in range(1, count):
         x, y, width, height, area = boxes[label]
-        inside = min(x, y, TILE - x - width, TILE - y - height) >= _MARGIN
+        inside = min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) >= _MARGIN
         if inside and area >= 100:
             box = np.s_[y - _MARGIN : y + height + _MARGIN, x - _MARGIN : x + width + _MARGIN]
             footprint = (labels[box] == label).astype(np.uint8)
-            cutouts.append(
-                Cutout(built[box], footprint, bare[box], (built if again is None else again)[box])
-            )
+            ground = None if bare is None else bare[box]
+            cutouts.append(Cutout(built[box], footprint, ground, again[box]))
     return cutouts
 
 
-def new_buildings(pairs: Sequence[Pair]) -> list[Cutout]:
-    cutouts = []
-    for pair in pairs:
-        if pair.changed and pair.sharp and not any(map(says_removed, pair.sentences)):
-            mask = pair.building_mask()
-            if mask is not None:
-                before, after = pair.images()
-                cutouts += cut_buildings(after, before, mask)
-    return cutouts
-
-
-def _varied(cutout: Cutout, rng: Generator) -> Cutout:
+def varied(cutout: Cutout, side: int, rng: Generator) -> Cutout:
+    """Turned, recoloured and scaled, from a shed to a warehouse, to fit into `side` pixels."""
     turn = int(rng.integers(TURNS))
-    zoom = np.exp(rng.uniform(-0.4, 0.25) if rng.random() < 0.8 else rng.uniform(0.25, 1.0))
-    size = np.minimum(np.array(cutout.mask.shape) * zoom * rng.uniform(0.85, 1.18, 2), 200)
-    built, mask, bare, again = (
-        turn_image(cv2.resize(part, (int(size[1]), int(size[0]))), turn)
-        for part in (cutout.built, cutout.mask, cutout.bare, cutout.again)
-    )
+    low, high = ((-0.3, 0.25), (-0.85, -0.3), (0.25, 1.3))[rng.choice(3, p=(0.45, 0.3, 0.25))]
+    stretch = np.exp(rng.uniform(low, high)) * rng.uniform(0.85, 1.18, 2)
+    height, width = np.minimum(np.array(cutout.mask.shape) * stretch, side).astype(int)
+
+    def fitted(part: Image) -> Image:
+        return turn_image(cv2.resize(part, (width, height)), turn)
+
+    mask = fitted(cutout.mask)
     # Roofs elsewhere are white, red or blue, not only Texan grey.
     gain = np.exp(rng.uniform(-0.15, 0.55) + rng.uniform(-0.13, 0.13, 3))
-    built, again = (np.where(mask[..., None], adjust(d, gain, 1.0, 1.0), d) for d in (built, again))
-    if rng.random() < 0.35:  # a cleared lot is brighter than most roofs
+    built, again = (
+        np.where(mask[..., None], adjust(date, gain, 1.0, 1.0), date)
+        for date in (fitted(cutout.built), fitted(cutout.again))
+    )
+    bare = None if cutout.bare is None else fitted(cutout.bare)
+    if bare is not None and rng.random() < 0.35:  # a cleared lot is brighter than most roofs
         bare = reroofed(bare, np.ones_like(mask), rng)
     return Cutout(built, mask, bare, again)
 
 
-def blend(target: Pixels, patch: Pixels, mask: Pixels, reach: int) -> None:
+def blend(target: Image, patch: Image, mask: Image, reach: int) -> None:
     grown = cv2.dilate(mask, np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.float32)
-    alpha = cv2.GaussianBlur(grown, (0, 0), 0.3 + reach / 3)[..., None]
+    alpha = cv2.GaussianBlur(grown, (0, 0), 0.4 + reach / 3)[..., None]
     target[:] = alpha * patch + (1 - alpha) * target
 
 
-def _somewhere(shape: Sequence[int], rng: Generator) -> tuple[slice, slice]:
-    y, x = (int(rng.integers(TILE - side + 1)) for side in shape[:2])
+def somewhere(shape: Sequence[int], side: int, rng: Generator) -> tuple[slice, slice]:
+    y, x = (int(rng.integers(side - length + 1)) for length in shape[:2])
     return np.s_[y : y + shape[0], x : x + shape[1]]
-
-
-def paste_buildings(
-    before: Pixels, after: Pixels, cutouts: Sequence[Cutout], count: int, rng: Generator
-) -> Pixels:
-    """Puts `count` buildings on the after date, in place. Returns their mask."""
-    mask = np.zeros((TILE, TILE), np.uint8)
-    for _ in range(count):
-        cutout = _varied(cutouts[int(rng.integers(len(cutouts)))], rng)
-        box, reach = _somewhere(cutout.mask.shape, rng), int(rng.integers(1, 6))
-        if mask[box].any():
-            continue
-        blend(after[box], cutout.built, cutout.mask, reach)
-        if rng.random() < 0.6:
-            blend(before[box], cutout.bare, cutout.mask, int(rng.integers(reach, 8)))
-        mask[box] = cutout.mask
-    return mask
-
-
-def paste_decoys(before: Pixels, after: Pixels, cutouts: Sequence[Cutout], rng: Generator) -> None:
-    """Pastes, in place, what is no change: a building on both dates, or bare ground on both."""
-    for _ in range(rng.integers(1, 4)):
-        cutout = _varied(cutouts[int(rng.integers(len(cutouts)))], rng)
-        box, reach = _somewhere(cutout.mask.shape, rng), int(rng.integers(1, 6))
-        patches = (cutout.again, cutout.built) if rng.random() < 0.75 else (cutout.bare,) * 2
-        for date, patch in zip((before, after), patches, strict=True):
-            lit = adjust(patch, np.exp(rng.uniform(-0.2, 0.2)), rng.uniform(0.8, 1.2), 1.0)
-            blend(date[box], lit, cutout.mask, reach)

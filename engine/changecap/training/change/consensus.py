@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,17 +13,20 @@ from numpy.random import Generator
 from torch import Tensor
 
 from changecap.inference.claims import Claims
+from changecap.inference.regions import Buildings
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.layout import summary_of_hint
-from changecap.training.augment.roads import UNNAMED_CHANGE
 from changecap.training.change.features import ChangeFeatures
-from changecap.training.change.sampler import rewritten
-from changecap.training.data.pairs import Pair
+from changecap.training.change.samples import rewritten
+from changecap.training.data.pairs import Kind
 from changecap.training.language import consensus
 from changecap.training.language.rewriting import TURNS, places, reversed_in_time
 from changecap.training.language.sentence_pool import SentencePool
 from changecap.training.language.stages import Example
 
+# Without a footprint, and on unfamiliar ground, any fuller sentence would be a guess.
+UNNAMED_CHANGE = "a patch of ground has changed"
+PLAIN_SENTENCES = (UNNAMED_CHANGE, "a building is built", "some buildings are removed")
 Key = tuple[int, int]  # a cached pair's row, and a turn
 _SUBJECT = r"(?:(?!(?:and|of|with|is|has|appears) )\S+ )+"
 _DISAGREEMENT = re.compile(
@@ -40,89 +44,112 @@ def is_grammatical(sentence: str) -> bool:
     return not _DISAGREEMENT.search(sentence)
 
 
-def _candidates(features: ChangeFeatures, vocabulary: Vocabulary) -> list[str]:
-    references = [
-        c.pair.sentences for c in features.cached if UNNAMED_CHANGE not in c.pair.sentences
-    ]
+def _candidates(features: ChangeFeatures, rows: Sequence[int], vocabulary: Vocabulary) -> list[str]:
+    references = [features.cached[row].sentences for row in rows]
     written = [*features.extra_sentences, *(sentence for pair in references for sentence in pair)]
     sound = list(filter(is_grammatical, written)) or written
     chosen = []
     # Apart, because a sentence that names a place suits few pairs until it is turned.
     for placed, count in ((False, 1500), (True, 500)):
         group = sorted({sentence for sentence in sound if bool(places(sentence)) == placed})
-        chosen += consensus.shortlist(group, references, features.reward, count)
+        chosen += consensus.shortlist(group, references, features.rarity, count)
     turned = (text for turn in range(TURNS) for text in rewritten(chosen, turn, swap=False))
     return consensus.sayable(turned, vocabulary, features.net.config.max_tokens)
 
 
-def _descriptors(features: ChangeFeatures, keys: Sequence[Key]) -> Tensor:
+def _descriptors(features: ChangeFeatures, rows: Sequence[int], keys: Sequence[Key]) -> Tensor:
     looks = []
-    for cached in features.cached:
-        *scales, hint = (part.float() for part in cached.features)
+    for row in rows:
+        *scales, hint = (part.float() for part in features.cached[row].features)
         deepest = scales[len(scales) // 2 - 1], scales[-1], hint
         pooled = [*(maps.mean((2, 3)) for maps in deepest), hint.amax((2, 3))]
         looks.append(torch.cat(pooled, 1).mean(0))
     look = torch.stack(looks)
     look = (look - look.mean(0)) / (look.std(0, correction=0) + 1e-3)
     look = look @ torch.linalg.svd(look, full_matrices=False).Vh[:_LOOKS].T
-    layout = torch.cat([summary_of_hint(features.seen(*key).features[-1].float()) for key in keys])
-    rows = [row for row, _ in keys]
+    layout = torch.cat(
+        [summary_of_hint(features.example(*key).features[-1].float()) for key in keys]
+    )
+    owners = np.searchsorted(rows, [row for row, _ in keys])
     return torch.cat(
-        [consensus.unit_spread(layout), _LOOK_WEIGHT * consensus.unit_spread(look)[rows]], 1
+        [consensus.unit_spread(layout), _LOOK_WEIGHT * consensus.unit_spread(look)[owners]], 1
     )
-
-
-def _winners(features: ChangeFeatures, vocabulary: Vocabulary) -> dict[Key, list[str]]:
-    """Best first, among the sentences that the head's own mask allows."""
-    references = {
-        (row, turn): sentences
-        for row, cached in enumerate(features.cached)
-        for turn in range(TURNS)
-        if (sentences := rewritten(cached.pair.sentences, turn, swap=False))
-        and UNNAMED_CHANGE not in sentences
-    }
-    if not references or not (candidates := _candidates(features, vocabulary)):
-        return {}
-    expected = consensus.expected_rewards(
-        _descriptors(features, list(references)),
-        list(references.values()),
-        torch.full((len(references),), 1 / TURNS),
-        SentencePool(candidates, features.reward),
-        _RIDGE,
-    )
-    claims, winners = Claims(vocabulary.words), {}
-    uses = np.zeros((len(vocabulary), len(candidates)), bool)
-    for column, sentence in enumerate(candidates):
-        uses[vocabulary.encode(sentence), column] = True
-    for key, rewards in zip(references, expected.numpy(), strict=True):
-        allowed = np.flatnonzero(~uses[claims.contradicted_by(features.mask_logits(*key))].any(0))
-        winners[key] = [
-            candidates[column] for column in allowed[np.argsort(-rewards[allowed])[:20]]
-        ]
-    return winners
 
 
 class ChangeConsensus:
-    """A pair from `elsewhere` than the main dataset, if it has no footprint, names no change."""
+    """Teaches each tile the best sentence among those that the head's own outlines allow."""
 
-    def __init__(
-        self, features: ChangeFeatures, vocabulary: Vocabulary, elsewhere: Sequence[Pair] = ()
-    ) -> None:
-        self.features = features
-        self._best = _winners(features, vocabulary)
-        foreign = {pair.before for pair in elsewhere}
-        claims, buildings = Claims(vocabulary.words), vocabulary.building_ids()
-        for row, cached in enumerate(features.cached):
-            for turn in range(TURNS) if cached.pair.before in foreign else ():
-                if claims.contradicted_by(features.mask_logits(row, turn))[buildings].all():
-                    self._best[row, turn] = [UNNAMED_CHANGE]
+    def __init__(self, features: ChangeFeatures, vocabulary: Vocabulary) -> None:
+        self.features, self.vocabulary = features, vocabulary
+        self._claims = Claims(vocabulary.words, features.net.config.outlines)
+        self._by_topic: dict[str, Counter[str]] = {}
+        rows = []
+        for row, tile in enumerate(features.cached):
+            if tile.pair and tile.pair.topics:
+                self._by_topic.setdefault(tile.pair.topics[0], Counter()).update(tile.sentences)
+            elif tile.pair and tile.pair.kind is Kind.CHANGE:
+                rows.append(row)
+        self._best = self._winners(rows)
+
+    def _winners(self, rows: Sequence[int]) -> dict[Key, list[str]]:
+        features = self.features
+        references = {
+            (row, turn): sentences
+            for row in rows
+            for turn in range(TURNS)
+            if (sentences := rewritten(features.cached[row].sentences, turn, swap=False))
+        }
+        if not references or not (candidates := _candidates(features, rows, self.vocabulary)):
+            return {}
+        expected = consensus.expected_rewards(
+            _descriptors(features, rows, list(references)),
+            list(references.values()),
+            torch.full((len(references),), 1 / TURNS),
+            SentencePool(candidates, features.rarity),
+            _RIDGE,
+        )
+        uses = np.zeros((len(self.vocabulary), len(candidates)), bool)
+        for column, sentence in enumerate(candidates):
+            uses[self.vocabulary.encode(sentence), column] = True
+        winners = {}
+        for key, rewards in zip(references, expected.numpy(), strict=True):
+            banned = self._claims.contradicted_by(features.buildings(*key))
+            allowed = np.flatnonzero(~uses[banned].any(0))
+            ranked = allowed[np.argsort(-rewards[allowed])[:20]]
+            winners[key] = [candidates[column] for column in ranked]
+        return winners
+
+    def _alternatives(self, row: int) -> list[str]:
+        """What is said of other tiles on the same topics, commonest first."""
+        pair = self.features.cached[row].pair
+        stocks = (self._by_topic.get(topic, Counter()) for topic in (pair.topics if pair else ()))
+        return [sentence for stock in stocks for sentence, _ in stock.most_common(12)]
 
     def draw(self, rng: Generator) -> Example:
-        key = self.features.pick(rng)
-        seen, best = self.features.seen(*key), self._best.get(key, [])
-        if rng.random() < 0.2:
-            seen = self.features.swapped(seen)
-            if best != [UNNAMED_CHANGE]:
-                best = list(filter(None, map(reversed_in_time, best)))
-        written = [sentence for sentence in seen.sentences if sentence != UNNAMED_CHANGE]
-        return replace(seen, sentences=consensus.lesson(best, written, rng))
+        key, swap = self.features.pick(rng), rng.random() < 0.2
+        example, best = self.features.example(*key), self._best.get(key, [])
+        alternatives = self._alternatives(key[0])
+        if swap:
+            example = self.features.swapped(example)
+            best = list(filter(None, map(reversed_in_time, best)))
+        found = self.features.buildings(*key, swap)
+        banned = self._claims.contradicted_by(found)
+
+        def allowed(sentences: Sequence[str]) -> list[str]:
+            return [text for text in sentences if not banned[self.vocabulary.encode(text)].any()]
+
+        if best := allowed(best):
+            return replace(
+                example, sentences=consensus.lesson(best, allowed(example.sentences), rng)
+            )
+        # Cleared land, run backwards, is not farmland "appearing".
+        said = [] if swap and alternatives else allowed([*example.sentences, *alternatives])
+        return replace(example, sentences=(said[0] if said else _plain_sentence(found),))
+
+
+def _plain_sentence(found: Buildings) -> str:
+    count = max(found.appeared, found.removed)
+    if not count:
+        return UNNAMED_CHANGE
+    subject = "a building is" if count == 1 else "some buildings are"
+    return f"{subject} {'built' if found.appeared >= found.removed else 'removed'}"

@@ -1,8 +1,8 @@
-"""The frozen backbone's view of every changed pair, cached for the caption stages."""
+"""The frozen detector's view of every captioned tile, cached for the caption stages."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -11,19 +11,34 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from changecap.events import Listener
+from changecap.inference.regions import Buildings, Regions, sigmoid
 from changecap.nets.lbtcap import LBTCap
-from changecap.training.augment.images import other_camera
-from changecap.training.change.sampler import as_sample, oriented, rewritten
-from changecap.training.core.loop import Reporter, mixed_precision
-from changecap.training.data.pairs import Pair, Pixels
-from changecap.training.language.rewards import Reward
+from changecap.training.augment.images import other_camera, turn_image
+from changecap.training.change.samples import (
+    BUILT_AFTER,
+    BUILT_BEFORE,
+    CHANGE,
+    GROUND,
+    YES,
+    Sample,
+    as_sample,
+    oriented,
+    rewritten,
+)
+from changecap.training.core.loop import mixed_precision
+from changecap.training.data.pairs import Kind, Pair
 from changecap.training.language.rewriting import TURNS
+from changecap.training.language.sentence_pool import Rarity
 from changecap.training.language.stages import Example
 from changecap.training.language.tokens import stacked
+from changecap.training.own.sentences import write_sentences
+
+_KEPT_OUTLINE = 0.75  # the mean probability at which calibration usually puts `balanced`
 
 
 def turn_maps(maps: Tensor, turn: int) -> Tensor:
-    """`augment.turn_image` for the last two axes."""
+    """`augment.images.turn_image` for the last two axes."""
     maps = maps.flip([axis for bit, axis in ((1, -1), (2, -2)) if turn & bit])
     return maps.transpose(-1, -2) if turn & 4 else maps
 
@@ -33,17 +48,29 @@ def turned_back(maps: Tensor, turn: int) -> Tensor:
 
 
 @dataclass(frozen=True)
-class CachedPair:
+class CachedTile:
     """Every map lies as the stored images do, and has one row for each view."""
 
-    pair: Pair
+    pair: Pair | None  # None for a synthetic tile
+    sentences: tuple[str, ...]
     features: Sequence[Tensor]
-    change: Tensor  # the head's mask logits
-    cells: Tensor | None  # the true buildings, on the decoder's grid
+    buildings: Sequence[Buildings]  # the head's own
+    cells: Tensor | None  # the true change, on the decoder's grid
+
+
+def written_tile(draw: Callable[[Generator], Sample], rng: Generator) -> Sample:
+    """A synthetic tile, with sentences written from its masks where a building changed."""
+    sample = oriented(draw(rng), 0, rng.random() < 0.5)
+    changed = sample.labels[..., CHANGE] == YES
+    appeared, removed = (
+        changed & (sample.labels[..., date] == YES) for date in (BUILT_AFTER, BUILT_BEFORE)
+    )
+    said = write_sentences(appeared, removed, rng) if sample.changed and changed.any() else ()
+    return replace(sample, sentences=said)
 
 
 class ChangeFeatures:
-    """The backbone sees each pair `views` times, turned and relit.
+    """The backbone sees each tile `views` times, turned and relit.
 
     Turning its maps then gives all eight turns, and swapped dates need no second pass.
     """
@@ -51,78 +78,100 @@ class ChangeFeatures:
     def __init__(
         self,
         net: LBTCap,
-        pairs: Sequence[Pair],
+        tiles: Sequence[Pair | Callable[[Generator], Sample]],
         extra_sentences: Sequence[str],
         views: int,
-        report: Reporter,
+        report: Listener,
     ) -> None:
+        """A tile is a captioned pair, or a source of synthetic ones."""
         self.net, self.extra_sentences = net, extra_sentences
-        pairs = [pair for pair in pairs if pair.changed and pair.sentences]
-        self.reward = Reward(pair.sentences for pair in pairs)
-        self._rows = [row for row, pair in enumerate(pairs) for _ in range(1 + pair.sharp)]
-        self.cached: list[CachedPair] = []
-        for index, pair in enumerate(pairs):
-            self.cached.append(self._cache(pair, views, np.random.default_rng(index)))
+        self.cached: list[CachedTile] = []
+        for index, tile in enumerate(tiles):
+            rng, pair = np.random.default_rng(index), tile if isinstance(tile, Pair) else None
+            sample = as_sample(tile) if isinstance(tile, Pair) else written_tile(tile, rng)
+            if sample.sentences:
+                self.cached.append(self._cache(pair, sample, views, rng))
             if index % 50 == 0:
                 report(
-                    {"event": "progress", "stage": "features", "done": index, "total": len(pairs)}
+                    {"event": "progress", "stage": "features", "done": index, "total": len(tiles)}
                 )
+        self.rarity = Rarity(
+            [tile.sentences for tile in self.cached if tile.pair and tile.pair.kind is Kind.CHANGE]
+            or [tile.sentences for tile in self.cached]
+        )
+        self._rows = [
+            row
+            for row, tile in enumerate(self.cached)
+            for _ in range(
+                2 if tile.pair and tile.pair.kind is Kind.CHANGE and tile.pair.sharp else 1
+            )
+        ]
 
     @torch.no_grad()
-    def _cache(self, pair: Pair, views: int, rng: Generator) -> CachedPair:
-        sample, turns = as_sample(pair), rng.permutation(TURNS)[:views].tolist()
+    def _cache(self, pair: Pair | None, sample: Sample, views: int, rng: Generator) -> CachedTile:
+        turns = rng.permutation(TURNS)[:views].tolist()
         samples = [oriented(sample, turn) for turn in turns]
         device = next(self.net.parameters()).device
         with mixed_precision(device):
-            features, verdict = self.net.eval().detect(
-                stacked([other_camera(s.before, rng, 0.4) for s in samples], device),
-                stacked([other_camera(s.after, rng, 0.4) for s in samples], device),
+            features, maps = self.net.eval().detect(
+                stacked([other_camera(s.before, rng, 0.3) for s in samples], device),
+                stacked([other_camera(s.after, rng, 0.3) for s in samples], device),
             )
-        assert verdict is not None  # nosec B101
-        *features, change = (
-            torch.stack(list(map(turned_back, part, turns))).to("cpu", torch.bfloat16)
-            for part in (*features, verdict.change[:, 0])
-        )
+
+        def upright(views: Tensor) -> Tensor:
+            return torch.stack(list(map(turned_back, views, turns))).cpu()
+
+        buildings = []
+        if maps:
+            layers = (
+                upright(layer[:, 0]).float().numpy() for layer in (maps.change, maps.direction)
+            )
+            for change, direction in zip(*layers, strict=True):
+                regions = Regions.of(change)
+                kept = regions.means(sigmoid(change)) >= _KEPT_OUTLINE
+                buildings.append(Buildings.of(regions, direction, kept))
         cells, side = None, self.net.decoder.sides[0]
-        if sample.mask is not None and sample.mask.any():
-            share = cv2.resize(sample.mask * 255, (side, side), interpolation=cv2.INTER_AREA)
-            cells = torch.from_numpy(share / max(1, share.max())).float().sqrt()
-        return CachedPair(pair, features, change, cells)
+        if (truth := sample.labels[..., GROUND] == YES).any():
+            share = cv2.resize(truth.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+            cells = torch.from_numpy(share / share.max()).sqrt()
+        stored = [upright(part).bfloat16() for part in features]
+        return CachedTile(pair, sample.sentences, stored, buildings, cells)
 
     def pick(self, rng: Generator) -> tuple[int, int]:
-        """A pair's row and a turn."""
+        """A tile's row and a turn."""
         return self._rows[rng.integers(len(self._rows))], int(rng.integers(TURNS))
 
-    def seen(self, row: int, turn: int) -> Example:
-        cached = self.cached[row]
-        view = turn % len(cached.change)
+    def example(self, row: int, turn: int) -> Example:
+        tile = self.cached[row]
+        view = turn % len(tile.features[0])
         return Example(
-            [turn_maps(part[view : view + 1], turn) for part in cached.features],
-            rewritten(cached.pair.sentences, turn, swap=False),
-            self.reward,
-            None if cached.cells is None else turn_maps(cached.cells, turn).flatten(),
+            [turn_maps(part[view : view + 1], turn) for part in tile.features],
+            rewritten(tile.sentences, turn, swap=False),
+            self.rarity,
+            None if tile.cells is None else turn_maps(tile.cells, turn).flatten(),
         )
 
-    def mask_logits(self, row: int, turn: int) -> Pixels:
-        change = self.cached[row].change
-        return turn_maps(change[turn % len(change)], turn).float().contiguous().numpy()
+    def buildings(self, row: int, turn: int, swap: bool = False) -> Buildings:
+        views = self.cached[row].buildings
+        found = views[turn % len(views)]
+        counts = (found.removed, found.appeared) if swap else (found.appeared, found.removed)
+        return Buildings(turn_image(found.mask.view(np.uint8), turn).view(bool), *counts)
 
-    def swapped(self, seen: Example) -> Example:
-        sentences = rewritten(seen.sentences, 0, swap=True)
-        return replace(seen, features=self.net.swapped(seen.features), sentences=sentences)
+    def swapped(self, example: Example) -> Example:
+        sentences = rewritten(example.sentences, 0, swap=True)
+        return replace(example, features=self.net.swapped(example.features), sentences=sentences)
 
     def draw(self, rng: Generator) -> Example:
-        # A turn may leave a pair no sentence, but the first turn never does.
-        while not (seen := self.seen(*self.pick(rng))).sentences:
+        # A turn may leave a tile no sentence, but the first turn never does.
+        while not (example := self.example(*(key := self.pick(rng)))).sentences:
             pass
-        choice = rng.random()
-        if choice < 0.2 and (swapped := self.swapped(seen)).sentences:
+        choice, pair = rng.random(), self.cached[key[0]].pair
+        reversible = not (pair and pair.topics)  # cleared land is not farmland "appearing"
+        if choice < 0.2 and reversible and (swapped := self.swapped(example)).sentences:
             return swapped
         if choice > 0.9 and self.extra_sentences:
             # Captions without an image still teach the language.
-            sentences = tuple(
-                self.extra_sentences[index]
-                for index in rng.integers(len(self.extra_sentences), size=5)
-            )
-            return Example([torch.zeros_like(part) for part in seen.features], sentences)
-        return seen
+            chosen = rng.integers(len(self.extra_sentences), size=5)
+            blank = [torch.zeros_like(part) for part in example.features]
+            return Example(blank, tuple(self.extra_sentences[index] for index in chosen))
+        return example

@@ -1,67 +1,41 @@
-"""Draws augmented training examples for the change model."""
+"""Draws the detector's training examples from the sources that a recipe mixes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.imagery.bands import Pixels
+from changecap.arrays import Image, Mask
+from changecap.errors import DatasetError
 from changecap.imagery.grid import TILE
-from changecap.training.augment import pasting
-from changecap.training.augment import roads as redevelopment
-from changecap.training.augment.images import adjust, other_camera, reroofed, turn_image, warp
-from changecap.training.data.pairs import Pair
-from changecap.training.language.rewriting import (
-    TURNS,
-    reversed_in_time,
-    says_built,
-    says_removed,
-    turned,
+from changecap.training.augment.images import adjust, other_camera, reroofed
+from changecap.training.augment.pasting import Cutout, cut_buildings
+from changecap.training.change import crops, synthetic
+from changecap.training.change.samples import (
+    BUILT_AFTER,
+    BUILT_BEFORE,
+    CHANGE,
+    GROUND,
+    NO,
+    YES,
+    Sample,
+    as_sample,
+    oriented,
+    shows_change,
 )
+from changecap.training.data.pairs import PIXEL_M, Kind, Pair
+from changecap.training.language.rewriting import TURNS
 
-
-@dataclass(frozen=True)
-class Sample:
-    before: Pixels
-    after: Pixels
-    changed: bool | None  # None where augmentation may have hidden the change
-    mask: Pixels | None
-    direction: int = 0  # 1 where the mask's buildings appeared, -1 where they went, 0 unknown
-    sentences: tuple[str, ...] = ()
-    made: Pixels | None = None  # in a made pair, its change that is no pasted building
-
-    def mapped(self, move: Callable[[Pixels], Pixels]) -> Sample:
-        """With the same geometry applied to its images and masks."""
-        mask, made = (None if layer is None else move(layer) for layer in (self.mask, self.made))
-        return replace(self, before=move(self.before), after=move(self.after), mask=mask, made=made)
-
-    def known_change(self) -> Pixels:
-        masks = [mask for mask in (self.mask, self.made) if mask is not None]
-        return np.maximum.reduce([np.zeros(self.before.shape[:2], np.uint8), *masks])
-
-
-def rewritten(sentences: Sequence[str], turn: int, swap: bool) -> tuple[str, ...]:
-    timed = filter(None, map(reversed_in_time, sentences)) if swap else sentences
-    return tuple(filter(None, (turned(sentence, turn) for sentence in timed)))
-
-
-def as_sample(pair: Pair) -> Sample:
-    built, removed = (any(map(says, pair.sentences)) for says in (says_built, says_removed))
-    direction = built - removed if removed or pair.mask is None else 1
-    return Sample(*pair.images(), pair.changed, pair.building_mask(), direction, pair.sentences)
-
-
-def oriented(sample: Sample, turn: int, swap: bool = False) -> Sample:
-    if swap:
-        sample = replace(
-            sample, before=sample.after, after=sample.before, direction=-sample.direction
-        )
-    sample = sample.mapped(lambda layer: turn_image(layer, turn))
-    return replace(sample, sentences=rewritten(sample.sentences, turn, swap))
+Maker = Callable[[Pair, int, Generator], Sample]
+_KEPT_PAIRS = 6000
+_CUTOUT_PAIRS = 400
+_SHARP_WEIGHT = 3  # sharp pairs are what users have
+_SLIGHT_PIXELS = 1500
 
 
 def paper_sample(pair: Pair, rng: Generator) -> Sample:
@@ -72,128 +46,213 @@ def paper_sample(pair: Pair, rng: Generator) -> Sample:
     return replace(sample, before=before, after=after)
 
 
-class RobustSampler:
-    """Mixes real pairs with made ones that take away the dataset's short cuts."""
+def _any(pairs: Sequence[Pair], rng: Generator) -> Pair:
+    return pairs[int(rng.integers(len(pairs)))]
 
-    def __init__(
-        self,
-        pairs: Sequence[Pair],
-        other_ground: Sequence[Pair] = (),
-        other_buildings: Sequence[pasting.Cutout] = (),
-    ) -> None:
-        # Sharp pairs are what users have, so they are drawn twice as often.
-        weighted = [*pairs, *(pair for pair in pairs if pair.sharp)]
-        self.changed = [pair for pair in weighted if pair.changed]
-        slight = [pair for pair in self.changed if _is_slight(pair)]
-        self.quiet = [pair for pair in weighted if not pair.changed]
-        self.other_changed = [pair for pair in other_ground if pair.changed]
-        self.other_quiet = [pair for pair in other_ground if not pair.changed]
-        self.cutouts = [*pasting.new_buildings(pairs), *other_buildings]
+
+class Sampler:
+    """Mixes real pairs with synthetic ones that take away the datasets' short cuts.
+
+    `predicted` holds the labels that the model itself has completed, for some of the pairs.
+    """
+
+    def __init__(self, pairs: Sequence[Pair], described: Sequence[Pair] = ()) -> None:
+        self.pairs, self.described = pairs, described
+        self.predicted: Mapping[Pair, Image] = {}
+        self._read = lru_cache(_KEPT_PAIRS)(as_sample)
+
+    def whole(self, pair: Pair) -> Sample:
+        sample = self._read(pair)
+        return replace(sample, labels=self.predicted[pair]) if pair in self.predicted else sample
+
+    def _of(self, *kinds: Kind) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.kind in kinds]
+
+    def _sources(self) -> dict[str, tuple[Callable[[], list[Pair]], Maker]]:
+        """By their names in a recipe's mix; docs/training.md says what each is."""
+        masked = [p for p in self._of(Kind.CHANGE) for _ in range(_SHARP_WEIGHT if p.sharp else 1)]
+        changed = [pair for pair in masked if pair.changed]
+        quiet = [pair for pair in masked if not pair.changed]
+        labelled = self._of(Kind.TILE_LABEL)
+        other_quiet = [pair for pair in labelled if not pair.changed]
+        mapped = self._of(Kind.DAMAGE, Kind.BUILDINGS)
+        single = [pair for pair in mapped if pair.before == pair.after]
+        standing = [pair for pair in mapped if pair.before != pair.after]
+        # Coarse outlines merge whole blocks, and erasing those would teach the same.
+        fine = [pair for pair in standing if pair.pixel_m < 0.75]
+        predicted = [pair for pair in self.predicted if pair.changed is False]
+        grounds = quiet + 4 * other_quiet + 4 * standing or single
+        return {
+            "changed": (lambda: changed, self._real),
+            "sharp": (lambda: [pair for pair in changed if pair.sharp], self._real),
+            "slight": (lambda: list(filter(self._is_slight, changed)), self._real),
+            "quiet": (lambda: quiet, self._decoyed),
+            "other_quiet": (lambda: other_quiet, self._decoyed),
+            "other_changed": (lambda: [pair for pair in labelled if pair.changed], self._real),
+            "standing": (lambda: standing or single, self._decoyed),
+            "erased": (lambda: standing + 3 * fine, self._erased),
+            "erased_single": (lambda: single, self._erased),
+            "erased_predicted": (lambda: predicted, self._erased),
+            "unrelated": (lambda: single or standing, partial(self._unrelated, single + standing)),
+            "pasted": (lambda: grounds if self._cutouts else [], self._pasted),
+            "cleared": (lambda: fine + predicted or mapped, self._cleared),
+            "road": (lambda: grounds, self._with_road),
+            "ground": (lambda: self._of(Kind.GROUND), self._real),
+            "described": (lambda: [p for p in self.described if p.kind is Kind.GROUND], self._real),
+            "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
+        }
+
+    def mixed(
+        self, mix: Mapping[str, float], side: int, halved: float
+    ) -> Callable[[Generator], Sample]:
+        """Draws from the sources that the data has. A share `halved` is seen at half its scale."""
+        known = self._sources()
         sources = [
-            (0.20, self.changed, self._real),
-            (0.16, slight, self._real),
-            (0.21, self.quiet, self._real),
-            (0.02, self.changed + self.other_quiet, self._twice),
-            (0.02, self.quiet + self.other_quiet, self._with_road),
-            (0.03, self.quiet if self.cutouts else [], self._pasted),
-            (0.15, self.other_quiet, self._real),
-            (0.06, self.other_changed, self._real),
-            (0.07, self.other_quiet if self.cutouts else [], self._pasted),
-            (0.08, self.other_quiet, self._redeveloped),
+            (share, pairs, known[name][1])
+            for name, share in mix.items()
+            if share and (pairs := known[name][0]())
         ]
-        self._sources = [source for source in sources if source[1]]
-        shares = np.array([share for share, _, _ in self._sources])
-        self._shares = shares / shares.sum()
+        if not sources:
+            raise DatasetError(
+                f"The data has none of what the recipe mixes ({', '.join(mix)}). "
+                "Use another recipe."
+            )
+        shares = np.array([share for share, _, _ in sources])
 
-    def draw(self, rng: Generator) -> Sample:
-        _, pairs, make = self._sources[rng.choice(len(self._sources), p=self._shares)]
-        sample = make(pairs[rng.integers(len(pairs))], rng)
-        built = sample.mask if sample.direction > 0 else None
-        if built is not None and built.any() and rng.random() < 0.5:
-            sample = replace(sample, after=reroofed(sample.after, built, rng))
-        # Zoomed, a pair whose change has no mask would teach nothing.
-        if rng.random() < 0.2 and (not sample.changed or sample.known_change().any()):
-            sample = _zoomed(sample, rng)
-        shift = rng.uniform(-4.5, 4.5, 2) * (rng.random() < 0.6)
-        strength = 1.0 if rng.random() < 0.7 else 0.3
-        sample = replace(
-            sample,
-            before=other_camera(warp(sample.before, shift=tuple(shift)), rng, strength),
-            after=other_camera(sample.after, rng, strength),
+        def draw(rng: Generator) -> Sample:
+            _, pairs, make = sources[rng.choice(len(sources), p=shares / shares.sum())]
+            pair = _any(pairs, rng)
+            # Where only the tile is labelled, a crop of it may miss the change.
+            unmarked = pair.changed and pair.mask is None
+            halve = (side < TILE and unmarked) or rng.random() < halved
+            return _finished(make(pair, 2 * side if halve else side, rng), halve, rng)
+
+        return draw
+
+    def _is_slight(self, pair: Pair) -> bool:
+        """A house or two, or no building at all. Nearly every miss is one of these."""
+        return np.count_nonzero(self.whole(pair).labels[..., CHANGE] == YES) < _SLIGHT_PIXELS
+
+    @cached_property
+    def _cutouts(self) -> list[Cutout]:
+        cutouts = []
+        for kind in (Kind.CHANGE, Kind.DAMAGE, Kind.BUILDINGS):
+            pairs = [pair for pair in self._of(kind) if pair.sharp and pair.pixel_m < 0.75]
+            for pair in pairs[:: 1 + len(pairs) // _CUTOUT_PAIRS]:
+                sample = self.whole(pair)
+                built, other = sample.before, sample.after
+                roofs = sample.labels[..., BUILT_BEFORE] == YES
+                if kind is Kind.CHANGE:
+                    roofs, built, other = sample.labels[..., BUILT_AFTER] == YES, other, built
+                bare, again = (other, built) if kind is Kind.CHANGE else (None, other)
+                cutouts += cut_buildings(built, roofs.view(np.uint8), bare, again)[:20]
+        return cutouts
+
+    def _window(self, pair: Pair, side: int, rng: Generator, *foci: int) -> Sample:
+        """Mostly on the first of the label channels `foci` that marks anything."""
+        sample = self.whole(pair)
+        marks = (sample.labels[::4, ::4, channel] == YES for channel in foci)
+        focus = next((mark for mark in marks if mark.any()), None) if rng.random() < 0.85 else None
+        zoom, degrees = pair.pixel_m / PIXEL_M if rng.random() < 0.7 else 1.0, 0.0
+        if rng.random() < 0.3 and not (pair.changed and side >= TILE):
+            zoom, degrees = zoom * float(np.exp(rng.uniform(-0.35, 0.35))), rng.uniform(-45, 45)
+        cut = crops.window(sample, side, zoom, degrees, focus, rng)
+        if side >= TILE and pair.changed:
+            return cut
+        return replace(cut, changed=None, sentences=())
+
+    def _real(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        anywhere = pair.kind is Kind.GROUND and rng.random() < 0.35
+        sample = self._window(pair, side, rng, *(() if anywhere else (GROUND,)))
+        roofs = (sample.labels[..., CHANGE] == YES) & (sample.labels[..., BUILT_AFTER] == YES)
+        if roofs.any() and rng.random() < 0.25:
+            return replace(sample, after=reroofed(sample.after, roofs.view(np.uint8), rng))
+        return sample
+
+    def _standing(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._window(pair, side, rng, BUILT_BEFORE)
+        if pair.before == pair.after:
+            synthetic.lean(sample, rng)
+        elif pair.kind is Kind.BUILDINGS:  # its outlines follow the after date
+            return oriented(sample, 0, swap=True)
+        return sample
+
+    def _decoyed(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample, choice = self._standing(pair, side, rng), rng.random()
+        if choice < 0.12 and self._cutouts:
+            synthetic.paste_buildings(sample, self._cutouts, rng, decoy=True)
+        elif choice < 0.15:
+            synthetic.add_road(sample, rng, decoy=True)
+        elif choice < 0.2:
+            ground = partial(self._open_ground, pair, side, rng)
+            synthetic.erase_buildings(sample, ground, rng, decoy=True)
+        return sample
+
+    def _open_ground(self, pair: Pair, side: int, rng: Generator, lot: Mask) -> Image:
+        """Of the same place if it has room, so that the colours match; else of a building site."""
+        for _ in range(5 if rng.random() < 0.75 else 0):
+            donor = self._window(pair, side, rng)
+            if (donor.labels[lot, BUILT_BEFORE] == NO).mean() > 0.97:
+                return donor.after
+        return self._bare_ground(len(lot), rng)
+
+    @cached_property
+    def _sites(self) -> list[Image]:
+        grounds = (cutout.bare for cutout in self._cutouts if cutout.bare is not None)
+        return [ground for ground in grounds if ground[..., 1].std() < 24]  # not woods
+
+    def _bare_ground(self, side: int, rng: Generator) -> Image:
+        if self._sites:
+            zoom = rng.uniform(1, 2)
+            patch = self._sites[int(rng.integers(len(self._sites)))]
+            patch = cv2.resize(patch, None, fx=zoom, fy=zoom)
+            ground = cv2.copyMakeBorder(patch, 0, side, 0, side, cv2.BORDER_REFLECT)[:side, :side]
+        else:
+            grains = [rng.normal(0, rng.uniform(2, 9), (cells, cells)) for cells in (6, 24, 80)]
+            soil = 120 + sum(cv2.resize(grain, (side, side)) for grain in grains)
+            ground = (soil[..., None] * rng.uniform((0.9, 0.9, 0.6), (1.2, 1.1, 0.9))).clip(0, 255)
+        ground = np.ascontiguousarray(ground, np.uint8)
+        return (
+            reroofed(ground, np.ones((side, side), np.uint8), rng) if rng.random() < 0.4 else ground
         )
-        if rng.random() < 0.04:
-            sample = _with_no_data(sample, rng)
-        return oriented(sample, int(rng.integers(TURNS)), rng.random() < 0.25)
 
-    def _real(self, pair: Pair, rng: Generator) -> Sample:
-        sample = as_sample(pair)
-        if pair.changed:
-            return sample
-        if self.cutouts and rng.random() < 0.25:
-            pasting.paste_decoys(sample.before, sample.after, self.cutouts, rng)
-        if self.other_quiet and rng.random() < 0.2:
-            redevelopment.transplant((sample.before, sample.after), self._donor(rng), rng)
-        if rng.random() < 0.05:
-            redevelopment.lay_road([sample.before, sample.after], rng)
-        return replace(sample, sentences=())
+    def _erased(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._standing(pair, side, rng)
+        ground = partial(self._open_ground, pair, side, rng)
+        synthetic.erase_buildings(sample, ground, rng, decoy=False)
+        return sample
 
-    def _donor(self, rng: Generator) -> redevelopment.Dates:
-        return redevelopment.donor_of(self.other_quiet, rng)
+    def _unrelated(self, others: Sequence[Pair], pair: Pair, side: int, rng: Generator) -> Sample:
+        places = (self._standing(one, side, rng) for one in (pair, _any(others, rng)))
+        return synthetic.unrelated(*places)
 
-    def _redeveloped(self, pair: Pair, rng: Generator) -> Sample:
-        ground = self._real(pair, rng)
-        lot = redevelopment.redevelop((ground.before, ground.after), lambda: self._donor(rng), rng)
-        return replace(ground, changed=bool(lot.any()), made=lot)
+    def _pasted(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._window(pair, side, rng)
+        synthetic.paste_buildings(sample, self._cutouts, rng, decoy=False)
+        return sample
 
-    def _with_road(self, pair: Pair, rng: Generator) -> Sample:
-        ground = self._real(pair, rng)
-        road = redevelopment.lay_road([ground.after], rng)
-        return replace(ground, changed=True, made=road)
+    def _cleared(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._standing(pair, side, rng)
+        synthetic.clear_lot(sample, self._bare_ground(len(sample.labels), rng), rng)
+        return sample
 
-    def _twice(self, pair: Pair, rng: Generator) -> Sample:
-        image = pair.images()[int(rng.random() < 0.8)]
-        return Sample(image, image, False, np.zeros((TILE, TILE), np.uint8))
-
-    def _pasted(self, pair: Pair, rng: Generator) -> Sample:
-        ground = oriented(self._real(pair, rng), 0, rng.random() < 0.5)
-        count = int(rng.choice([1, 1, 1, 2, 3, 5]))
-        mask = pasting.paste_buildings(ground.before, ground.after, self.cutouts, count, rng)
-        return Sample(ground.before, ground.after, True, mask, 1, made=np.zeros_like(mask))
+    def _with_road(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._window(pair, side, rng)
+        synthetic.add_road(sample, rng, decoy=False)
+        return sample
 
 
-def _is_slight(pair: Pair) -> bool:
-    """A house or two, or no building at all. Nearly every miss is one of these."""
-    mask = pair.building_mask()
-    return mask is not None and mask.sum() < 1500
-
-
-def _cropped(sample: Sample, move: Callable[[Pixels], Pixels]) -> Sample:
-    sample = sample.mapped(move)
-    hidden = sample.changed and sample.known_change().sum() <= 100
-    return replace(sample, changed=None if hidden else sample.changed, sentences=())
-
-
-def quarter(sample: Sample, rng: Generator) -> Sample:
-    """A crop of half the side: mostly on known change, else on the busier of two places."""
-    side, change = TILE // 2, sample.known_change()
-    corners = rng.integers(0, side + 1, (2, 2))
-    if change.any() and rng.random() < 0.85:
-        centre = rng.choice(np.argwhere(change))
-        corners = (centre - rng.integers(16, side - 16, (1, 2))).clip(0, side)
-    boxes = [np.s_[top : top + side, left : left + side] for top, left in corners]
-    box = max(boxes, key=lambda box: float(sample.after[box][::4, ::4].std()))
-    return _cropped(sample, lambda layer: layer[box])
-
-
-def _zoomed(sample: Sample, rng: Generator) -> Sample:
-    zoom, degrees = float(np.exp(rng.uniform(-0.4, 0.35))), rng.uniform(-25, 25)
-    return _cropped(sample, lambda layer: warp(layer, zoom, degrees=degrees))
-
-
-def _with_no_data(sample: Sample, rng: Generator) -> Sample:
-    """The edge of a survey: the engine blacks out what either date lacks on both."""
-    valid = np.ones((TILE, TILE), np.uint8)
-    ends = rng.integers(16, TILE, 2) if rng.random() < 0.5 else [rng.integers(16, TILE)] * 2
-    corners = [(ends[0], 0), (TILE, 0), (TILE, TILE), (ends[1], TILE)]
-    cv2.fillPoly(valid, [np.array(corners, np.int32)], (0,))
-    return _cropped(sample, lambda layer: cv2.bitwise_and(layer, layer, mask=valid))
+def _finished(sample: Sample, halve: bool, rng: Generator) -> Sample:
+    """Each date gets its own place, light and sharpness."""
+    shift = crops.MARGIN * rng.random() ** 2 if rng.random() < 0.55 else 0.0
+    sample = crops.without_margin(sample, shift, rng)
+    strength = 1.0 if rng.random() < 0.6 else 0.3
+    before, after = (other_camera(date, rng, strength) for date in (sample.before, sample.after))
+    sample = replace(sample, before=before, after=after)
+    if rng.random() < 0.03:
+        sample = crops.with_no_data(sample, rng)
+    if sample.changed is None:
+        sample = replace(sample, changed=shows_change(sample.labels))
+    if halve:
+        sample = crops.halved(sample)
+    return oriented(sample, int(rng.integers(TURNS)), rng.random() < 0.25)

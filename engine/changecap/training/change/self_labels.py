@@ -1,55 +1,75 @@
-"""Building masks that a trained model makes for pairs that have none."""
+"""Labels that a trained model completes for pairs that lack them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
-from changecap.nets.lbtcap import TILE, LBTCap
-from changecap.training.augment.pasting import Cutout, cut_buildings
+from changecap.arrays import FloatMap, Image
+from changecap.imagery.grid import TILE
+from changecap.nets.lbtcap import LBTCap
+from changecap.training.change.samples import (
+    BUILT_AFTER,
+    BUILT_BEFORE,
+    CHANGE,
+    GROUND,
+    NO,
+    YES,
+    as_sample,
+)
 from changecap.training.core.loop import mixed_precision
-from changecap.training.data.pairs import Pair, Pixels
+from changecap.training.data.pairs import Kind, Pair
 from changecap.training.language.tokens import stacked
 
 
+def _probabilities(logits: Tensor) -> FloatMap:
+    return F.interpolate(logits.float(), (TILE, TILE), mode="bilinear")[0].sigmoid().cpu().numpy()
+
+
 @torch.no_grad()
-def _predicted_mask(net: LBTCap, before: Pixels, after: Pixels) -> Pixels:
-    device = next(net.parameters()).device
+def _completed(net: LBTCap, pair: Pair) -> Image:
+    sample, device = as_sample(pair), next(net.parameters()).device
     with mixed_precision(device):
-        _, verdict = net.eval().detect(stacked([before], device), stacked([after], device))
-    assert verdict is not None  # nosec B101
-    logits = F.interpolate(verdict.change.float(), (TILE, TILE), mode="bilinear")
-    return (logits[0, 0] > 0).cpu().numpy().astype(np.uint8)
-
-
-def with_predicted_masks(net: LBTCap, pairs: Sequence[Pair]) -> list[Pair]:
-    """Keeps the footprints alive in a fine-tuning where only quiet pairs would speak of them."""
-    labelled = []
-    for pair in pairs:
-        mask = _predicted_mask(net, *pair.images()) if pair.changed else None
+        _, maps = net.eval().detect(
+            stacked([sample.before], device), stacked([sample.after], device)
+        )
+    labels = sample.labels
+    if maps and pair.changed:
+        mask = _probabilities(maps.change)[0] > 0.5
         # An empty mask on a changed pair may be the very miss that is to be unlearnt.
-        labelled.append(replace(pair, mask=mask) if mask is not None and mask.any() else pair)
-    return labelled
+        if mask.any():
+            labels[..., CHANGE], labels[mask, GROUND] = mask, YES
+    elif maps and maps.buildings is not None:
+        # Nothing changed, so what either date shows clearly stands on both.
+        dates = _probabilities(maps.buildings)
+        for channel, own in zip((BUILT_BEFORE, BUILT_AFTER), dates, strict=True):
+            standing = 0.6 * own + 0.4 * dates.max(0)
+            labels[standing < 0.3, channel], labels[standing > 0.55, channel] = NO, YES
+    return labels
 
 
-def standing_buildings(net: LBTCap, pairs: Sequence[Pair], ground: Sequence[Pair]) -> list[Cutout]:
-    """Buildings of other imagery: beside bare land, every one of them looks new."""
-    quiet = [pair for pair in ground if not pair.changed]
-    built_up = [
-        (int(m.sum()), p)
-        for p in pairs
-        if quiet and p.sharp and (m := p.building_mask()) is not None
+def pairs_to_complete(pairs: Sequence[Pair], buildings: bool) -> list[Pair]:
+    """Changed pairs where the data has no masks at all; with `buildings`, other imagery too."""
+    maskless = not any(pair.mask for pair in pairs)
+    return [
+        pair
+        for pair in pairs
+        if (maskless and pair.changed)
+        or (buildings and pair.kind is Kind.TILE_LABEL and not pair.changed)
     ]
-    # The pairs that gained most buildings had the emptiest land before.
-    bare = [pair.images()[0] for _, pair in sorted(built_up, key=lambda entry: -entry[0])[:16]]
-    cutouts = []
-    for index, pair in enumerate(quiet if bare else []):
-        before, after = pair.images()
-        land = bare[index % len(bare)]
-        mask = _predicted_mask(net, land, after) & _predicted_mask(net, land, before)
-        cutouts += cut_buildings(after, land, mask, again=before)
-    return cutouts
+
+
+def predicted_labels(net: LBTCap, pairs: Sequence[Pair], kept: Path) -> dict[Pair, Image]:
+    """They are `kept` in a file, so that a resumed stage has the labels that it began with."""
+    if not pairs:
+        return {}
+    if not kept.exists():
+        partial = kept.with_suffix(".partial.npy")
+        np.save(partial, np.stack([_completed(net, pair) for pair in pairs]))
+        partial.replace(kept)
+    return dict(zip(pairs, np.load(kept), strict=True))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -11,81 +10,67 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from changecap.imagery.grid import TILE
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import LBTCap
-from changecap.training.change.sampler import RobustSampler, Sample, paper_sample, quarter
-from changecap.training.core.loop import Plateau, Stage
+from changecap.training.change.losses import head_losses
+from changecap.training.change.sampler import Sampler, paper_sample
+from changecap.training.change.samples import Sample
+from changecap.training.core.loop import Plateau, Stage, planned_stage
+from changecap.training.core.recipe import StagePlan
 from changecap.training.data.pairs import Pair
-from changecap.training.language.tokens import caption_tokens, head_losses, stacked, word_loss
+from changecap.training.language.tokens import caption_tokens, stacked, word_loss
 
 
 def _losses(
-    net: LBTCap, samples: Sequence[Sample], vocabulary: Vocabulary, rng: Generator
+    net: LBTCap, samples: Sequence[Sample], vocabulary: Vocabulary | None, rng: Generator
 ) -> dict[str, Tensor]:
+    """Without a vocabulary, those of the head alone."""
     device = next(net.parameters()).device
-    features, verdict = net.detect(
-        stacked([sample.before for sample in samples], device),
-        stacked([sample.after for sample in samples], device),
-    )
-    losses = {} if verdict is None else head_losses(verdict, samples)
+    pixels = stacked([s.before for s in samples] + [s.after for s in samples], device)
+    stages = net.backbone(pixels)
+    maps = net.maps(pixels, stages)
+    losses = {} if maps is None else head_losses(maps, samples)
     captioned = [index for index, sample in enumerate(samples) if sample.sentences]
-    if captioned:
+    if vocabulary and captioned:
         sentences = [samples[index].sentences for index in captioned]
         tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng, 4).to(device)
         rows = torch.tensor(captioned, device=device)
-        logits, _ = net.decoder(tokens[..., :-1], net.encode([part[rows] for part in features]))
-        losses["words"] = word_loss(logits, tokens)
+        memory = net.encode([part[rows] for part in net.features(stages, maps)])
+        losses["words"] = word_loss(net.decoder(tokens[..., :-1], memory)[0], tokens)
     return losses
 
 
-def crop_stage(net: LBTCap, sampler: RobustSampler, steps: int, batch: int, rate: float) -> Stage:
-    """Backbone and head on quarter tiles. A roof needs little context, and a step costs a fifth."""
-    head, device = net.head, next(net.parameters()).device
-    assert head is not None  # nosec B101
+def detector_stage(net: LBTCap, sampler: Sampler, vocabulary: Vocabulary, plan: StagePlan) -> Stage:
+    """Backbone and head. On whole tiles, the `joint` method trains the captioner with them."""
+    joint = plan.method == "joint"
+    rates: list[tuple[nn.Module, float]] = [(net.backbone, 0.5 * plan.rate)]
+    if net.head:
+        rates.append((net.head, plan.rate))
+    if joint:
+        rates.append((net.captioner(), 0.8 * plan.rate))
+    draw = sampler.mixed(plan.mix, TILE if joint else plan.side, 0.0 if joint else plan.halved)
 
     def losses(rng: Generator) -> dict[str, Tensor]:
-        crops = (quarter(sampler.draw(rng), rng) for _ in itertools.count())
-        telling = (crop for crop in crops if crop.changed is not None or rng.random() < 0.3)
-        samples = list(itertools.islice(telling, batch))
-        dates = [sample.before for sample in samples] + [sample.after for sample in samples]
-        return head_losses(head(net.backbone(stacked(dates, device))), samples)
+        samples = [draw(rng) for _ in range(plan.batch)]
+        return _losses(net, samples, vocabulary if joint else None, rng)
 
-    return Stage("crops", steps, [(net.backbone, 0.8 * rate), (head, 2 * rate)], losses, muon=False)
-
-
-def joint_stage(
-    net: LBTCap, sampler: RobustSampler, vocabulary: Vocabulary, steps: int, batch: int, rate: float
-) -> Stage:
-    """Backbone, head and captioner together. The decoder hears only of changed pairs."""
-    assert net.head is not None  # nosec B101
-    rates: list[tuple[nn.Module, float]] = [
-        (net.backbone, 0.4 * rate),
-        (net.head, rate),
-        (net.captioner(), 0.8 * rate),
-    ]
-
-    def losses(rng: Generator) -> dict[str, Tensor]:
-        return _losses(net, [sampler.draw(rng) for _ in range(batch)], vocabulary, rng)
-
-    return Stage("joint", steps, rates, losses, muon=False)
+    return planned_stage(plan, rates, losses)
 
 
 def paper_stage(
     net: LBTCap,
     pairs: Sequence[Pair],
     vocabulary: Vocabulary,
-    steps: int,
-    batch: int,
-    rate: float,
+    plan: StagePlan,
     validate: Callable[[], float],
 ) -> Stage:
     """Section 4.3: Adam on the words' cross-entropy alone."""
 
     def losses(rng: Generator) -> dict[str, Tensor]:
-        chosen = rng.choice(np.arange(len(pairs)), batch, replace=len(pairs) < batch)
+        chosen = rng.choice(np.arange(len(pairs)), plan.batch, replace=len(pairs) < plan.batch)
         return _losses(net, [paper_sample(pairs[index], rng) for index in chosen], vocabulary, rng)
 
-    plateau = Plateau(validate, math.ceil(len(pairs) / batch))
-    return Stage(
-        "joint", steps, [(net, rate)], losses, weight_decay=0.0, muon=False, plateau=plateau
-    )
+    plateau = Plateau(validate, math.ceil(len(pairs) / plan.batch))
+    rates = [(net, plan.rate)]
+    return Stage(plan.name, plan.steps, rates, losses, 0.0, muon=False, plateau=plateau)

@@ -3,134 +3,176 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import torch
 
-from changecap.errors import DatasetError
+from changecap.errors import DatasetError, InputError
+from changecap.events import Listener
 from changecap.imagery.grid import TILE
+from changecap.inference.detection import halved
 from changecap.inference.model_folder import Manifest, ModelFolder
 from changecap.inference.vocabulary import Vocabulary
-from changecap.nets.lbtcap import PRESETS, LBTCap, LBTCapConfig
+from changecap.nets.lbtcap import PRESETS, LBTCap
+from changecap.nets.outline_head import OutlineHead
 from changecap.nets.weights import load_weights
-from changecap.training.augment.roads import redeveloped_pairs
 from changecap.training.change import self_labels
-from changecap.training.change.consensus import ChangeConsensus
+from changecap.training.change.consensus import PLAIN_SENTENCES, ChangeConsensus
 from changecap.training.change.features import ChangeFeatures
-from changecap.training.change.sampler import RobustSampler, rewritten
-from changecap.training.change.stages import crop_stage, joint_stage, paper_stage
-from changecap.training.core.loop import Reporter, Trainer
-from changecap.training.core.preparation import fetch_published, open_trainer, provenance
-from changecap.training.core.recipe import (
-    CHANGE_RECIPES,
-    FINE_TUNING,
-    ChangeRecipe,
-    TrainingRequest,
-    with_settings,
+from changecap.training.change.sampler import Sampler
+from changecap.training.change.samples import rewritten
+from changecap.training.change.stages import detector_stage, paper_stage
+from changecap.training.core.loop import Stage
+from changecap.training.core.preparation import (
+    examples_digest,
+    fetch_published,
+    open_trainer,
+    provenance,
+    resolve_recipe,
 )
+from changecap.training.core.recipe import Recipe, StagePlan, TrainingRequest
 from changecap.training.data.pairs import (
     NO_CHANGE,
     Pair,
     read_extra_sentences,
-    read_naip,
     read_pairs,
+    read_sentences,
 )
+from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import validator
-from changecap.training.language.stages import cider_stage, word_stage
+from changecap.training.language.stages import self_critical_stage, word_stage
+from changecap.training.language.tokens import stacked
+from changecap.training.own.sentences import WORDS
+
+_STYLE_TILES = 120  # of each dataset
 
 
-def _vocabulary(
-    known: Vocabulary, pairs: list[Pair], extra_sentences: list[str], min_count: int
-) -> Vocabulary:
-    sentences = extra_sentences + [sentence for pair in pairs for sentence in pair.sentences]
-    vocabulary = known.extended(sentences, min_count)
+def _vocabulary(known: Vocabulary, sentences: Sequence[str], recipe: Recipe) -> Vocabulary:
+    vocabulary = known.extended(sentences, recipe.min_count)
     # Turning and swapping bring words of their own, such as "disappear".
     for turn, swap in ((6, False), (0, True)):
-        vocabulary = vocabulary.extended(rewritten(sentences, turn, swap), min_count)
-    return vocabulary
+        vocabulary = vocabulary.extended(rewritten(sentences, turn, swap), recipe.min_count)
+    if any(stage.method == "consensus" and stage.steps for stage in recipe.stages):
+        vocabulary = vocabulary.extended(PLAIN_SENTENCES, 1)
+    return vocabulary.extended(WORDS, 1) if recipe.written_tiles else vocabulary
 
 
-def _teach_the_captioner(
-    trainer: Trainer,
-    net: LBTCap,
-    pairs: list[Pair],
-    elsewhere: list[Pair],
-    extra_sentences: list[str],
-    vocabulary: Vocabulary,
-    recipe: ChangeRecipe,
-) -> None:
-    features = ChangeFeatures(net, pairs + elsewhere, extra_sentences, recipe.views, trainer.report)
-    subjects, batch = vocabulary.building_ids(), 3 * recipe.batch
-    subjects += vocabulary.encode("patch") if "patch" in vocabulary else []
-    schedule = (recipe.word_steps, batch, recipe.word_rate)
-    trainer.run(word_stage("words", net, features.draw, vocabulary, *schedule, subjects))
-    if not recipe.consensus:
-        schedule, weight = (recipe.cider_steps, batch, recipe.cider_rate), recipe.cider_word_weight
-        trainer.run(cider_stage(net, features.draw, vocabulary, *schedule, weight, subjects))
-    elif recipe.cider_steps:
-        draw = ChangeConsensus(features, vocabulary, elsewhere).draw
-        schedule = (recipe.cider_steps, batch, recipe.word_rate)
-        trainer.run(word_stage("cider", net, draw, vocabulary, *schedule, subjects))
+@dataclass
+class _Stages:
+    """Prepares each stage of a recipe when its turn comes."""
+
+    net: LBTCap
+    manifest: Manifest
+    request: TrainingRequest
+    recipe: Recipe
+    sampler: Sampler
+    extra_sentences: Sequence[str]
+    report: Listener
+
+    @cached_property
+    def _features(self) -> ChangeFeatures:
+        pairs = [*self.sampler.pairs, *self.sampler.described]
+        captioned = [pair for pair in pairs if pair.changed and pair.sentences]
+        written = []
+        if self.recipe.written_tiles:
+            mix = next((s.mix for s in self.recipe.stages if s.method == "words"), {})
+            written = [self.sampler.mixed(mix, TILE, 0.0)] * self.recipe.written_tiles
+        features = ChangeFeatures(
+            self.net, [*captioned, *written], self.extra_sentences, self.recipe.views, self.report
+        )
+        if not features.cached:
+            raise DatasetError("The data shows no changed building to write about. Add some.")
+        return features
+
+    def __call__(self, plan: StagePlan) -> Stage:
+        net, vocabulary = self.net, Vocabulary(self.manifest.vocabulary)
+        if plan.method == "paper" or not net.head:
+            validate = validator(net, self.manifest, self.request.data)
+            captioned = [pair for pair in self.sampler.pairs if pair.sentences]
+            return paper_stage(net, captioned, vocabulary, plan, validate)
+        if plan.method in ("crops", "joint"):
+            vars(self).pop("_features", None)  # the backbone is about to move
+            trained = self.request.parent or plan is not self.recipe.stages[0]
+            wanted = self_labels.pairs_to_complete(self.sampler.pairs, plan.predict_buildings)
+            kept = self.request.scratch / f"labels-{self.recipe.stages.index(plan)}.npy"
+            self.sampler.predicted = self_labels.predicted_labels(
+                net, wanted if trained else [], kept
+            )
+            return detector_stage(net, self.sampler, vocabulary, plan)
+        features, subjects = self._features, vocabulary.subject_ids()
+        if plan.method == "self-critical":
+            weight = self.recipe.cider_word_weight
+            return self_critical_stage(net, features.draw, vocabulary, plan, weight, subjects)
+        source = ChangeConsensus(features, vocabulary) if plan.method == "consensus" else features
+        return word_stage(net, source.draw, vocabulary, plan, subjects)
+
+
+@torch.no_grad()
+def _learn_the_style(net: LBTCap, head: OutlineHead, datasets: Sequence[Sequence[Pair]]) -> None:
+    """What the training imagery looks like, so that a run can warn of imagery that does not."""
+    device, means = next(net.parameters()).device, []
+    for tile in (tile for pairs in datasets for tile in spread_tiles(pairs, _STYLE_TILES)):
+        pixels = stacked(list(map(halved, tile.images())), device)
+        means.append(net.eval().backbone(pixels)[0].mean((2, 3)))
+    head.style.fit(torch.cat(means).float())
 
 
 def train_change(
-    request: TrainingRequest, parent: ModelFolder | None, report: Reporter
+    request: TrainingRequest, parent: ModelFolder | None, report: Listener
 ) -> tuple[LBTCap, Manifest]:
-    pairs = [pair for folder in request.data for pair in read_pairs(folder, "train")]
-    if not any(pair.changed and pair.sentences for pair in pairs):
-        raise DatasetError(
-            f"{request.data[0]} has no changed, captioned pair in its train split. Add some."
-        )
-    other_ground = read_naip(request.naip, "train") if request.naip else []
-    extra_sentences = [
-        sentence for folder in request.data for sentence in read_extra_sentences(folder)
+    recipe, config = resolve_recipe(request, "change", PRESETS, parent)
+    datasets = [
+        read_pairs(folder, "train") + read_pairs(folder, "unlabelled") for folder in request.folders
     ]
-    config, recipe = PRESETS[request.preset], CHANGE_RECIPES[request.preset]
-    if parent:
-        config = LBTCapConfig(**parent.manifest.network)
-        recipe = FINE_TUNING if config.change_head else replace(FINE_TUNING, rate=5e-5)
-    config, recipe = with_settings(config, recipe, request.settings)
-
+    pairs = [pair for dataset in datasets for pair in dataset]
+    described = [tile for path in request.sentences for tile in read_sentences(path, pairs)]
+    captioned = any(pair.changed and pair.sentences for pair in pairs + described)
+    if not captioned and not (recipe.written_tiles and any(pair.mask for pair in pairs)):
+        raise DatasetError(
+            f"{request.data[0]} has no changed, captioned pair in its train split. Add some, or "
+            "learn from its buildings with --recipe own."
+        )
+    if config.change_head and any(stage.method == "paper" for stage in recipe.stages):
+        raise InputError("The paper's method trains no head. Use --recipe compact for one.")
+    extra = [sentence for folder in request.data for sentence in read_extra_sentences(folder)]
+    sentences = extra + [sentence for pair in pairs + described for sentence in pair.sentences]
     known = Vocabulary(parent.manifest.vocabulary) if parent else Vocabulary()
-    made = redeveloped_pairs(other_ground) if recipe.consensus else []
-    vocabulary = _vocabulary(known, pairs + other_ground + made, extra_sentences, recipe.min_count)
+    vocabulary = _vocabulary(known, sentences, recipe)
     quiet = Counter(sentence for pair in pairs if not pair.changed for sentence in pair.sentences)
-    datasets = [folder.resolve().name for folder in (*request.data, request.naip) if folder]
     manifest = Manifest(
         "change",
         network=asdict(config),
         vocabulary=vocabulary.words,
         preprocessing={"side": TILE, "pixels": "uint8 RGB"},
-        second_looks=3 if config.change_head else 0,
+        format_version=2 if config.change_head and config.outlines else 1,
         no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [NO_CHANGE],
-        **provenance(request, parent, datasets),
+        recipe=asdict(recipe),
+        **({"thresholds": parent.manifest.thresholds} if parent else {}),
+        **recipe.decoding,  # type: ignore[arg-type]
+        **provenance(request, parent, request.folders),
     )
 
     torch.manual_seed(request.seed)
     net = LBTCap(config, len(vocabulary))
     if parent:
-        load_weights(net, parent.path, recipe.new_captioner)
+        partly = ("backbone.", "head.") if recipe.new_captioner else ("",) * recipe.reshape
+        load_weights(net, parent.path, partly)
     elif recipe.pretrained:
         fetch_published(net.backbone.load_imagenet)
-    # Before the checkpoint is loaded, so that a resumed run gets the same labels.
-    standing = []
-    if parent and config.change_head and recipe.joint_steps:
-        if not any(pair.mask is not None for pair in pairs):
-            pairs = self_labels.with_predicted_masks(net, pairs)
-        standing = self_labels.standing_buildings(net, pairs, other_ground)
-    trainer = open_trainer(request, manifest, recipe, net, report)
-
-    schedule = (recipe.joint_steps, recipe.batch, recipe.rate)
-    if not config.change_head:
-        validate = validator(net, manifest, request.data)
-        trainer.run(paper_stage(net, pairs + other_ground, vocabulary, *schedule, validate))
-        return net, manifest
-    if trainer.wants("crops", recipe.crop_steps) or trainer.wants("joint", recipe.joint_steps):
-        sampler = RobustSampler(pairs, other_ground, standing)
-        trainer.run(crop_stage(net, sampler, recipe.crop_steps, 3 * recipe.batch // 2, recipe.rate))
-        trainer.run(joint_stage(net, sampler, vocabulary, *schedule))
-    if trainer.wants("words", recipe.word_steps) or trainer.wants("cider", recipe.cider_steps):
-        _teach_the_captioner(
-            trainer, net, pairs, other_ground + made, extra_sentences, vocabulary, recipe
-        )
+    digest = examples_digest(
+        (path, (pair.changed, pair.sentences))
+        for pair in pairs + described
+        for path in (pair.after, pair.mask)
+    )
+    trainer = open_trainer(request, manifest, recipe, digest, net, report)
+    stages = _Stages(net, manifest, request, recipe, Sampler(pairs, described), extra, report)
+    for plan in recipe.stages:
+        # Without a head there is nothing to crop for, and the words are learnt from pixels.
+        fits = net.head or plan.method in ("paper", "joint")
+        if fits and trainer.wants(plan.name, plan.steps):
+            trainer.run(stages(plan))
+    if isinstance(net.head, OutlineHead):
+        _learn_the_style(net, net.head, datasets)
     return net, manifest

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +17,10 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from changecap.events import Listener
 from changecap.training.core.optimizer import Optimizer
+from changecap.training.core.recipe import StagePlan
 
-Reporter = Callable[[dict[str, Any]], None]
 _CHECKPOINT_SECONDS = 60
 _REPORT_STEPS = 25
 
@@ -47,15 +47,44 @@ class Stage:
     weight_decay: float = 0.05
     muon: bool = True
     plateau: Plateau | None = None
+    final_rate: float = 0.02  # as a share of the peak
+    seconds: float | None = None  # if given, the stage lasts this long, whatever its steps
+
+
+def planned_stage(
+    plan: StagePlan,
+    rates: Sequence[tuple[nn.Module, float]],
+    losses: Callable[[Generator], Mapping[str, Tensor]],
+    weight_decay: float = 0.05,
+    muon: bool = True,
+) -> Stage:
+    return Stage(
+        plan.name,
+        plan.steps,
+        rates,
+        losses,
+        weight_decay,
+        muon,
+        None,
+        plan.final_rate,
+        plan.seconds,
+    )
 
 
 @dataclass
 class _Position:
     finished: list[str] = field(default_factory=list)
     step: int = 0
+    seconds: float = 0.0
     rate_factor: float = 1.0
     best: float = -math.inf
     stalled: int = 0
+
+    def planned_steps(self, stage: Stage) -> int:
+        """Of a timed stage, as many as the pace so far allows."""
+        if stage.seconds is None:
+            return stage.steps
+        return round(self.step * stage.seconds / self.seconds) if self.step else 10**6
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -70,7 +99,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 class Trainer:
     """Runs stages on one network. With an existing checkpoint, it carries on where that stopped."""
 
-    def __init__(self, net: nn.Module, checkpoint: Path, seed: int, report: Reporter) -> None:
+    def __init__(self, net: nn.Module, checkpoint: Path, seed: int, report: Listener) -> None:
         self.net, self.checkpoint, self.seed, self.report = net, checkpoint, seed, report
         self.device = next(net.parameters()).device
         self._position = _Position()
@@ -99,31 +128,31 @@ class Trainer:
         autocast = mixed_precision(self.device)
         scaler = torch.amp.GradScaler(enabled=autocast.fast_dtype == torch.float16)
         totals: dict[str, list[float]] = {}
-        started = saved_at = time.monotonic()
-        first_step = position.step
-        while position.step < stage.steps:
+        saved_at = time.monotonic()
+        while position.step < (steps := position.planned_steps(stage)):
+            started = time.monotonic()
             # Each step has its own random stream, so a resumed run equals an unbroken one.
             rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), position.step])
             torch.manual_seed(int(rng.integers(2**31)))
-            factor = position.rate_factor if stage.plateau else _cosine(position.step, stage.steps)
+            factor = _cosine(position.step, steps, stage.final_rate)
             self.net.eval()
             for module, _ in stage.rates:
                 module.train()
             with autocast:
                 losses = stage.losses(rng)
             total = torch.stack([loss.float() for loss in losses.values()]).sum()
-            optimizer.descend(total, factor, scaler)
+            optimizer.descend(total, position.rate_factor if stage.plateau else factor, scaler)
             position.step += 1
+            position.seconds += time.monotonic() - started
 
             if stage.plateau is None:
-                _average(kept, live, max(1 / position.step, min(1.0, 15 / stage.steps)))
+                _average(kept, live, max(1 / position.step, min(1.0, 15 / steps)))
             elif self._stalled_for_good(stage, stage.plateau, kept):
-                position.step = stage.steps
+                break
             for name, loss in losses.items():
                 totals.setdefault(name, []).append(loss.item())
-            if position.step % _REPORT_STEPS == 0 or position.step == stage.steps:
-                pace = (time.monotonic() - started) / (position.step - first_step)
-                self._report_progress(stage, totals, pace)
+            if position.step % _REPORT_STEPS == 0 or position.step == steps:
+                self._report_progress(stage.name, steps, totals)
                 totals = {}
             if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 self._save(kept, optimizer)
@@ -149,14 +178,15 @@ class Trainer:
                 position.rate_factor *= plateau.decay
         return position.stalled >= plateau.give_up
 
-    def _report_progress(self, stage: Stage, totals: dict[str, list[float]], pace: float) -> None:
+    def _report_progress(self, stage: str, steps: int, totals: dict[str, list[float]]) -> None:
+        pace = self._position.seconds / self._position.step
         self.report(
             {
                 "event": "progress",
-                "stage": stage.name,
+                "stage": stage,
                 "done": self._position.step,
-                "total": stage.steps,
-                "seconds_left": round(pace * (stage.steps - self._position.step)),
+                "total": steps,
+                "seconds_left": round(pace * (steps - self._position.step)),
                 "losses": {name: round(float(np.mean(seen)), 4) for name, seen in totals.items()},
             }
         )
@@ -180,9 +210,9 @@ def _section(tensors: Mapping[str, Tensor], section: str) -> dict[str, Tensor]:
     return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
-def _cosine(step: int, steps: int) -> float:
+def _cosine(step: int, steps: int, final: float) -> float:
     warm_up = min(1.0, (step + 1) / min(100, 1 + 0.05 * steps))
-    return warm_up * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
+    return warm_up * (final + (1 - final) * (1 + math.cos(math.pi * step / steps)) / 2)
 
 
 @torch.no_grad()

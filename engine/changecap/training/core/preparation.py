@@ -1,21 +1,32 @@
-"""What both trainings do first: pick the device, claim the output folder, inherit terms."""
+"""What both trainings do first: read the recipe, pick the device, claim the output folder."""
 
 from __future__ import annotations
 
+import hashlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
 from changecap.errors import DeviceError, InputError, ModelError
+from changecap.events import Listener
 from changecap.inference.model_folder import Manifest, ModelFolder
-from changecap.training.core.loop import Reporter, Trainer
-from changecap.training.core.recipe import TrainingRequest
+from changecap.training.core.loop import Trainer
+from changecap.training.core.recipe import (
+    Decoding,
+    Recipe,
+    TrainingRequest,
+    fitted_to,
+    read_recipe,
+    with_settings,
+    with_values,
+)
 
+Config = TypeVar("Config")
 CHECKPOINT = "checkpoint.safetensors"
 _DEFAULT_TERMS = (
     "Bound by the terms of its training data. Weights trained on LEVIR or RSICD imagery are for "
@@ -24,18 +35,36 @@ _DEFAULT_TERMS = (
 
 
 def torch_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
+    """Training has no WebGPU, so `gpu` means CUDA."""
+    if name not in ("auto", "cpu") and not torch.cuda.is_available():
         raise DeviceError(
             "torch finds no CUDA GPU. Install a CUDA build of it, or use --device cpu."
         )
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def resolve_recipe(
+    request: TrainingRequest, kind: str, presets: Mapping[str, Config], parent: ModelFolder | None
+) -> tuple[Recipe, Config]:
+    """The recipe with the request's settings in it, and the network that it trains."""
+    recipe = read_recipe(request.recipe or ("fine-tune" if parent else request.preset), kind)
+    if recipe.preset not in presets:
+        raise InputError(f"There is no preset {recipe.preset}. Use {' or '.join(presets)}.")
+    config = presets[recipe.preset]
+    if parent:
+        if not recipe.reshape:
+            config = type(config)(**parent.manifest.network)
+        inherited = {name: getattr(parent.manifest, name) for name in vars(Decoding())}
+        recipe = replace(recipe, decoding={**inherited, **recipe.decoding})
+    recipe = fitted_to(with_settings(recipe, config, request.settings), request.minutes)
+    return recipe, with_values(config, recipe.network)
+
+
 def provenance(
-    request: TrainingRequest, parent: ModelFolder | None, datasets: Sequence[str]
+    request: TrainingRequest, parent: ModelFolder | None, folders: Sequence[Path]
 ) -> dict[str, Any]:
     """The manifest's name, data and terms. A fine-tuned model keeps its parent's."""
-    terms, data = request.terms or _DEFAULT_TERMS, list(datasets)
+    terms, data = request.terms or _DEFAULT_TERMS, [folder.resolve().name for folder in folders]
     if parent:
         inherited = parent.manifest
         terms = (
@@ -55,22 +84,42 @@ def fetch_published(load: Callable[[], None]) -> None:
         ) from error
 
 
+def examples_digest(examples: Iterable[tuple[Path | None, object]]) -> str:
+    """Of each file's name and size, and its label, so that a moved dataset is still the same."""
+    listed = [
+        (path and path.exists() and (path.name, path.stat().st_size), label)
+        for path, label in examples
+    ]
+    return hashlib.sha256(repr(listed).encode()).hexdigest()
+
+
+def _check_resumable(request: TrainingRequest, earlier: Mapping[str, Any], wanted: Any) -> None:
+    if changed := [name for name in wanted if earlier.get(name) != wanted[name]]:
+        if changed[0] == "examples":
+            raise InputError(
+                f"The data has changed since {request.output} was trained on it. Name another "
+                "output folder to train on the data as it is now."
+            )
+        raise InputError(
+            f"{request.output} holds a training with other settings ({', '.join(changed)}). "
+            "Repeat its settings to carry on, or name another output folder."
+        )
+
+
 def open_trainer(
-    request: TrainingRequest, manifest: Manifest, recipe: Any, net: nn.Module, report: Reporter
+    request: TrainingRequest,
+    manifest: Manifest,
+    recipe: Recipe,
+    examples: str,
+    net: nn.Module,
+    report: Listener,
 ) -> Trainer:
     """Resumes the same request, and refuses to mix a different one into its checkpoint."""
     record = request.scratch / "recipe.json"
-    wanted = {"seed": request.seed, "parent": request.parent, **asdict(recipe), **manifest.network}
-    wanted |= {"data": manifest.training_data, "words": len(manifest.vocabulary)}
-    wanted = json.loads(json.dumps(wanted))
+    wanted = {**manifest.network, **asdict(recipe), "seed": request.seed, "parent": request.parent}
+    wanted = json.loads(json.dumps(wanted | {"examples": examples}))
     if (request.scratch / CHECKPOINT).exists():
-        earlier = json.loads(record.read_text("utf-8"))
-        # A switch that is newer than the checkpoint was off.
-        if changed := [name for name in wanted if earlier.get(name, False) != wanted[name]]:
-            raise InputError(
-                f"{request.output} holds a training with other settings ({', '.join(changed)}). "
-                "Repeat its settings to carry on, or name another output folder."
-            )
+        _check_resumable(request, json.loads(record.read_text("utf-8")), wanted)
     elif _holds_other_files(request.output):
         raise InputError(f"{request.output} is not empty. Name a new folder for the model.")
     try:

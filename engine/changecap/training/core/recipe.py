@@ -1,15 +1,94 @@
-"""How long and how fast each preset learns, and the overrides that `--set` makes."""
+"""A recipe is a TOML file: the network, the stages in order, and how the model decodes."""
 
 from __future__ import annotations
 
 import json
+import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from changecap.errors import InputError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+Setting = bool | int | float | str | Sequence[int]
+Settings = Mapping[str, Setting]
+Record = TypeVar("Record")
+
+METHODS = {
+    "change": ("crops", "joint", "paper", "words", "consensus", "self-critical"),
+    "scene": ("language", "teacher", "vision", "joint", "consensus", "self-critical"),
+}
+SOURCES = (
+    "changed sharp slight quiet other_quiet other_changed standing erased erased_single "
+    "erased_predicted unrelated pasted cleared road ground described unlabelled"
+).split()
+# Settings that reach every stage of certain methods: the field, and those methods.
+_SHORTHANDS = {
+    "crop_steps": ("steps", ("crops",)),
+    "joint_steps": ("steps", ("joint", "paper")),
+    "word_steps": ("steps", ("words",)),
+    "cider_steps": ("steps", ("consensus", "self-critical")),
+    "language_steps": ("steps", ("language",)),
+    "teacher_steps": ("steps", ("teacher",)),
+    "vision_steps": ("steps", ("vision",)),
+    "batch": ("batch", (*METHODS["change"], *METHODS["scene"])),
+    "rate": ("rate", ("crops", "joint", "paper", "language", "teacher")),
+    "word_rate": ("rate", ("words", "consensus")),
+    "vision_rate": ("rate", ("vision",)),
+    "cider_rate": ("rate", ("self-critical",)),
+}
+_WRITTEN_TILES_A_MINUTE = 25
+_NEVER_ZERO = re.compile(r"batch|views|side|beams|max_tokens|.*(heads|width|hidden|layers)")
+
+
+@dataclass(frozen=True)
+class StagePlan:
+    name: str
+    method: str
+    steps: int
+    batch: int = 8
+    rate: float = 1e-3
+    final_rate: float = 0.02  # as a share of `rate`
+    time_share: float = 0.0  # of `--minutes`, which then replaces `steps`
+    side: int = 256
+    halved: float = 0.0  # the share of samples seen at half scale, as the first look sees them
+    predict_buildings: bool = False  # first lets the model map the buildings of quiet pairs
+    mix: Mapping[str, float] = field(default_factory=dict)
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Decoding:
+    beams: int = 3
+    length_penalty: float = 1.0
+    second_looks: int = 0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str
+    preset: str = "compact"  # the network; with a parent, only where `reshape` is set
+    reshape: bool = False
+    min_count: int = 5
+    pretrained: bool = True
+    views: int = 2
+    new_captioner: bool = False  # from a parent, take only the backbone and the head
+    frozen_stem: bool = False  # scenes: also stage 1; a step then costs a third less
+    cider_word_weight: float = 0.5
+    own_data_only: bool = False  # refuses data and teachers that have research-only terms
+    written_tiles: int = 0  # synthetic tiles whose sentences are written from their masks
+    network: Settings = field(default_factory=dict)
+    decoding: Settings = field(default_factory=dict)  # what it leaves out comes from a parent
+    stages: Sequence[StagePlan] = ()
 
 
 @dataclass(frozen=True)
@@ -21,10 +100,17 @@ class TrainingRequest:
     naip: Path | None = None
     teacher: str = "dinov2"
     unlabelled: tuple[Path, ...] = ()
-    settings: Mapping[str, Any] | None = None
+    settings: Settings | None = None
     seed: int = 0
     device: str = "auto"
     terms: str = ""
+    recipe: str | None = None
+    minutes: float | None = None
+    sentences: tuple[Path, ...] = ()
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return (*self.data, self.naip) if self.naip else self.data
 
     @property
     def scratch(self) -> Path:
@@ -32,70 +118,7 @@ class TrainingRequest:
         return self.output / "training"
 
 
-@dataclass(frozen=True)
-class ChangeRecipe:
-    joint_steps: int
-    batch: int
-    rate: float
-    crop_steps: int = 0
-    word_steps: int = 0
-    word_rate: float = 8e-4
-    cider_steps: int = 0
-    cider_rate: float = 1.5e-4
-    cider_word_weight: float = 0.5
-    views: int = 8
-    min_count: int = 5
-    pretrained: bool = True
-    new_captioner: bool = False  # from a parent, take only the backbone and the head
-    consensus: bool = False  # the CIDEr stage learns consensus sentences instead of sampling
-
-
-@dataclass(frozen=True)
-class SceneRecipe:
-    language_steps: int
-    teacher_steps: int
-    vision_steps: int
-    joint_steps: int
-    cider_steps: int
-    batch: int
-    vision_rate: float
-    rate: float
-    cider_rate: float = 1e-4
-    cider_word_weight: float = 0.5
-    min_count: int = 5
-    pretrained: bool = True
-    frozen_stem: bool = False  # also stage 1: a step then costs a third less
-    consensus: bool = False
-
-
-CHANGE_RECIPES = {
-    # The step count is only a ceiling: the paper stops on validation.
-    "paper": ChangeRecipe(joint_steps=100_000, batch=16, rate=1e-4),
-    "compact": ChangeRecipe(
-        1800,
-        8,
-        1e-3,
-        crop_steps=4000,
-        word_steps=120,
-        word_rate=1e-3,
-        cider_steps=1000,
-        views=2,
-        min_count=8,
-        consensus=True,
-    ),
-}
-FINE_TUNING = ChangeRecipe(200, 8, 5e-4, word_steps=40, word_rate=3e-4, views=4, min_count=2)
-SCENE_RECIPES = {
-    "paper": SceneRecipe(1000, 3000, 0, 15_000, 0, 32, 1e-4, 1e-4),
-    "compact": SceneRecipe(40, 450, 4000, 420, 1800, 32, 3e-3, 1.2e-3, consensus=True),
-}
-
-_NEVER_ZERO = re.compile(r"batch|views|max_tokens|.*(heads|width|hidden|layers)")
-Config = TypeVar("Config")
-Recipe = TypeVar("Recipe")
-
-
-def parse_settings(assignments: list[str]) -> dict[str, Any]:
+def parse_settings(assignments: Sequence[str]) -> dict[str, Setting]:
     settings = {}
     for assignment in assignments:
         name, _, text = assignment.partition("=")
@@ -106,28 +129,123 @@ def parse_settings(assignments: list[str]) -> dict[str, Any]:
     return settings
 
 
-def _fits(value: Any, default: Any) -> bool:
+def _fits(value: object, default: object) -> bool:
     if isinstance(default, tuple | list):
         return isinstance(value, tuple | list)
-    if isinstance(default, bool | str):
+    if isinstance(default, bool | str | dict):
         return isinstance(value, type(default))
-    return isinstance(value, int | type(default)) and value >= 0
+    return isinstance(value, int | float) and isinstance(value, int | type(default)) and value >= 0
 
 
-def with_settings(
-    config: Config, recipe: Recipe, settings: Mapping[str, Any] | None
-) -> tuple[Config, Recipe]:
-    parts: list[Any] = [config, recipe]
-    owners = {field.name: index for index, part in enumerate(parts) for field in fields(part)}
-    changes: list[dict[str, Any]] = [{}, {}]
-    for name, value in (settings or {}).items():
-        if name not in owners:
-            raise InputError(f"There is no setting {name}. Use one of: {', '.join(owners)}.")
-        default = getattr(parts[owners[name]], name)
-        if not _fits(value, default) or (value == 0 and _NEVER_ZERO.fullmatch(name)):
-            raise InputError(f"{name}={value} is not usable. Give a value such as {default}.")
-        changes[owners[name]][name] = value
+def with_values(record: Record, values: Mapping[str, Any]) -> Record:
+    """A copy of a dataclass, whose own values show what type each new one must have."""
+    defaults = vars(record)
+    for name, value in values.items():
+        if name not in defaults:
+            raise InputError(f"There is no setting {name}. Use one of: {', '.join(defaults)}.")
+        if not _fits(value, defaults[name]) or (value == 0 and _NEVER_ZERO.fullmatch(name)):
+            raise InputError(
+                f"{name}={value} is not usable. Give a value such as {defaults[name]}."
+            )
     try:
-        return replace(parts[0], **changes[0]), replace(parts[1], **changes[1])
+        return replace(record, **values)  # type: ignore[type-var]
     except ValueError as error:
         raise InputError(f"The settings do not make a network: {error}.") from error
+
+
+def bundled_recipes() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml") if not path.stem.endswith("-scene"))
+
+
+def read_recipe(name_or_file: str, kind: str) -> Recipe:
+    path = Path(name_or_file)
+    if name_or_file in bundled_recipes():
+        path = RECIPES / (f"{name_or_file}-scene.toml" if kind == "scene" else f"{path}.toml")
+    if not path.is_file():
+        raise InputError(
+            f"There is no {kind} recipe {name_or_file}. Name a TOML file or one of: "
+            f"{', '.join(bundled_recipes())}."
+        )
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+        stages = [with_values(StagePlan("", "", 0), stage) for stage in content.pop("stages", [])]
+        recipe = replace(with_values(Recipe(kind), content), stages=stages)
+        with_values(Decoding(), recipe.decoding)
+        _check(recipe, kind)
+    except (OSError, ValueError, AttributeError, InputError) as error:
+        raise InputError(f"The recipe {path} is not usable. {error}") from error
+    return recipe
+
+
+def _check(recipe: Recipe, kind: str) -> None:
+    if recipe.kind != kind:
+        raise InputError(f"It trains a {recipe.kind} model, but the data is {kind} data.")
+    names = [stage.name for stage in recipe.stages]
+    if not names or not all(names) or len(set(names)) < len(names):
+        raise InputError("Give it [[stages]], each with a name of its own.")
+    for stage in recipe.stages:
+        if stage.method not in METHODS[kind]:
+            raise InputError(f"Give {stage.name} one of the methods {', '.join(METHODS[kind])}.")
+        if unknown := set(stage.mix) - set(SOURCES):
+            raise InputError(f"There is no source {min(unknown)}. Use: {', '.join(SOURCES)}.")
+        if stage.side % 64:
+            raise InputError(f"Give {stage.name} a side that 64 divides.")
+
+
+def _shorthand(stages: Sequence[StagePlan], name: str, value: Setting) -> list[StagePlan]:
+    """Steps are shared among the stages that it reaches, as the recipe shares them."""
+    target, methods = _SHORTHANDS[name]
+    total = sum(stage.steps for stage in stages if stage.method in methods)
+    changed = []
+    for stage in stages:
+        if stage.method in methods:
+            new = with_values(stage, {target: value})
+            if target == "steps" and total:
+                new = replace(new, steps=-(-new.steps * stage.steps // total))
+            stage = new
+        changed.append(stage)
+    return changed
+
+
+def with_settings(recipe: Recipe, network: object, settings: Settings | None) -> Recipe:
+    """Applies `--set`. `network` is a config, which tells what a network setting is."""
+    settings, stages = dict(settings or {}), list(recipe.stages)
+    if (consensus := settings.pop("consensus", None)) is not None:
+        old, new = ("self-critical", "consensus")[:: 1 if consensus else -1]
+        rate = 1e-3 if consensus else 1.5e-4
+        stages = [replace(s, method=new, rate=rate) if s.method == old else s for s in stages]
+    plain = [f.name for f in fields(recipe) if isinstance(getattr(recipe, f.name), int | float)]
+    for name, value in settings.items():
+        stage_name, _, own = name.rpartition(".")
+        if name in _SHORTHANDS:
+            stages = _shorthand(stages, name, value)
+        elif stage_name in (stage.name for stage in stages):
+            stages = [with_values(s, {own: value}) if s.name == stage_name else s for s in stages]
+        elif name in vars(network):
+            recipe = replace(recipe, network={**recipe.network, name: value})
+        elif name in vars(Decoding()):
+            with_values(Decoding(), {name: value})
+            recipe = replace(recipe, decoding={**recipe.decoding, name: value})
+        elif name in plain:
+            recipe = with_values(recipe, {name: value})
+        else:
+            known = [*vars(network), *plain, *vars(Decoding()), *_SHORTHANDS, "consensus"]
+            raise InputError(
+                f"There is no setting {name}. Use STAGE.FIELD or one of: {', '.join(known)}."
+            )
+    recipe = replace(recipe, stages=stages)
+    _check(recipe, recipe.kind)
+    return recipe
+
+
+def fitted_to(recipe: Recipe, minutes: float | None) -> Recipe:
+    """Each stage gets its share of the time. What the shares leave is for reading and export."""
+    if minutes is None:
+        return recipe
+    if not 0 < minutes < math.inf:
+        raise InputError(f"--minutes {minutes} is not usable. Give a number above 0.")
+    if not any(stage.time_share for stage in recipe.stages):
+        raise InputError("This recipe counts steps. Leave out --minutes, or give it time shares.")
+    timed = [replace(s, seconds=60 * minutes * s.time_share or None) for s in recipe.stages]
+    tiles = min(recipe.written_tiles, math.ceil(_WRITTEN_TILES_A_MINUTE * minutes))
+    return replace(recipe, stages=timed, written_tiles=tiles)

@@ -1,69 +1,83 @@
-"""Readers of change datasets: the LEVIR-CC layout, and labelled NAIP pairs."""
+"""Readers of change datasets. docs/training.md describes the layouts."""
 
 from __future__ import annotations
 
 import csv
 import json
-import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-import rasterio
 
+from changecap.arrays import Image
 from changecap.errors import DatasetError
-from changecap.imagery.bands import Pixels
 from changecap.imagery.grid import TILE
 from changecap.inference.vocabulary import tokenize
+from changecap.training.data.images import read_mask, read_rgb
 
-LEVIR_INDEX, NAIP_INDEX = "LevirCCcaptions.json", "labels.csv"
+LEVIR_INDEX, NAIP_INDEX, BUILDINGS_INDEX = "LevirCCcaptions.json", "labels.csv", "index.csv"
 NO_CHANGE = "there is no difference"
+PIXEL_M = 0.5
+LEAST_GROUND_PIXELS = 400  # 100 m²: a tile with less changed ground counts as neither
+_WORST_GRADE = 5
+_XBD_SCENE_M = 512  # every xBD scene covers this, whatever its pixels
 
 
-@dataclass(frozen=True)
+class Kind(Enum):
+    """What a pair's `mask` marks."""
+
+    CHANGE = "changed buildings"
+    TILE_LABEL = "nothing: only the tile is labelled"
+    GROUND = "change of any kind"
+    DAMAGE = "every building, by its damage grade"
+    BUILDINGS = "every building; on one date, or on two between which none changed"
+    UNLABELLED = "nothing, but few buildings changed"
+
+
+@dataclass(frozen=True, eq=False)
 class Pair:
+    """Two dates of one place, of any size. A single date stands for both."""
+
     before: Path
     after: Path
-    changed: bool
+    changed: bool | None
     sentences: tuple[str, ...]
-    mask: Path | Pixels | None = None
+    mask: Path | None = None
     sharp: bool = True  # false where the pair was upsampled from half its resolution
+    kind: Kind = Kind.CHANGE
+    pixel_m: float = PIXEL_M
+    corner: tuple[int, int] | None = None  # top and left, where the pair is one tile of its files
+    topics: tuple[str, ...] = ()  # what its sentence speaks of, such as road or water
+    unmarked: bool = False  # buildings may have changed that its topics do not name
 
-    def images(self) -> tuple[Pixels, Pixels]:
-        return read_rgb(self.before, TILE), read_rgb(self.after, TILE)
+    def _cut(self, layer: Image) -> Image:
+        if self.corner is None:
+            return layer
+        top, left = self.corner
+        return layer[top : top + TILE, left : left + TILE].copy()
 
-    def building_mask(self) -> Pixels | None:
+    @property
+    def _side(self) -> int | None:
+        return TILE if self.kind in (Kind.CHANGE, Kind.TILE_LABEL) else None
+
+    def images(self) -> tuple[Image, Image]:
+        before = self._cut(read_rgb(self.before, self._side))
+        if self.after == self.before:
+            return before, before
+        return before, self._cut(read_rgb(self.after, self._side))
+
+    def marks(self) -> Image | None:
+        """The mask as it is stored."""
+        return None if self.mask is None else self._cut(read_mask(self.mask, self._side))
+
+    def building_mask(self) -> Image | None:
         """1 on changed buildings, or None where nobody knows which pixels changed."""
-        if self.mask is None:
-            return None if self.changed else np.zeros((TILE, TILE), np.uint8)
-        if isinstance(self.mask, np.ndarray):
-            return self.mask
-        return (read_rgb(self.mask, TILE).max(-1) > 127).astype(np.uint8)
-
-
-def read_rgb(path: Path, side: int) -> Pixels:
-    pixels: Pixels | None
-    try:
-        if path.suffix.lower() in (".tif", ".tiff"):
-            # OpenCV would multiply by NAIP's fourth band, which is tagged as alpha.
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                with rasterio.open(path) as source:
-                    bands = [1, 2, 3] if source.count >= 3 else [1, 1, 1]
-                    pixels = np.ascontiguousarray(source.read(bands).transpose(1, 2, 0))
-        else:
-            # imread cannot open non-ASCII paths on Windows.
-            decoded = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-            pixels = None if decoded is None else cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB)
-    except (OSError, cv2.error):
-        pixels = None
-    if pixels is None or pixels.dtype != np.uint8:
-        raise DatasetError(f"{path} is missing or not an 8-bit image. Restore it or unlist it.")
-    if pixels.shape[:2] != (side, side):
-        pixels = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
-    return pixels
+        if self.kind is Kind.CHANGE and (marks := self.marks()) is not None:
+            return (marks > 127).astype(np.uint8)
+        return np.zeros((TILE, TILE), np.uint8) if self.changed is False else None
 
 
 def read_index(path: Path) -> list[dict[str, Any]]:
@@ -77,8 +91,12 @@ def read_index(path: Path) -> list[dict[str, Any]]:
         ) from error
 
 
+def _plain(sentence: str) -> str:
+    return " ".join(tokenize(sentence))
+
+
 def sentences_of(entry: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(" ".join(tokenize(sentence["raw"])) for sentence in entry["sentences"])
+    return tuple(_plain(sentence["raw"]) for sentence in entry["sentences"])
 
 
 def read_levir(folder: Path, split: str) -> list[Pair]:
@@ -111,35 +129,120 @@ def read_extra_sentences(folder: Path) -> list[str]:
     """Captions that come without images."""
     path = folder / "extra-sentences.txt"
     lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
-    return [" ".join(tokenize(line)) for line in lines if line.strip()]
+    return [_plain(line) for line in lines if line.strip()]
+
+
+def _read_table(
+    path: Path, columns: Sequence[str], choices: Mapping[str, Sequence[str]]
+) -> Iterator[dict[str, str]]:
+    """Rows without stray spaces. A value outside its `choices` is refused, never dropped."""
+    advice = f"Give a UTF-8, comma-separated file with the columns {', '.join(columns)}."
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            lines = [[cell.strip() for cell in line] for line in csv.reader(file)]
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise DatasetError(f"{path} cannot be read ({error}). {advice}") from error
+    filled = [(number, line) for number, line in enumerate(lines, 1) if any(line)]
+    header = [name.lower() for name in filled[0][1]] if filled else []
+    if missing := [name for name in columns if name not in header]:
+        raise DatasetError(f"{path} has no column {missing[0]}. {advice}")
+    for number, line in filled[1:]:
+        row = dict.fromkeys(header, "") | dict(zip(header, line, strict=False))
+        for name, allowed in choices.items():
+            if row[name].lower() not in allowed:
+                raise DatasetError(
+                    f'Line {number} of {path} has the {name} "{row[name]}". '
+                    f"Use one of: {', '.join(allowed)}."
+                )
+            row[name] = row[name].lower()
+        yield row
+
+
+_SPLITS = {"split": ("train", "val", "test")}
 
 
 def read_naip(folder: Path, split: str) -> list[Pair]:
     """Pairs listed in `labels.csv`, less the `unsure` ones."""
-    index = folder / NAIP_INDEX
-    try:
-        with index.open(encoding="utf-8-sig", newline="") as file:
-            return [
-                Pair(
-                    folder / row["site"] / f"{row['before']}.tif",
-                    folder / row["site"] / f"{row['after']}.tif",
-                    row["label"] == "changed",
-                    (" ".join(tokenize(row["sentence"])),) if row["sentence"] else (),
-                )
-                for row in csv.DictReader(file)
-                if row["split"] == split and row["label"] in ("same", "changed")
-            ]
-    except (OSError, KeyError, UnicodeError) as error:
-        raise DatasetError(
-            f"{index} cannot be read ({error}). Give a UTF-8, comma-separated file with the "
-            "columns site, split, before, after, label and sentence."
-        ) from error
+    columns = ("site", "split", "before", "after", "label", "sentence")
+    choices = _SPLITS | {"label": ("same", "changed", "unsure")}
+    return [
+        Pair(
+            folder / row["site"] / f"{row['before']}.tif",
+            folder / row["site"] / f"{row['after']}.tif",
+            row["label"] == "changed",
+            (_plain(row["sentence"]),) if row["sentence"] else (),
+            kind=Kind.TILE_LABEL,
+        )
+        for row in _read_table(folder / NAIP_INDEX, columns, choices)
+        if row["split"] == split and row["label"] != "unsure"
+    ]
+
+
+def _picture(stem: Path) -> Path:
+    named = (Path(f"{stem}{suffix}") for suffix in (".webp", ".jpg", ".tif"))
+    return next((path for path in named if path.exists()), Path(f"{stem}.webp"))
+
+
+def read_buildings(folder: Path, split: str) -> list[Pair]:
+    """Single dates, or, with a `before` column, pairs whose buildings all stand."""
+    return [
+        Pair(
+            _picture(folder / (row.get("before") or row["file"])),
+            _picture(folder / row["file"]),
+            False,
+            (),
+            folder / f"{row['file']}.png",
+            kind=Kind.BUILDINGS,
+            pixel_m=float(row["pixel_m"] or PIXEL_M),
+        )
+        for row in _read_table(folder / BUILDINGS_INDEX, ("file", "split", "pixel_m"), _SPLITS)
+        if row["split"] == split
+    ]
+
+
+def read_scene_pairs(folder: Path, split: str) -> list[Pair]:
+    """`SPLIT/A`, `B` and `label`, whose values are either 0 and 255 or damage grades."""
+    befores = sorted(path for path in (folder / split / "A").glob("*.*") if path.name[0] != ".")
+    masks = [(folder / split / "label" / path.name).with_suffix(".png") for path in befores]
+    kind = Kind.UNLABELLED
+    if any(mask.exists() for mask in masks):
+        peaks = (int(read_mask(mask).max()) for mask in masks)
+        kind = Kind.DAMAGE if next(filter(None, peaks), 255) <= _WORST_GRADE else Kind.GROUND
+    pairs = []
+    for before, mask in zip(befores, masks, strict=True):
+        pair = Pair(before, folder / split / "B" / before.name, None, (), kind=kind)
+        if kind is not Kind.UNLABELLED:
+            pair = replace(pair, mask=mask)
+        if kind is Kind.DAMAGE:
+            pair = replace(pair, pixel_m=_XBD_SCENE_M / len(read_mask(mask)))
+        pairs.append(pair)
+    return pairs
+
+
+def read_sentences(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
+    """The tiles of `pairs` that a `sentences.csv` describes."""
+    by_name = {(pair.before.parents[1].name, pair.before.stem): pair for pair in pairs}
+    return [
+        replace(
+            pair,
+            changed=True,
+            sentences=(_plain(row["sentence"]),),
+            corner=(TILE * int(row["row"]), TILE * int(row["col"])),
+            topics=tuple(row["kinds"].split()),
+            unmarked=bool(row.get("unmarked")),
+        )
+        for row in _read_table(path, ("image", "split", "row", "col", "kinds", "sentence"), _SPLITS)
+        if row["sentence"] and (pair := by_name.get((row["split"], row["image"])))
+    ]
 
 
 def is_change_dataset(folder: Path) -> bool:
-    return (folder / LEVIR_INDEX).exists() or (folder / NAIP_INDEX).exists()
+    indexes = (LEVIR_INDEX, NAIP_INDEX, BUILDINGS_INDEX)
+    return any((folder / name).exists() for name in indexes) or any(folder.glob("*/A"))
 
 
 def read_pairs(folder: Path, split: str) -> list[Pair]:
-    """Of either layout."""
-    return (read_naip if (folder / NAIP_INDEX).exists() else read_levir)(folder, split)
+    """Of any layout. A folder may hold both captioned pairs and buildings."""
+    readers = {NAIP_INDEX: read_naip, LEVIR_INDEX: read_levir, BUILDINGS_INDEX: read_buildings}
+    found = [read for name, read in readers.items() if (folder / name).exists()]
+    return [pair for read in found or [read_scene_pairs] for pair in read(folder, split)]

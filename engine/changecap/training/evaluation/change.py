@@ -10,14 +10,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from changecap.arrays import Image
 from changecap.errors import DatasetError
-from changecap.inference.captioners import ChangeCaptioner, Verdict
+from changecap.events import Listener, progress
+from changecap.inference.captioners import ChangeCaptioner, Prediction
+from changecap.inference.detection import OutlineDetector
 from changecap.inference.model_folder import Manifest
 from changecap.nets.graphs import TorchGraphs
 from changecap.nets.lbtcap import LBTCap
 from changecap.training.augment.images import adjust, warp
-from changecap.training.core.loop import Reporter
-from changecap.training.data.pairs import Pair, Pixels, read_pairs
+from changecap.training.data.pairs import Kind, Pair, read_pairs
+from changecap.training.data.tiles import OUTSIDE, Tile, spread_tiles, tiles_of
 from changecap.training.evaluation import grounding
 from changecap.training.evaluation.metrics import (
     CaptionScorer,
@@ -26,10 +29,18 @@ from changecap.training.evaluation.metrics import (
     rate,
     recall_at,
 )
+from changecap.training.evaluation.outlines import (
+    Found,
+    drawn,
+    outline_scores,
+    pixel_f1,
+    standing_footprints,
+)
 from changecap.training.language.rewriting import says_built, says_removed
 
+_QUICK_TILES = 120
 CONSTANT_SENTENCES = ("there is no difference", "many houses are built along the road")
-DISTURBANCES: dict[str, Callable[[Pixels], Pixels]] = {
+DISTURBANCES: dict[str, Callable[[Image], Image]] = {
     "twice": lambda image: image,
     "light": lambda image: adjust(image, 0.7, 1.2, 1.0),
     "colour": lambda image: adjust(image, np.array([1.12, 1.0, 0.85]), 1.0, 0.7),
@@ -38,48 +49,110 @@ DISTURBANCES: dict[str, Callable[[Pixels], Pixels]] = {
 }
 
 
-def judged(
-    captioner: ChangeCaptioner, images: Iterable[Sequence[Pixels]], threshold: float
-) -> list[Verdict]:
+def predicted(
+    captioner: ChangeCaptioner, images: Iterable[Sequence[Image]], threshold: float
+) -> list[Prediction]:
     """An infinite threshold gives the scores alone."""
-    verdicts, remaining = [], iter(images)
+    predictions, remaining = [], iter(images)
     while batch := list(islice(remaining, 16)):
-        verdicts += captioner([pair[0] for pair in batch], [pair[1] for pair in batch], threshold)
-    return verdicts
+        before, after = ([pair[date] for pair in batch] for date in (0, 1))
+        predictions += captioner(before, after, threshold)
+    return predictions
 
 
-def _sentences(captioner: ChangeCaptioner, verdicts: Sequence[Verdict]) -> list[str]:
+def _sentences(captioner: ChangeCaptioner, predictions: Sequence[Prediction]) -> list[str]:
     quiet = captioner.manifest.no_change_sentences[0]
-    return [verdict.caption.text if verdict.caption else quiet for verdict in verdicts]
+    return [one.caption.text if one.caption else quiet for one in predictions]
 
 
 class ChangeEvaluation:
-    def __init__(self, captioner: ChangeCaptioner, scorer: CaptionScorer, report: Reporter) -> None:
+    def __init__(self, captioner: ChangeCaptioner, scorer: CaptionScorer, report: Listener) -> None:
         self.captioner, self.scorer, self.report = captioner, scorer, report
         self.threshold = captioner.manifest.thresholds["balanced"]
 
-    def __call__(self, name: str, pairs: Sequence[Pair], robustness: bool) -> dict[str, Scores]:
-        """Sections of scores. `robustness` adds swapped dates and disturbed copies."""
-        self.report({"event": "progress", "stage": f"scoring {name}", "done": 0, "total": 1})
-        verdicts = judged(self.captioner, (pair.images() for pair in pairs), self.threshold)
-        sections = {f"{name}: detection": self._detection(pairs, verdicts)}
-        sections |= self._captions(name, pairs, verdicts)
+    def _found(self, images: Iterable[Sequence[Image]]) -> list[Found]:
+        predictions = predicted(self.captioner, images, self.threshold)
+        return [Found.of(prediction, self.threshold) for prediction in predictions]
+
+    def __call__(self, name: str, pairs: Sequence[Pair], quick: bool) -> dict[str, Scores]:
+        """Sections of scores: whichever the dataset's labels can give."""
+        self.report(progress(f"scoring {name}", 0, 1))
+        sections: dict[str, Scores] = {}
+        if labelled := [pair for pair in pairs if pair.kind in (Kind.CHANGE, Kind.TILE_LABEL)]:
+            sections |= self._labelled_tiles(labelled, quick)
+        scenes = {
+            Kind.GROUND: self._ground,
+            Kind.DAMAGE: self._standing,
+            Kind.BUILDINGS: self._standing,
+        }
+        for kind, score in scenes.items():
+            if own := [pair for pair in pairs if pair.kind is kind]:
+                every = (tile for pair in own for tile in tiles_of(pair))
+                sections |= score(spread_tiles(own, _QUICK_TILES) if quick else list(every))
+        self.report(progress(f"scoring {name}", 1, 1))
+        return {f"{name}: {section}": scores for section, scores in sections.items() if scores}
+
+    def _labelled_tiles(self, pairs: Sequence[Pair], quick: bool) -> dict[str, Scores]:
+        found = self._found(pair.images() for pair in pairs)
+        sections = {"detection": self._detection(found, [pair.changed for pair in pairs])}
+        sections |= self._captions(pairs, [tile.prediction for tile in found])
         if any(pair.mask is not None for pair in pairs if pair.changed):
             masks = {
                 row: m for row, pair in enumerate(pairs) if (m := pair.building_mask()) is not None
             }
-            sections[f"{name}: against the masks"] = grounding.against_masks(
-                [verdicts[row] for row in masks], list(masks.values())
-            )
-        if robustness:
-            sections[f"{name}: dates swapped"] = self._swapped([p for p in pairs if p.changed])
-            sections[f"{name}: false alarms on one image"] = self._disturbed(pairs)
-        self.report({"event": "progress", "stage": f"scoring {name}", "done": 1, "total": 1})
+            masked = [found[row] for row in masks], list(masks.values())
+            sections["outlines"] = outline_scores(*masked)
+            sections["against the masks"] = grounding.against_masks(*masked)
+            if not quick:
+                sections["dates swapped"] = self._swapped([p for p in pairs if p.changed])
+                sections["false alarms on one image"] = self._disturbed(pairs)
         return sections
 
-    def _detection(self, pairs: Sequence[Pair], verdicts: Sequence[Verdict]) -> Scores:
-        scores = np.array([verdict.score for verdict in verdicts])
-        changed = np.array([pair.changed for pair in pairs])
+    def _ground(self, tiles: Sequence[Tile]) -> dict[str, Scores]:
+        found = self._found(tile.images() for tile in tiles)
+        shapes = (drawn(one.footprints + one.ground) for one in found)
+        f1 = pixel_f1(shapes, (np.asarray(tile.marks) for tile in tiles))
+        return {
+            "detection": self._detection(found, [tile.changed for tile in tiles]),
+            "ground and buildings": {"F1 by pixel": f1},
+        }
+
+    def _standing(self, tiles: Sequence[Tile]) -> dict[str, Scores]:
+        """Of tiles whose buildings are all marked. Damage grades 1 and 2 leave them standing."""
+        marked = [(tile, np.asarray(tile.marks)) for tile in tiles]
+        paired = [(t, m) for t, m in marked if t.pair.before != t.pair.after and m.any()]
+        claims: dict[str, list[bool]] = {}
+        for (tile, marks), one in zip(
+            paired, self._found(t.images() for t, _ in paired), strict=True
+        ):
+            caption = one.prediction.caption
+            if tile.changed is False:
+                place = (
+                    tile.pair.after.stem.partition("_")[0]
+                    if tile.pair.kind is Kind.DAMAGE
+                    else "all"
+                )
+                claims.setdefault(f"{place}: tiles with one called changed", []).append(
+                    bool(one.footprints)
+                )
+            elif np.isin(marks, (3, 4)).any():
+                built = caption is not None and says_built(caption.text)
+                claims.setdefault("wrecked: tiles whose caption says built", []).append(built)
+        sections = {"standing buildings": {name: rate(claims[name]) for name in sorted(claims)}}
+        if isinstance(detector := self.captioner.detector, OutlineDetector):
+            images = [t.before if t.pair.kind is Kind.DAMAGE else t.after for t in tiles]
+            shapes = map(drawn, map(standing_footprints, detector.buildings(images)))
+            known = (own & (m != OUTSIDE) for own, (_, m) in zip(shapes, marked, strict=True))
+            true = ((marks > 0) & (marks != OUTSIDE) for _, marks in marked)
+            sections["buildings on one date"] = {"F1 by pixel": pixel_f1(known, true)}
+        return sections
+
+    def _detection(self, found: Sequence[Found], labels: Sequence[bool | None]) -> Scores:
+        known = [row for row, label in enumerate(labels) if label is not None]
+        if not known:
+            return {}
+        scores = np.array([found[row].prediction.score for row in known])
+        changed = np.array([labels[row] for row in known])
         rows: Scores = {}
         for name, threshold in self.captioner.manifest.thresholds.items():
             rows[f"recall, {name}"] = rate(scores[changed] >= threshold)
@@ -89,9 +162,9 @@ class ChangeEvaluation:
         return rows | {"calibration error": calibration_error(scores, changed)}
 
     def _captions(
-        self, name: str, pairs: Sequence[Pair], verdicts: Sequence[Verdict]
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction]
     ) -> dict[str, Scores]:
-        said, sections = _sentences(self.captioner, verdicts), {}
+        said, sections = _sentences(self.captioner, predictions), {}
         subsets = {"changed pairs": [row for row, pair in enumerate(pairs) if pair.changed]}
         if all(pair.sentences for pair in pairs):
             subsets["all pairs"] = list(range(len(pairs)))
@@ -102,38 +175,35 @@ class ChangeEvaluation:
                 f"always '{s}'": self.scorer([s] * len(rows), references)
                 for s in CONSTANT_SENTENCES
             }
-            sections[f"{name}: captions of {subset}"] = table | {
+            sections[f"captions of {subset}"] = table | {
                 "different sentences": len({said[row] for row in rows})
             }
         return sections
 
     def _swapped(self, changed: Sequence[Pair]) -> Scores:
-        verdicts = judged(self.captioner, (pair.images()[::-1] for pair in changed), self.threshold)
+        found = self._found(pair.images()[::-1] for pair in changed)
         # Where the original shows a demolition, "built" is the right word for the swap.
         built = [
-            v
-            for v, p in zip(verdicts, changed, strict=True)
-            if not any(map(says_removed, p.sentences))
+            tile
+            for tile, pair in zip(found, changed, strict=True)
+            if not any(map(says_removed, pair.sentences))
         ]
-        footprints = [
-            footprint for verdict in built for footprint in grounding.footprints_of(verdict)
-        ]
+        footprints = [footprint for tile in built for footprint in tile.footprints]
         area = sum(footprint.area_m2 for footprint in footprints)
         removed = sum(footprint.area_m2 for footprint in footprints if footprint.kind == "removed")
+        captions = filter(None, (tile.prediction.caption for tile in built))
         return {
-            "recall": rate([verdict.caption is not None for verdict in verdicts]),
+            "recall": rate([tile.prediction.caption is not None for tile in found]),
             "area marked removed": round(removed / area, 3) if area else None,
-            "captions that say built": rate(
-                [says_built(v.caption.text) for v in built if v.caption]
-            ),
+            "captions that say built": rate([says_built(caption.text) for caption in captions]),
         }
 
     def _disturbed(self, pairs: Sequence[Pair]) -> Scores:
         rows = {}
         for name, disturb in DISTURBANCES.items():
             images = ((image, disturb(image)) for image in (pair.images()[1] for pair in pairs))
-            verdicts = judged(self.captioner, images, math.inf)
-            rows[name] = rate([verdict.score >= self.threshold for verdict in verdicts])
+            scores = [one.score for one in predicted(self.captioner, images, math.inf)]
+            rows[name] = rate(np.array(scores) >= self.threshold)
         return rows
 
 
@@ -145,7 +215,7 @@ def validator(net: LBTCap, manifest: Manifest, folders: Sequence[Path]) -> Calla
 
     def validate() -> float:
         captioner = ChangeCaptioner(TorchGraphs(net), manifest)
-        said = _sentences(captioner, judged(captioner, (pair.images() for pair in pairs), 0.5))
+        said = _sentences(captioner, predicted(captioner, (pair.images() for pair in pairs), 0.5))
         return float(CaptionScorer(False)(said, [pair.sentences for pair in pairs])["BLEU-4"])
 
     return validate

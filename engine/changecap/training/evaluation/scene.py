@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from changecap.events import Listener
 from changecap.inference.captioners import SceneDescriber
-from changecap.training.core.loop import Reporter
-from changecap.training.data.pairs import TILE, read_rgb
+from changecap.training.data.images import read_rgb
+from changecap.training.data.pairs import TILE
 from changecap.training.data.scenes import Scene
 from changecap.training.evaluation.metrics import CaptionScorer, Scores, rate
 
@@ -18,7 +19,7 @@ def evaluate_scenes(
     scorer: CaptionScorer,
     name: str,
     scenes: Sequence[Scene],
-    report: Reporter,
+    report: Listener,
 ) -> dict[str, Scores]:
     captions = []
     for start in range(0, len(scenes), _BATCH):

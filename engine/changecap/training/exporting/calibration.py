@@ -1,38 +1,135 @@
-"""Makes `change_score` a probability: Platt's scaling, fitted on held-out pairs."""
+"""Makes the scores of tiles and outlines probabilities, and places the early exits; all on val."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from changecap.inference.captioners import sigmoid
+from changecap.arrays import FloatMap, Image, Mask
+from changecap.imagery.grid import TILE
+from changecap.inference.detection import Detector, Maps, OutlineDetector, halved, open_detector
 from changecap.inference.devices import Graphs
-from changecap.inference.second_looks import head_logit, steadied
-from changecap.training.data.pairs import Pair
+from changecap.inference.manifest import Manifest
+from changecap.inference.regions import OUTLINE_TERMS, TILE_TERMS, UNCALIBRATED, sigmoid
+from changecap.training.change.sampler import Sampler
+from changecap.training.change.samples import CHANGE, YES
+from changecap.training.data.pairs import Kind, Pair
+from changecap.training.data.tiles import spread_tiles
 
-_PULL = np.diag([4.0, 2.0])  # toward no change of the score, so that a few pairs cannot bend it
+_TILES = 240  # of each dataset
+_ENOUGH_CHANGES = 30
+_LOST_TO_AN_EXIT = 0.005  # of the real changes that the full look finds
+_EXIT_MARGIN = 0.15  # in logits: val is only a sample
+_FAMILIAR = 0.98
+
+
+@dataclass(frozen=True)
+class HeldOutTile:
+    before: Image
+    after: Image
+    changed: bool
+    buildings: Mask | None  # those that changed, where that is known
+
+
+def fit_logistic(evidence: ArrayLike, truth: ArrayLike, neutral: Sequence[float]) -> list[float]:
+    """Pulled toward `neutral`, so that a few examples cannot bend the score."""
+    terms, pull = np.reshape(evidence, (-1, len(neutral))), 2 * np.eye(len(neutral))
+    # The logistic loss curves no more than this, so each step is safe.
+    bound = terms.T @ terms / 4 + pull
+    fit = np.array(neutral)
+    for _ in range(1500):
+        gradient = terms.T @ (sigmoid(terms @ fit) - np.asarray(truth)) + pull @ (fit - neutral)
+        fit = fit - np.linalg.solve(bound, gradient)
+    return list(fit.round(4).tolist())
 
 
 def fit_scaling(logits: ArrayLike, changed: ArrayLike) -> dict[str, float]:
+    """Platt's."""
     terms = np.column_stack([logits, np.ones(np.size(logits))])
-    # The logistic loss curves no more than this, so each step is safe.
-    bound = terms.T @ terms / 4 + _PULL
-    fit = neutral = np.array([1.0, 0.0])
-    for _ in range(500):
-        gradient = terms.T @ (sigmoid(terms @ fit) - np.asarray(changed)) + _PULL @ (fit - neutral)
-        fit = fit - np.linalg.solve(bound, gradient)
-    return {"slope": round(max(0.1, float(fit[0])), 4), "intercept": round(float(fit[1]), 4)}
+    slope, intercept = fit_logistic(terms, changed, (1.0, 0.0))
+    return {"slope": max(0.1, slope), "intercept": intercept}
 
 
-def calibrate(graphs: Graphs, pairs: Sequence[Pair], second_looks: int = 0) -> dict[str, float]:
+def held_out_tiles(datasets: Sequence[Sequence[Pair]]) -> list[HeldOutTile]:
+    """Where real changes are too few, erased buildings stand in for them."""
+    held = []
+    for tile in (tile for pairs in datasets for tile in spread_tiles(pairs, _TILES)):
+        if tile.changed is None:
+            continue
+        buildings = None
+        if tile.pair.kind is Kind.CHANGE and tile.marks is not None:
+            buildings = tile.marks > 127
+        elif not tile.changed and tile.pair.kind is not Kind.GROUND:
+            buildings = np.zeros((TILE, TILE), bool)
+        held.append(HeldOutTile(*tile.images(), tile.changed, buildings))
+    mapped = [p for pairs in datasets for p in pairs if p.kind in (Kind.DAMAGE, Kind.BUILDINGS)]
+    if mapped and sum(tile.changed for tile in held) < _ENOUGH_CHANGES:
+        mix = {"erased": 1.0, "erased_single": 1.0, "standing": 0.0 if held else 1.0}
+        draw, rng = Sampler(mapped).mixed(mix, TILE, 0.0), np.random.default_rng(0)
+        for sample in (draw(rng) for _ in range(min(2 * _ENOUGH_CHANGES, 10 * len(mapped)))):
+            if sample.changed is not None:
+                mask = sample.labels[..., CHANGE] == YES
+                held.append(HeldOutTile(sample.before, sample.after, sample.changed, mask))
+    return held
+
+
+def fit_scores(detector: Detector, tiles: Sequence[HeldOutTile], maps: Sequence[Maps]) -> None:
+    """Into the detector's own manifest: outlines first, since a tile's score rests on them."""
+    changed, fit = [tile.changed for tile in tiles], detector.manifest.calibration
+    fit |= fit_scaling([own.screen for own in maps], changed)
+    if not isinstance(detector, OutlineDetector):
+        return
+    evidence: list[FloatMap] = []
+    true: list[bool] = []
+    for tile, own in zip(tiles, maps, strict=True):
+        if tile.buildings is not None:
+            regions, rows = detector.outline_evidence(own)
+            evidence += list(rows[regions.large])
+            true += list(regions.means(tile.buildings)[regions.large] > 0.5)
+    neutral = [UNCALIBRATED[term] for term in OUTLINE_TERMS]
+    fit |= zip(OUTLINE_TERMS, fit_logistic(evidence, true, neutral), strict=True)
+    evidence, neutral = (
+        list(map(detector.tile_evidence, maps)),
+        [UNCALIBRATED[t] for t in TILE_TERMS],
+    )
+    fit |= zip(TILE_TERMS, fit_logistic(evidence, changed, neutral), strict=True)
+
+
+def _exits(
+    detector: Detector, tiles: Sequence[HeldOutTile], first: Sequence[Maps], maps: Sequence[Maps]
+) -> dict[str, float]:
+    glances = (detector.screen([halved(tile.before)], [halved(tile.after)]) for tile in tiles)
+    scores, styles = np.array([(out["score"][0], out["style"][0].max()) for out in glances]).T
+    exits = {"unfamiliar": round(1.1 * float(np.quantile(styles, _FAMILIAR)), 3)}
+    found = np.array(
+        [t.changed and detector.logit(m) > 0 for t, m in zip(tiles, maps, strict=True)]
+    )
+    if found.sum() >= _ENOUGH_CHANGES:
+        for name, logits in (("first_look", scores), ("screening", [m.screen for m in first])):
+            cut = np.quantile(np.asarray(logits)[found], _LOST_TO_AN_EXIT, method="lower")
+            # Never a pair that the screening itself finds likely.
+            exits[name] = round(min(float(cut) - _EXIT_MARGIN, -1.0), 3)
+    return exits
+
+
+def calibrate(
+    graphs: Graphs, manifest: Manifest, datasets: Sequence[Sequence[Pair]]
+) -> dict[str, float]:
     """A first fit tells which pairs are doubtful; the second includes their second looks."""
-    changed = [pair.changed for pair in pairs]
-    first = [head_logit(graphs, *pair.images()) for pair in pairs]
-    fit = fit_scaling(first, changed)
-    logits = [
-        steadied(graphs, *pair.images(), logit, fit, second_looks)
-        for pair, logit in zip(pairs, first, strict=True)
+    detector = open_detector(
+        graphs, replace(manifest, calibration={"slope": 1.0, "intercept": 0.0})
+    )
+    if not (tiles := held_out_tiles(datasets)):
+        return manifest.calibration
+    first = [
+        detector.outline(detector.screen([tile.before], [tile.after]), np.arange(1))[0][0]
+        for tile in tiles
     ]
-    return fit_scaling(logits, changed)
+    fit_scores(detector, tiles, first)
+    maps = detector.with_second_looks([t.before for t in tiles], [t.after for t in tiles], first)
+    fit_scores(detector, tiles, maps)
+    exits = _exits(detector, tiles, first, maps) if isinstance(detector, OutlineDetector) else {}
+    return detector.manifest.calibration | exits

@@ -14,17 +14,18 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 from torch import Tensor
 
+from changecap.arrays import FloatMap, Image
+from changecap.inference.devices import HOST_OUTPUTS, import_runtime
 from changecap.inference.model_folder import WEIGHTS, Manifest, ModelFolder, file_hash
 from changecap.nets.graphs import TraceableGraph, run_graph
 from changecap.nets.lbtcap import TILE, LBTCap
+from changecap.nets.outline_head import OutlineHead
 from changecap.nets.weights import Net, load_net, save_weights
-from changecap.training.data.pairs import Pixels
 
 _STORED_TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
 _WEIGHT_LEVELS = 64  # seven-bit weights cannot saturate on processors without VNNI
@@ -37,6 +38,11 @@ def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
         }
         yield "detector", dates
         detected = run_graph(net, "detector", dates)
+        if isinstance(net.head, OutlineHead):
+            passed = {n: v for n, v in detected.items() if n not in HOST_OUTPUTS}
+            candidates = dates | passed | {"rows": torch.arange(2)}
+            yield "outliner", candidates
+            detected = run_graph(net, "outliner", candidates)
         features = {name: value for name, value in detected.items() if name.startswith("features")}
         yield "after_map", features
         feeds = {**features, "rows": torch.arange(2)}
@@ -60,6 +66,12 @@ def _trace(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> onnx.ModelProto
     for name, axis in (("tokens", 1), ("cache", 3)):
         if graph == "decoder":
             axes[name][axis] = f"{name}_length"
+    if graph == "detector" and "deep" in outputs:  # the first look is at half the size
+        for name in ("before", "after"):
+            axes[name] |= {1: "height", 2: "width"}
+        for name in set(outputs) - {"score", "style"}:
+            first = 1 if name == "ground" else 2
+            axes[name] |= {first: f"{name}_height", first + 1: f"{name}_width"}
     buffer: Any = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -104,14 +116,14 @@ def _share_weights(model: onnx.ModelProto, weights: Path) -> None:
 
 
 class _Calibration(quantization.CalibrationDataReader):
-    def __init__(self, pairs: Sequence[tuple[Pixels, Pixels]]) -> None:
+    def __init__(self, pairs: Sequence[tuple[Image, Image]]) -> None:
         self._feeds = ({"before": before[None], "after": after[None]} for before, after in pairs)
 
-    def get_next(self) -> dict[str, Pixels] | None:
+    def get_next(self) -> dict[str, Image] | None:
         return next(self._feeds, None)
 
 
-def _rounded_in_balance(weight: Pixels) -> Pixels:
+def _rounded_in_balance(weight: FloatMap) -> FloatMap:
     """Rounds to the quantiser's levels so that each kernel's errors cancel.
 
     Neighbouring pixels are alike, so it is the sum of a kernel's errors that reaches the output.
@@ -126,7 +138,8 @@ def _rounded_in_balance(weight: Pixels) -> Pixels:
     return (levels * step).reshape(weight.shape)
 
 
-def _quantize_detector(folder: Path, pairs: Sequence[tuple[Pixels, Pixels]]) -> None:
+def _quantize_detector(folder: Path, pairs: Sequence[tuple[Image, Image]]) -> None:
+    onnxruntime = import_runtime()
     with tempfile.TemporaryDirectory() as scratch:
         folded = Path(scratch) / "folded.onnx"
         options = onnxruntime.SessionOptions()
@@ -167,7 +180,7 @@ def _quantize_detector(folder: Path, pairs: Sequence[tuple[Pixels, Pixels]]) -> 
 
 @torch.no_grad()
 def export_model(
-    net: Net, manifest: Manifest, folder: Path, calibration: Sequence[tuple[Pixels, Pixels]] = ()
+    net: Net, manifest: Manifest, folder: Path, calibration: Sequence[tuple[Image, Image]] = ()
 ) -> ModelFolder:
     """`calibration` holds training pairs; without them the CPU runs the float detector."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -15,8 +15,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from changecap.inference.vocabulary import UNKNOWN, Vocabulary
-from changecap.training.language.rewards import Reward
-from changecap.training.language.sentence_pool import SentencePool
+from changecap.training.language.sentence_pool import Rarity, SentencePool
 
 References = Sequence[Sequence[str]]
 _LANDMARKS = 1000
@@ -35,13 +34,13 @@ def sayable(sentences: Iterable[str], vocabulary: Vocabulary, max_tokens: int) -
 
 
 def shortlist(
-    sentences: Sequence[str], references: References, reward: Reward, count: int
+    sentences: Sequence[str], references: References, rarity: Rarity, count: int
 ) -> list[str]:
     """The sentences that suit many images well, not counting the one each was written for."""
     if len(sentences) <= count:
         return list(sentences)
     sample = references[:: max(1, len(references) // _SHORTLIST_IMAGES)]
-    scores = SentencePool(sentences, reward)(sample)
+    scores = SentencePool(sentences, rarity)(sample)
     best = scores.topk(min(16, len(sample)), 0).values[len(sample) > 1 :]
     merit = best.mean(0) + 3 * scores.mean(0)
     return [sentences[index] for index in merit.topk(count).indices.tolist()]

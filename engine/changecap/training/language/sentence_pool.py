@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-
-from changecap.training.language.rewards import Reward, grams_of
 
 _CHUNK = 48
 # BLEU-4 is a product over the whole corpus. Near a captioner's usual precisions it is this sum.
@@ -19,11 +19,40 @@ _BLEU_WEIGHT = 0.6
 _Term = tuple[tuple[str, ...], int]
 
 
+Grams = Counter[tuple[str, ...]]
+
+
+def grams_of(sentence: str) -> list[Grams]:
+    words = sentence.split()
+    return [Counter(zip(*(words[i:] for i in range(n)), strict=False)) for n in range(1, 5)]
+
+
+class Rarity:
+    """How few of a corpus's images each n-gram is said of.
+
+    pycocoevalcap, which reports the scores, takes this from its batch and so cannot score a few.
+    """
+
+    def __init__(self, corpus: Iterable[Sequence[str]]) -> None:
+        self._frequency: Grams = Counter()
+        self._images = 0
+        for sentences in corpus:
+            self._images += 1
+            self._frequency.update({g for s in sentences for order in grams_of(s) for g in order})
+
+    def weighted(self, grams: Grams) -> tuple[dict[tuple[str, ...], float], float]:
+        vector = {
+            gram: count * math.log(self._images / max(1, self._frequency[gram]))
+            for gram, count in grams.items()
+        }
+        return vector, math.hypot(*vector.values()) or 1.0
+
+
 class SentencePool:
     """An n-gram's second occurrence is a term of its own, which makes clipped counts a product."""
 
-    def __init__(self, sentences: Sequence[str], reward: Reward) -> None:
-        self._reward = reward
+    def __init__(self, sentences: Sequence[str], rarity: Rarity) -> None:
+        self._rarity = rarity
         self._columns: dict[_Term, int] = {}
         self._lengths = _lengths(sentences)
         brevity = (0.6 * (1 - _USUAL_LENGTH / self._lengths)).clamp(max=0).exp().tolist()
@@ -42,7 +71,7 @@ class SentencePool:
 
     def _terms(self, sentence: str) -> Iterator[tuple[_Term, float, int]]:
         for grams in grams_of(sentence):
-            vector, norm = self._reward.weighted(grams)
+            vector, norm = self._rarity.weighted(grams)
             for gram, count in grams.items():
                 for occurrence in range(count):
                     yield (gram, occurrence), vector[gram] / norm, count

@@ -12,8 +12,9 @@ from torch import Tensor
 from changecap.inference.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 from changecap.nets.lbtcap import LBTCap
 from changecap.nets.scene_captioner import TokenCaptioner
-from changecap.training.core.loop import Stage
-from changecap.training.language.rewards import Reward
+from changecap.training.core.loop import Stage, planned_stage
+from changecap.training.core.recipe import StagePlan
+from changecap.training.language.sentence_pool import Rarity, SentencePool
 from changecap.training.language.tokens import caption_tokens, word_loss
 
 Captioner = LBTCap | TokenCaptioner
@@ -26,7 +27,7 @@ class Example:
 
     features: Sequence[Tensor]
     sentences: Sequence[str]
-    reward: Reward | None = None
+    rarity: Rarity | None = None
     subject_cells: Tensor | None = None  # where the decoder should look for a subject word
 
 
@@ -35,7 +36,7 @@ Draw = Callable[[Generator], Example]
 
 def memory_of(net: Captioner, batch: Sequence[Example]) -> list[Tensor]:
     device = next(net.parameters()).device
-    parts = zip(*(seen.features for seen in batch), strict=True)
+    parts = zip(*(example.features for example in batch), strict=True)
     return net.encode([torch.cat([one.float() for one in part]).to(device) for part in parts])
 
 
@@ -70,13 +71,13 @@ def _supervised(
     subject_words: Sequence[int],
     rng: Generator,
 ) -> dict[str, Tensor]:
-    sentences = [seen.sentences for seen in batch]
+    sentences = [example.sentences for example in batch]
     each = min(5, max(1, *map(len, sentences)))
     tokens = caption_tokens(sentences, vocabulary, net.config.max_tokens, rng, each)
     tokens = tokens.to(memory[0].device)
     logits, attention = net.decoder(tokens[..., :-1], memory)
     losses = {"words": word_loss(logits, tokens, smoothing=0.05)}
-    rows = [row for row, seen in enumerate(batch) if seen.subject_cells is not None]
+    rows = [row for row, example in enumerate(batch) if example.subject_cells is not None]
     if rows and subject_words:
         cells = torch.stack([s.subject_cells for s in batch if s.subject_cells is not None])
         on_subject = (attention[rows].float() * cells.to(tokens.device)[:, None, None]).sum(-1)
@@ -88,31 +89,26 @@ def _supervised(
 
 
 def word_stage(
-    name: str,
     net: Captioner,
     draw: Draw,
     vocabulary: Vocabulary,
-    steps: int,
-    batch: int,
-    rate: float,
+    plan: StagePlan,
     subject_words: Sequence[int] = (),
 ) -> Stage:
     """Cross-entropy on the sentences that `draw` gives."""
 
     def losses(rng: Generator) -> dict[str, Tensor]:
-        seen = [draw(rng) for _ in range(batch)]
-        return _supervised(net, seen, memory_of(net, seen), vocabulary, subject_words, rng)
+        examples = [draw(rng) for _ in range(plan.batch)]
+        return _supervised(net, examples, memory_of(net, examples), vocabulary, subject_words, rng)
 
-    return Stage(name, steps, [(net.captioner(), rate)], losses, weight_decay=0.1)
+    return planned_stage(plan, [(net.captioner(), plan.rate)], losses, weight_decay=0.1)
 
 
-def cider_stage(
+def self_critical_stage(
     net: Captioner,
     draw: Draw,
     vocabulary: Vocabulary,
-    steps: int,
-    batch: int,
-    rate: float,
+    plan: StagePlan,
     word_weight: float,
     subject_words: Sequence[int] = (),
 ) -> Stage:
@@ -120,19 +116,21 @@ def cider_stage(
 
     def losses(rng: Generator) -> dict[str, Tensor]:
         net.eval()  # dropout would make the sampled sentences another policy's
-        seen = [draw(rng) for _ in range(batch)]
-        memory = memory_of(net, seen)
+        examples = [draw(rng) for _ in range(plan.batch)]
+        memory = memory_of(net, examples)
         tokens = sample_words(net, memory, _SAMPLES_PER_IMAGE, 1.0)
         rewards = torch.zeros(tokens.shape[:2])
-        for row, (image, sampled) in enumerate(zip(seen, tokens.tolist(), strict=True)):
-            if image.reward is not None:
+        for row, (image, sampled) in enumerate(zip(examples, tokens.tolist(), strict=True)):
+            if image.rarity and image.sentences:
                 candidates = [vocabulary.decode(ids) for ids in sampled]
-                rewards[row] = torch.tensor(image.reward(candidates, image.sentences))
+                # The full stop counts as a word, or sampled sentences learn to end in "of the".
+                pool = SentencePool([f"{text} ." for text in candidates], image.rarity)
+                rewards[row] = pool([[f"{text} ." for text in image.sentences]])[0]
         advantage = (rewards - rewards.mean(1, keepdim=True)).to(tokens.device)
         logits, _ = net.decoder(tokens[..., :-1], memory)
         chosen = logits.float().log_softmax(-1).gather(-1, tokens[..., 1:, None])[..., 0]
         policy = -((chosen * (tokens[..., 1:] != PAD)).sum(-1) * advantage).mean()
-        supervised = _supervised(net, seen, memory, vocabulary, subject_words, rng)
+        supervised = _supervised(net, examples, memory, vocabulary, subject_words, rng)
         return {"policy": policy} | {name: word_weight * loss for name, loss in supervised.items()}
 
-    return Stage("cider", steps, [(net.captioner(), rate)], losses, 0.0)
+    return planned_stage(plan, [(net.captioner(), plan.rate)], losses, weight_decay=0.0)

@@ -9,13 +9,13 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from changecap.events import Listener
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.scene_captioner import SceneCaptioner
-from changecap.training.core.loop import Reporter, mixed_precision
+from changecap.training.core.loop import mixed_precision
 from changecap.training.data.scenes import Scene
 from changecap.training.language import consensus
-from changecap.training.language.rewards import Reward
-from changecap.training.language.sentence_pool import SentencePool
+from changecap.training.language.sentence_pool import Rarity, SentencePool
 from changecap.training.language.stages import Example
 from changecap.training.language.tokens import stacked
 from changecap.training.scene.stages import SceneSampler
@@ -27,7 +27,7 @@ _RIDGE = 1.0
 
 @torch.no_grad()
 def cached_views(
-    net: SceneCaptioner, sampler: SceneSampler, report: Reporter, views: int = 3
+    net: SceneCaptioner, sampler: SceneSampler, report: Listener, views: int = 3
 ) -> Tensor:
     """(scenes, views, tokens, channels). The first view is the image as the engine sees it."""
     device, total, features = next(net.parameters()).device, len(sampler.scenes), []
@@ -52,19 +52,19 @@ def best_sentences(
 ) -> list[list[str]]:
     """For each descriptor, best first. The first descriptors are those of the `scenes`."""
     references = [sorted(set(scene.sentences)) for scene in scenes]
-    reward = Reward(references)
+    rarity = Rarity(references)
     written = (sentence for sentences in references for sentence in sentences)
     candidates = consensus.sayable(written, vocabulary, max_tokens)
     if not candidates:
         return [[] for _ in descriptors]
-    candidates = consensus.shortlist(candidates, references, reward, _CANDIDATES)
+    candidates = consensus.shortlist(candidates, references, rarity, _CANDIDATES)
     # Half of RSICD repeats one sentence five times, which is one opinion and no consensus.
     weights = torch.tensor([float(len(sentences)) ** 2 for sentences in references])
     expected = consensus.expected_rewards(
         consensus.unit_spread(descriptors),
         references,
         weights / weights.mean(),
-        SentencePool(candidates, reward),
+        SentencePool(candidates, rarity),
         _RIDGE,
     )
     ranked = expected.topk(min(3, len(candidates)), 1).indices.tolist()

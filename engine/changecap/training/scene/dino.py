@@ -13,9 +13,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from transformers import Dinov2Model
 
+from changecap.events import Listener
 from changecap.nets.resnet import ImageNetScaling
-from changecap.training.core.loop import Reporter, mixed_precision
-from changecap.training.data.pairs import read_rgb
+from changecap.training.core.loop import mixed_precision
+from changecap.training.data.images import read_rgb
 from changecap.training.data.scenes import Scene
 from changecap.training.language.tokens import stacked
 
@@ -25,7 +26,7 @@ _BATCH = 8
 
 
 @torch.no_grad()
-def dino_features(scenes: Sequence[Scene], device: torch.device, report: Reporter) -> Tensor:
+def dino_features(scenes: Sequence[Scene], device: torch.device, report: Listener) -> Tensor:
     """(images, 1 + 49, 384): the class token, then the pooled patch tokens."""
     listing = "\n".join(f"{scene.path} {scene.path.stat().st_size}" for scene in scenes)
     cache = Path(os.environ.get("CHANGECAP_CACHE") or Path.home() / ".cache" / "changecap")

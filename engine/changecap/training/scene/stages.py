@@ -12,12 +12,14 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from changecap.arrays import Image
 from changecap.inference.edges import with_edges
 from changecap.inference.vocabulary import PAD, Vocabulary
 from changecap.nets.scene_captioner import GRID, SceneCaptioner, SceneConfig, TokenCaptioner
 from changecap.training.augment.images import other_camera, turn_image
-from changecap.training.core.loop import Stage
-from changecap.training.data.pairs import Pixels, read_rgb
+from changecap.training.core.loop import Stage, planned_stage
+from changecap.training.core.recipe import StagePlan
+from changecap.training.data.images import read_rgb
 from changecap.training.data.scenes import Scene
 from changecap.training.language.rewriting import TURNS
 from changecap.training.language.tokens import caption_tokens, stacked, word_loss
@@ -28,7 +30,7 @@ _STORED_SIDE = 224
 @dataclass(frozen=True)
 class View:
     index: int
-    pixels: Pixels
+    pixels: Image
     box: tuple[float, float, float, float]  # left, top, width, height, as shares of the image
     turn: int
 
@@ -40,7 +42,7 @@ class SceneSampler:
         self.config = config
         self.scenes = [scene for dataset in datasets for scene in dataset]
         self.labels = sorted({scene.label for scene in self.scenes} - {""})
-        self._images: dict[int, Pixels] = {}
+        self._images: dict[int, Image] = {}
         weights = [
             len(dataset) ** -0.5 * (1.0 if scene.sentences else 0.4)
             for dataset in datasets
@@ -51,12 +53,12 @@ class SceneSampler:
     def index(self, rng: Generator) -> int:
         return min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)
 
-    def image(self, index: int) -> Pixels:
+    def image(self, index: int) -> Image:
         if index not in self._images:
             self._images[index] = read_rgb(self.scenes[index].path, _STORED_SIDE)
         return self._images[index]
 
-    def plain(self, index: int) -> Pixels:
+    def plain(self, index: int) -> Image:
         return with_edges(self.image(index), self.config.side, self.config.edges)
 
     def view(self, index: int, rng: Generator) -> View:
@@ -111,7 +113,7 @@ class Probes(nn.Module):
         self.word_scores = nn.Linear(channels, labels + words)
 
 
-class SceneLessons:
+class SceneStages:
     def __init__(
         self,
         net: SceneCaptioner,
@@ -157,19 +159,19 @@ class SceneLessons:
             losses["dense"] = 3 * F.mse_loss(self.probes.dense(tokens).float(), dense)
         return views, tokens, losses
 
-    def vision_stage(self, steps: int, batch: int, rate: float) -> Stage:
+    def vision_stage(self, plan: StagePlan) -> Stage:
         """The backbone alone, which is cheap."""
         rates = [
-            (self._backbone, rate * (1 if self._from_scratch else 0.4)),
-            (self.probes, rate),
+            (self._backbone, plan.rate * (1 if self._from_scratch else 0.4)),
+            (self.probes, plan.rate),
         ]
-        return Stage(
-            "vision", steps, rates, lambda rng: self._look(batch, rng)[2], muon=self._from_scratch
+        return planned_stage(
+            plan, rates, lambda rng: self._look(plan.batch, rng)[2], muon=self._from_scratch
         )
 
-    def joint_stage(self, steps: int, batch: int, rate: float) -> Stage:
+    def joint_stage(self, plan: StagePlan) -> Stage:
         def losses(rng: Generator) -> dict[str, Tensor]:
-            views, image_tokens, losses = self._look(batch, rng)
+            views, image_tokens, losses = self._look(plan.batch, rng)
             sentences = [self.sampler.scenes[view.index].sentences for view in views]
             limit = self.net.config.max_tokens
             tokens = caption_tokens(sentences, self.vocabulary, limit, rng, 2).to(self.device)
@@ -180,11 +182,11 @@ class SceneLessons:
             return losses
 
         rates: list[tuple[nn.Module, float]] = [
-            (self._backbone, 0.4 * rate),
-            (self.probes, 0.4 * rate),
-            (self.net.captioner(), rate),
+            (self._backbone, 0.4 * plan.rate),
+            (self.probes, 0.4 * plan.rate),
+            (self.net.captioner(), plan.rate),
         ]
-        return Stage("joint", steps, rates, losses, muon=self._from_scratch)
+        return planned_stage(plan, rates, losses, muon=self._from_scratch)
 
     def _soft_words(
         self, teacher: Teacher, views: Sequence[View], tokens: Tensor, logits: Tensor
@@ -200,14 +202,14 @@ class SceneLessons:
 
 
 def language_stage(
-    net: TokenCaptioner, sentences: Sequence[str], vocabulary: Vocabulary, steps: int, rate: float
+    net: TokenCaptioner, sentences: Sequence[str], vocabulary: Vocabulary, plan: StagePlan
 ) -> Stage:
     """The decoder learns the captions' language before it sees an image."""
     device = next(net.parameters()).device
 
     def losses(rng: Generator) -> dict[str, Tensor]:
-        chosen = [[sentences[index]] for index in rng.integers(len(sentences), size=64)]
+        chosen = [[sentences[index]] for index in rng.integers(len(sentences), size=plan.batch)]
         tokens = caption_tokens(chosen, vocabulary, net.config.max_tokens, rng, 1).to(device)
         return {"words": word_loss(net.decoder(tokens[..., :-1], [])[0], tokens)}
 
-    return Stage("language", steps, [(net.decoder, rate)], losses)
+    return planned_stage(plan, [(net.decoder, plan.rate)], losses)

@@ -11,34 +11,40 @@ from numpy.random import Generator
 from torch import nn
 
 from changecap.errors import DatasetError
+from changecap.events import Listener
 from changecap.inference.model_folder import Manifest, ModelFolder, find_model
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.scene_captioner import (
     GRID,
     PRESETS,
     SceneCaptioner,
-    SceneConfig,
     TokenCaptioner,
 )
 from changecap.nets.weights import load_net, load_weights
-from changecap.training.core.loop import Reporter, Trainer
-from changecap.training.core.preparation import fetch_published, open_trainer, provenance
-from changecap.training.core.recipe import (
-    SCENE_RECIPES,
-    SceneRecipe,
-    TrainingRequest,
-    with_settings,
+from changecap.training.core.loop import Trainer
+from changecap.training.core.preparation import (
+    examples_digest,
+    fetch_published,
+    open_trainer,
+    provenance,
+    resolve_recipe,
 )
+from changecap.training.core.recipe import StagePlan, TrainingRequest
 from changecap.training.data.scenes import Scene, read_scenes, read_unlabelled
-from changecap.training.language.rewards import Reward
-from changecap.training.language.stages import Example, cider_stage, sample_words, word_stage
+from changecap.training.language.sentence_pool import Rarity
+from changecap.training.language.stages import (
+    Example,
+    sample_words,
+    self_critical_stage,
+    word_stage,
+)
 from changecap.training.language.tokens import stacked
 from changecap.training.scene import dino
 from changecap.training.scene.consensus import SceneConsensus, cached_views
 from changecap.training.scene.stages import (
     Probes,
-    SceneLessons,
     SceneSampler,
+    SceneStages,
     Teacher,
     language_stage,
 )
@@ -65,26 +71,26 @@ def _teach_the_teacher(
     teacher: Teacher,
     sampler: SceneSampler,
     words: Vocabulary,
-    recipe: SceneRecipe,
+    plan: StagePlan,
 ) -> None:
     def draw(rng: Generator) -> Example:
         while not sampler.scenes[row := sampler.index(rng)].sentences:
             pass
         return Example([teacher.features[row : row + 1]], sampler.scenes[row].sentences)
 
-    schedule = (recipe.teacher_steps, recipe.batch // 2 + 1, recipe.rate)
-    trainer.run(word_stage("teacher", teacher.captioner, draw, words, *schedule))
+    trainer.run(word_stage(teacher.captioner, draw, words, plan))
 
 
-def _optimise_cider(
+def _sample_for_rewards(
     trainer: Trainer,
     net: SceneCaptioner,
     datasets: Sequence[Sequence[Scene]],
     sampler: SceneSampler,
     words: Vocabulary,
-    recipe: SceneRecipe,
+    plan: StagePlan,
+    word_weight: float,
 ) -> None:
-    rewards = [Reward(scene.sentences for scene in dataset) for dataset in datasets]
+    rarities = [Rarity(scene.sentences for scene in dataset) for dataset in datasets]
     owner = np.repeat(np.arange(len(datasets)), [len(dataset) for dataset in datasets])
 
     def draw(rng: Generator) -> Example:
@@ -94,25 +100,20 @@ def _optimise_cider(
             features = net.backbone(stacked([sampler.view(row, rng).pixels], trainer.device))
         labelled = bool(datasets[owner[row]][0].sentences)
         return Example(
-            [features], sampler.scenes[row].sentences, rewards[owner[row]] if labelled else None
+            [features], sampler.scenes[row].sentences, rarities[owner[row]] if labelled else None
         )
 
-    schedule = (recipe.cider_steps, recipe.batch // 2 + 1, recipe.cider_rate)
-    trainer.run(cider_stage(net, draw, words, *schedule, recipe.cider_word_weight))
+    trainer.run(self_critical_stage(net, draw, words, plan, word_weight))
 
 
 def train_scene(
-    request: TrainingRequest, parent: ModelFolder | None, report: Reporter
+    request: TrainingRequest, parent: ModelFolder | None, report: Listener
 ) -> tuple[SceneCaptioner, Manifest]:
     datasets = [read_scenes(folder, "train") for folder in request.data]
     if not all(dataset and all(scene.sentences for scene in dataset) for dataset in datasets):
         raise DatasetError("Each dataset needs a train split whose images all have sentences.")
     sentences = [s for dataset in datasets for scene in dataset for s in scene.sentences]
-    config, recipe = PRESETS[request.preset], SCENE_RECIPES[request.preset]
-    if parent:
-        config = SceneConfig(**parent.manifest.network)
-        recipe = replace(recipe, language_steps=0, vision_steps=0, joint_steps=300, cider_steps=0)
-    config, recipe = with_settings(config, recipe, request.settings)
+    recipe, config = resolve_recipe(request, "scene", PRESETS, parent)
     named = None if request.teacher in ("dinov2", "none") else find_model(request.teacher, "scene")
     if named:
         words = Vocabulary(named.manifest.vocabulary)
@@ -129,7 +130,9 @@ def train_scene(
         vocabulary=words.words,
         preprocessing={"side": config.side, "pixels": "uint8 RGB", "edges": config.edges},
         pixel_range_m=[0.25, 2.0],
-        **provenance(request, parent, [folder.resolve().name for folder in folders]),
+        recipe=asdict(recipe),
+        **recipe.decoding,  # type: ignore[arg-type]
+        **provenance(request, parent, folders),
     )
 
     torch.manual_seed(request.seed)
@@ -148,33 +151,40 @@ def train_scene(
     modules["probes"] = probes = Probes(
         net.backbone.channels, taught, len(sampler.labels), len(words)
     )
-    trainer = open_trainer(request, manifest, recipe, modules, report)
+    digest = examples_digest((scene.path, scene.sentences) for scene in sampler.scenes)
+    trainer = open_trainer(request, manifest, recipe, digest, modules, report)
 
-    trainer.run(language_stage(net, sentences, words, recipe.language_steps, recipe.rate))
     teacher = None
     if isinstance(tutor, SceneCaptioner):
         teacher = Teacher(tutor, cached_views(tutor, sampler, report, views=1)[:, 0])
+        _caption_the_unlabelled(teacher, sampler, words)
     elif isinstance(tutor, TokenCaptioner):
         features = [dino.dino_features(dataset, trainer.device, report) for dataset in datasets]
         teacher = Teacher(tutor, torch.cat(features))
-        if trainer.is_at_start_of("teacher", recipe.teacher_steps):
-            tutor.decoder.load_state_dict(net.decoder.state_dict())
-        _teach_the_teacher(trainer, teacher, sampler, words, recipe)
-    if teacher and (named or recipe.teacher_steps):
-        _caption_the_unlabelled(teacher, sampler, words)
-
-    lessons = SceneLessons(net, probes, sampler, words, teacher, recipe.frozen_stem)
-    trainer.run(lessons.vision_stage(recipe.vision_steps, recipe.batch, recipe.vision_rate))
-    if teacher and not named and not parent and trainer.is_at_start_of("joint", recipe.joint_steps):
-        net.decoder.load_state_dict(teacher.captioner.decoder.state_dict())
-        net.encoder.layers.load_state_dict(teacher.captioner.encoder.layers.state_dict())
-    trainer.run(lessons.joint_stage(recipe.joint_steps, recipe.batch, recipe.rate))
-    if not trainer.wants("cider", recipe.cider_steps):
-        return net, manifest
-    if recipe.consensus:
-        draw = SceneConsensus(datasets, sampler, cached_views(net, sampler, report), words).draw
-        schedule = (recipe.cider_steps, recipe.batch, recipe.rate)
-        trainer.run(word_stage("cider", net, draw, words, *schedule))
-    else:
-        _optimise_cider(trainer, net, datasets, sampler, words, recipe)
+    own_teacher = None if named else teacher
+    for plan in recipe.stages:
+        starting = trainer.is_at_start_of(plan.name, plan.steps)
+        if plan.method == "teacher" and own_teacher and plan.steps:
+            if starting:
+                own_teacher.captioner.decoder.load_state_dict(net.decoder.state_dict())
+            _teach_the_teacher(trainer, own_teacher, sampler, words, plan)
+            _caption_the_unlabelled(own_teacher, sampler, words)
+        elif plan.method == "teacher" or not trainer.wants(plan.name, plan.steps):
+            continue
+        elif plan.method == "language":
+            trainer.run(language_stage(net, sentences, words, plan))
+        elif plan.method == "consensus":
+            source = SceneConsensus(datasets, sampler, cached_views(net, sampler, report), words)
+            trainer.run(word_stage(net, source.draw, words, plan))
+        elif plan.method == "self-critical":
+            weight = recipe.cider_word_weight
+            _sample_for_rewards(trainer, net, datasets, sampler, words, plan, weight)
+        else:
+            joint = plan.method == "joint"
+            if joint and starting and own_teacher and not parent:
+                learnt = own_teacher.captioner
+                net.decoder.load_state_dict(learnt.decoder.state_dict())
+                net.encoder.layers.load_state_dict(learnt.encoder.layers.state_dict())
+            stages = SceneStages(net, probes, sampler, words, teacher, recipe.frozen_stem)
+            trainer.run(stages.joint_stage(plan) if joint else stages.vision_stage(plan))
     return net, manifest

@@ -1,0 +1,233 @@
+"""Scores and maps pairs of tiles. A pair leaves as soon as it is plainly quiet."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from changecap.arrays import FloatMap, Image, Integers
+from changecap.imagery.grid import TILE
+from changecap.inference import regions
+from changecap.inference.devices import Graphs, batch_sizes, padded_rows
+from changecap.inference.model_folder import Manifest
+from changecap.inference.regions import Buildings, Regions, sigmoid
+
+Outputs = dict[str, Any]  # of a graph; on a GPU, some are handles to its memory
+QUIET_SCORE = 0.1  # the most that a pair can score without being outlined
+_DOUBT = 2.2  # calibrated logits within this of zero are scores from 0.1 to 0.9
+_TURNS = (2, 1, 3)  # a half turn first: it moves shadows and lean the most
+
+
+@dataclass(frozen=True)
+class Maps:
+    """Logits. A format 1 model has only the first three, and its maps are coarser."""
+
+    screen: float
+    change: FloatMap  # changed buildings, 128 x 128
+    direction: FloatMap  # positive where the building appeared
+    ground: FloatMap | None = None  # change of any kind, 32 x 32
+    buildings: FloatMap | None = None  # on each date, 2 x 128 x 128
+
+
+@dataclass(frozen=True)
+class Detection:
+    score: float
+    heat: FloatMap | None = None  # the probability of change, at any resolution
+    maps: Maps | None = None  # None where the pair left early
+    outline_scores: FloatMap | None = None  # each region's calibrated score, painted on it
+    changed_buildings: Buildings | None = None
+    unfamiliar: bool = False
+
+
+def halved(image: Image) -> Image:
+    return cv2.resize(image, (TILE // 2,) * 2, interpolation=cv2.INTER_AREA)
+
+
+def _rounded(score: float, before: Image, after: Image) -> float:
+    return 0.0 if np.array_equal(before, after) else round(float(score), 4)
+
+
+class Detector:
+    """Of a format 1 model, whose one graph gives the score, the maps and the features."""
+
+    def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
+        self.graphs, self.manifest = graphs, manifest
+
+    def screen(self, before: Sequence[Image], after: Sequence[Image]) -> Outputs:
+        """The detector graph's outputs and feeds, padded to one of the device's batch sizes."""
+        rows = padded_rows(self.graphs.device, len(before))
+        dates = {"before": before, "after": after}
+        feeds = {name: np.stack([date[row] for row in rows]) for name, date in dates.items()}
+        return feeds | self.graphs.run("detector", feeds)
+
+    def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
+        """The maps of those rows, and the features for their captions."""
+        named = (screened["score"], screened["change"], screened["direction"])
+        maps = [Maps(float(named[0][row]), named[1][row], named[2][row]) for row in rows]
+        return maps, screened
+
+    def logit(self, maps: Maps) -> float:
+        return self._screening_logit(maps.screen)
+
+    def _screening_logit(self, screen: float) -> float:
+        return self.manifest.calibration["slope"] * screen + self.manifest.calibration["intercept"]
+
+    def _is_doubtful(self, maps: Maps) -> bool:
+        return abs(self.logit(maps)) < _DOUBT
+
+    def _mean(self, looks: Sequence[Maps]) -> Maps:
+        return replace(looks[0], screen=float(np.mean([look.screen for look in looks])))
+
+    def with_second_looks(
+        self, before: Sequence[Image], after: Sequence[Image], first: Sequence[Maps]
+    ) -> list[Maps]:
+        """Averages each doubtful pair over other quarter turns, which is much steadier."""
+        looks = [[maps] for maps in first]
+        doubtful = [row for row, maps in enumerate(first) if self._is_doubtful(maps)]
+        wanted = [(row, turn) for row in doubtful for turn in _TURNS[: self.manifest.second_looks]]
+        size = batch_sizes(self.graphs.device)[-1]
+        for start in range(0, len(wanted), size):
+            batch = wanted[start : start + size]
+            dates = ([np.rot90(date[row], turn) for row, turn in batch] for date in (before, after))
+            turned, _ = self.outline(self.screen(*dates), np.arange(len(batch)))
+            for (row, turn), maps in zip(batch, turned, strict=True):
+                layers = {
+                    name: np.rot90(layer, -turn, (-2, -1))
+                    for name, layer in vars(maps).items()
+                    if isinstance(layer, np.ndarray)
+                }
+                looks[row].append(replace(maps, **layers))  # type: ignore[arg-type]
+        return [self._mean(own) if len(own) > 1 else own[0] for own in looks]
+
+    def __call__(
+        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> tuple[list[Detection], Outputs]:
+        """Also the captioner's features, one row for each detection that has maps."""
+        first, features = self.outline(self.screen(before, after), np.arange(len(before)))
+        detections = [
+            Detection(
+                _rounded(sigmoid(self.logit(maps)), old, new),
+                sigmoid(maps.change),
+                maps,
+                changed_buildings=Buildings.of(Regions.of(maps.change), maps.direction),
+            )
+            for old, new, maps in zip(
+                before, after, self.with_second_looks(before, after, first), strict=True
+            )
+        ]
+        return detections, features
+
+
+class OutlineDetector(Detector):
+    """Looks at half scale, then at full scale, and outlines only what is still a candidate.
+
+    No step depends on the threshold, so a tile has one score.
+    """
+
+    def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
+        padded = rows[padded_rows(self.graphs.device, len(rows))]
+        out = self.graphs.run("outliner", screened | {"rows": padded})
+        layers = (out[name] for name in ("change", "ground", "buildings"))
+        maps = [
+            Maps(float(screened["score"][row]), change, dates[1] - dates[0], ground, dates)
+            for row, change, ground, dates in zip(rows, *layers, strict=False)
+        ]
+        return maps, out
+
+    def outline_evidence(self, maps: Maps) -> tuple[Regions, FloatMap]:
+        found = Regions.of(maps.change)
+        dates = np.asarray(maps.buildings)
+        return found, regions.outline_evidence(found, maps.change, dates, maps.screen)
+
+    def _outline_logits(self, maps: Maps) -> tuple[Regions, FloatMap]:
+        found, evidence = self.outline_evidence(maps)
+        return found, regions.weighted(evidence, regions.OUTLINE_TERMS, self.manifest.calibration)
+
+    def tile_evidence(self, maps: Maps, outlines: FloatMap | None = None) -> FloatMap:
+        if outlines is None:
+            found, logits = self._outline_logits(maps)
+            outlines = logits[found.large]
+        return regions.tile_evidence(maps.screen, outlines, np.asarray(maps.ground))
+
+    def logit(self, maps: Maps, outlines: FloatMap | None = None) -> float:
+        evidence = self.tile_evidence(maps, outlines)
+        return float(regions.weighted(evidence, regions.TILE_TERMS, self.manifest.calibration))
+
+    def _mean(self, looks: Sequence[Maps]) -> Maps:
+        means = {name: np.mean([vars(look)[name] for look in looks], 0) for name in vars(looks[0])}
+        return Maps(**means)
+
+    def detection(self, maps: Maps, threshold: float) -> Detection:
+        found, logits = self._outline_logits(maps)
+        scores = sigmoid(logits)
+        ground = cv2.resize(np.asarray(maps.ground), maps.change.shape)
+        return Detection(
+            float(sigmoid(self.logit(maps, logits[found.large]))),
+            sigmoid(np.maximum(maps.change, ground)),
+            maps,
+            found.painted(scores),
+            Buildings.of(found, maps.direction, scores >= threshold),
+        )
+
+    def _quiet(self, screened: Outputs, row: int, cut: str) -> Detection | None:
+        screen = float(screened["score"][row])
+        if screen >= self.manifest.calibration.get(cut, -np.inf):
+            return None
+        score = min(QUIET_SCORE, float(sigmoid(self._screening_logit(screen))))
+        return Detection(score, sigmoid(screened["ground"][row]))
+
+    def __call__(
+        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> tuple[list[Detection], Outputs]:
+        glance = self.screen(list(map(halved, before)), list(map(halved, after)))
+        quiet = {row: self._quiet(glance, row, "first_look") for row in range(len(before))}
+
+        def is_candidate(row: int) -> bool:
+            """Under a very low threshold even a quiet pair needs its outlines and a caption."""
+            early = quiet[row]
+            return early is None or _rounded(early.score, before[row], after[row]) >= threshold
+
+        outlined: dict[int, Detection] = {}
+        features: Outputs = {}
+        if passed := list(filter(is_candidate, quiet)):
+            screened = self.screen(*([date[row] for row in passed] for date in (before, after)))
+            for index, row in enumerate(passed):
+                quiet[row] = quiet[row] or self._quiet(screened, index, "screening")
+            if rows := list(filter(is_candidate, passed)):
+                first, features = self.outline(screened, np.searchsorted(passed, rows))
+                dates = ([date[row] for row in rows] for date in (before, after))
+                for row, maps in zip(rows, self.with_second_looks(*dates, first), strict=True):
+                    outlined[row] = self.detection(maps, threshold)
+        strange = glance["style"].max(1) > self.manifest.calibration.get("unfamiliar", np.inf)
+        early = {row: detection for row, detection in quiet.items() if detection}
+        scored, shown = outlined | early, early | outlined
+        return [
+            replace(
+                shown[row],
+                score=_rounded(scored[row].score, before[row], after[row]),
+                unfamiliar=bool(strange[row]),
+            )
+            for row in range(len(before))
+        ], features
+
+    def buildings(self, images: Sequence[Image]) -> list[FloatMap]:
+        """Each date is mapped alone, so any two tiles can go through as a pair."""
+        tiles, size = [*images, *images[: len(images) % 2]], 2 * batch_sizes(self.graphs.device)[-1]
+        found: list[FloatMap] = []
+        for start in range(0, len(tiles), size):
+            batch = tiles[start : start + size]
+            maps, _ = self.outline(self.screen(batch[::2], batch[1::2]), np.arange(len(batch) // 2))
+            found += [date for pair in maps for date in np.asarray(pair.buildings)]
+        return found[: len(images)]
+
+
+def has_outlines(manifest: Manifest) -> bool:
+    return bool(manifest.network.get("change_head") and manifest.network.get("outlines"))
+
+
+def open_detector(graphs: Graphs, manifest: Manifest) -> Detector:
+    return (OutlineDetector if has_outlines(manifest) else Detector)(graphs, manifest)

@@ -1,0 +1,87 @@
+"""What the head learns from its samples' labels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from changecap.arrays import FloatMap, Image
+from changecap.nets.change_head import HeadOutput
+from changecap.training.change.samples import (
+    BUILT_AFTER,
+    BUILT_BEFORE,
+    CHANGE,
+    GROUND,
+    NO,
+    PROBABLY_NO,
+    YES,
+    Sample,
+)
+
+_GAP_WEIGHT = 5.0
+_WEIGHTS = np.zeros(256, np.float32)
+_WEIGHTS[[NO, YES, PROBABLY_NO]] = 1.0, 1.0, 0.4
+
+
+def pixel_weights(labels: Image) -> FloatMap:
+    """The gaps between neighbouring buildings count most: a missed one merges two houses."""
+    marked = (labels == YES).view(np.uint8)
+    gaps = cv2.morphologyEx(marked, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)) > marked
+    gaps[..., GROUND] = False
+    weights = _WEIGHTS[labels]
+    weights[gaps] *= _GAP_WEIGHT
+    return weights
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    total = F.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+    return total / weights.sum().clamp(min=1)
+
+
+def _map_loss(logits: Tensor, targets: Tensor, weights: Tensor, dice: float) -> Tensor:
+    """The logits are enlarged as the engine enlarges them, so edges fall between their cells."""
+    logits = F.interpolate(logits.float(), targets.shape[-2:], mode="bilinear")
+    known = weights.clamp(max=1)
+    found, wanted = logits.sigmoid() * known, targets * known
+    overlap = (2 * (found * targets).sum() + 200) / (found.sum() + wanted.sum() + 200)
+    return _cross_entropy(logits, targets, weights) + dice * (1 - overlap)
+
+
+def head_losses(maps: HeadOutput, samples: Sequence[Sample]) -> dict[str, Tensor]:
+    def batched(layers: Sequence[FloatMap]) -> Tensor:
+        stack = torch.from_numpy(np.stack(layers)).to(maps.score.device)
+        return stack.permute(0, 3, 1, 2).contiguous()
+
+    targets = batched([(sample.labels == YES).astype(np.float32) for sample in samples])
+    weights = batched([pixel_weights(sample.labels) for sample in samples])
+
+    def loss(logits: Tensor, channels: list[int], dice: float, pooling: int = 1) -> Tensor:
+        pooled = (F.avg_pool2d(layer[:, channels], pooling) for layer in (targets, weights))
+        return _map_loss(logits, *pooled, dice)
+
+    # Only a building that is known on one date and known to be absent on the other has a direction.
+    known = (weights[:, [BUILT_BEFORE]] > 0) & (weights[:, [BUILT_AFTER]] > 0)
+    possible = (targets[:, [CHANGE]] > 0) | (weights[:, [CHANGE]] == 0)
+    signs = (targets[:, [BUILT_AFTER]] - targets[:, [BUILT_BEFORE]]) * known * possible
+    signs = F.adaptive_avg_pool2d(signs, maps.direction.shape[-2:])
+    direction = maps.direction.float() * signs.sign()
+    # Soft targets, because a few percent of the tile labels are wrong.
+    changed = targets.new_tensor([0.98 if sample.changed else 0.01 for sample in samples])
+    labelled = targets.new_tensor([sample.changed is not None for sample in samples])
+    losses = {
+        "change": 4 * loss(maps.change, [CHANGE], 0.2),
+        "direction": 0.2 * _cross_entropy(direction, torch.ones_like(direction), signs.abs()),
+        "tile": 0.4 * _cross_entropy(maps.score.float(), changed, labelled),
+    }
+    if maps.coarse is not None:
+        losses["coarse"] = 0.7 * loss(maps.coarse, [GROUND], 0.0, 16)
+    if maps.ground is not None:
+        losses["ground"] = 1.5 * loss(maps.ground, [GROUND], 0.2, 4)
+    if maps.buildings is not None:
+        losses["buildings"] = 1.5 * loss(maps.buildings, [BUILT_BEFORE, BUILT_AFTER], 0.4)
+    return losses
