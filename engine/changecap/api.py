@@ -31,6 +31,7 @@ from changecap.pipeline.explaining import explain_point, explain_stored
 from changecap.pipeline.options import Options
 from changecap.pipeline.outcomes import Explanation, Plan, Summary
 from changecap.pipeline.output import Output, output_path
+from changecap.pipeline.output import merge as merge_into
 from changecap.pipeline.planning import change_job, plan_description, plan_pairs
 from changecap.pipeline.running import Run
 from changecap.pipeline.series import SeriesRun, parse_dates
@@ -113,8 +114,6 @@ def merge(
     results: Sequence[PathLike], output: PathLike, **options: Unpack[ReplacingKeywords]
 ) -> Merged:
     """Joins colleagues' copies of a result. Decisions that conflict are marked `check`."""
-    from changecap.pipeline.output import merge as merge_into
-
     paths = [results] if isinstance(results, str | os.PathLike) else list(results)
     return merge_into(paths, output, **checked_options(ReplacingKeywords, options))
 
