@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from qgis import utils
 from qgis.core import QgsApplication, QgsSettings
@@ -12,12 +12,17 @@ from qgis.PyQt.QtCore import QCoreApplication, Qt, QTranslator
 from .algorithms.provider import Provider
 from .core.common import ROOT, icon, tr
 
+if TYPE_CHECKING:
+    from qgis.PyQt.QtWidgets import QAction
+
+    from .ui.dock import Dock
+
 
 class ChangeCapPlugin:
     def __init__(self) -> None:
-        self.provider: Any = None
-        self.action: Any = None
-        self.dock: Any = None
+        self.provider: Provider | None = None
+        self.action: QAction | None = None
+        self.dock: Dock | None = None
         self._translator = QTranslator()
         language = QgsSettings().value("locale/userLocale", "", str)
         if self._translator.load(f"changecap_{language}", str(ROOT / "resources" / "i18n")):

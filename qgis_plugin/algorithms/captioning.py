@@ -1,134 +1,115 @@
-"""changecap:caption and changecap:describe."""
+"""The algorithms that read imagery: caption, describe, series and plan."""
 
 from __future__ import annotations
-
-from pathlib import Path
-from typing import Any
 
 from qgis import utils
 from qgis.core import (
     QgsProcessing,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingOutputRasterLayer,
     QgsProcessingOutputVectorLayer,
     QgsProcessingParameterBoolean,
-    QgsProcessingParameterEnum,
     QgsProcessingParameterExtent,
-    QgsProcessingParameterFeatureSource,
-    QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
-    QgsProcessingParameterNumber,
+    QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
-    QgsProcessingParameterString,
+    QgsRasterLayer,
 )
 
+from ..core.areas import Area
 from ..core.common import Stopped, UserError, tr
 from ..core.engine import Engine
-from ..core.layers import is_partial, load_result, loaded_layers, release
-from ..core.requests import Area, Request
-from .base import DOUBLE, Algorithm, Values, processing_errors, relay_to
+from ..core.layers import load_result
+from ..core.options import options_of
+from ..core.protocol import Verb, warning
+from ..core.requests import Request, date_label
+from ..core.runs import RunController
+from .base import Algorithm, Values, processing_errors, relay_to
 
-_POLYGONS = [QgsProcessing.SourceType.TypeVectorPolygon]
-_SHARED = ("BANDS", "RESOLUTION", "MODEL", "DEVICE", "OVERWRITE", "DISCARD_REVIEWS")
 
+class _ReadingImagery(Algorithm):
+    verb: Verb
 
-class _Captioning(Algorithm):
-    images: tuple[str, ...] = ()
-    own_options: tuple[str, ...] = ()
-
-    def add_shared(self) -> None:
-        folder = QgsProcessingParameterFile.Behavior.Folder
+    def add_images(self) -> None:
         self.add(
-            QgsProcessingParameterFeatureSource(
-                "AOI", tr("Area of interest"), _POLYGONS, optional=True
-            ),
-            QgsProcessingParameterExtent("EXTENT", tr("Or an extent"), optional=True),
-            QgsProcessingParameterBoolean("OVERWRITE", tr("Replace an existing result"), False),
+            QgsProcessingParameterRasterLayer("BEFORE", tr("Before")),
+            QgsProcessingParameterRasterLayer("AFTER", tr("After")),
+        )
+
+    def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
+        return [self.parameterAsRasterLayer(values, name, context) for name in ("BEFORE", "AFTER")]
+
+    def initAlgorithm(self, config: object = None) -> None:
+        self.add_images()
+        self.add_options(self.verb, "bbox")
+        label = options_of(self.verb)["bbox"].label
+        self.add(QgsProcessingParameterExtent("EXTENT", label, optional=True))
+
+    def request(self, values: Values, context: QgsProcessingContext) -> Request:
+        """On the main thread, where layers may be read."""
+        area = self.area("AOI", values, context)
+        extent = self.parameterAsExtent(values, "EXTENT", context)
+        if area is None and not extent.isEmpty():
+            area = Area.of_extent(extent, self.parameterAsExtentCrs(values, "EXTENT", context))
+        options = self.options_of(self.verb, values, context)
+        exclude = self.area("EXCLUDE", values, context)
+        return Request(self.images(values, context), area, options, exclude)
+
+
+class _WritingResult(_ReadingImagery):
+    def initAlgorithm(self, config: object = None) -> None:
+        super().initAlgorithm(config)
+        self.add(
             QgsProcessingParameterBoolean("LOAD", tr("Add the styled layers to the project"), True),
-        )
-        self.add(
-            QgsProcessingParameterFeatureSource(
-                "EXCLUDE", tr("Ground to leave out"), _POLYGONS, optional=True
-            ),
-            QgsProcessingParameterString(
-                "BANDS", tr("Red, green and blue bands, as 4,3,2"), optional=True
-            ),
-            QgsProcessingParameterNumber(
-                "RESOLUTION", tr("Pixel size in metres"), DOUBLE, None, True, 0
-            ),
-            QgsProcessingParameterFile("MODEL", tr("Model folder"), folder, optional=True),
-            QgsProcessingParameterEnum("DEVICE", tr("Device"), ["auto", "cpu", "cuda"], False, 0),
-            QgsProcessingParameterBoolean(
-                "DISCARD_REVIEWS", tr("Replace it even if it holds reviews"), False
-            ),
-            advanced=True,
-        )
-        self.add(
-            QgsProcessingParameterFileDestination("OUTPUT", tr("Result"), "GeoPackage (*.gpkg)")
+            QgsProcessingParameterFileDestination("OUTPUT", tr("Result"), "GeoPackage (*.gpkg)"),
         )
         self.addOutput(QgsProcessingOutputVectorLayer("TILES", tr("Tiles")))
+        if self.verb == Verb.DESCRIBE:
+            self.addOutput(QgsProcessingOutputVectorLayer("BUILDINGS", tr("Buildings")))
+            return
+        titles = {
+            "CHANGES": tr("Footprints"),
+            "GROUND": tr("Changed ground"),
+            "SITES": tr("Sites"),
+            "ATTENTION": tr("Attention"),
+        }
+        for name, title in titles.items():
+            self.addOutput(QgsProcessingOutputVectorLayer(name, title))
+        self.addOutput(QgsProcessingOutputRasterLayer("HEATMAP", tr("Heatmap")))
+        self.addOutput(QgsProcessingOutputNumber("CHANGED_TILES", tr("Number of changed tiles")))
 
-    def _area(self, name: str, values: Values, context: Any) -> Area | None:
-        source = self.parameterAsSource(values, name, context)
-        if source is None and values.get(name):
-            raise UserError(self.invalidSourceError(values, name))
-        return (
-            None if source is None else Area.of_features(source.getFeatures(), source.sourceCrs())
-        )
-
-    def prepareAlgorithm(self, values: Values, context: Any, feedback: Any) -> bool:
-        """Runs on the main thread, where layers may be read."""
+    def prepareAlgorithm(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
         with processing_errors():
-            area, extent = (
-                self._area("AOI", values, context),
-                self.parameterAsExtent(values, "EXTENT", context),
-            )
-            if area is None and not extent.isEmpty():
-                area = Area.of_extent(extent, self.parameterAsExtentCrs(values, "EXTENT", context))
-            layers = {
-                name.lower(): self.parameterAsRasterLayer(values, name, context)
-                for name in self.images
-            }
-            options = self.options(values, context, *_SHARED, *self.own_options)
-            self.request = Request(layers, area, options, self._area("EXCLUDE", values, context))
-            self.output = Path(self.parameterAsFileOutput(values, "OUTPUT", context)).absolute()
-            self.loads = utils.iface is not None and self.parameterAsBool(values, "LOAD", context)
-            if loaded_layers(self.output) and (options.get("overwrite") or is_partial(self.output)):
-                release(self.output)
+            output = self.output_path(values, context)
+            self._run = RunController(self.verb, self.request(values, context), output)
+            self._loads = utils.iface is not None and self.parameterAsBool(values, "LOAD", context)
+            self._run.prepare()
         return True
 
-    def work(self, values: Values, context: Any, feedback: Any) -> Values:
-        with Engine() as engine:
-            done = self.request.send(
-                engine,
-                self.name(),
-                relay_to(feedback),
-                feedback.isCanceled,
-                output=str(self.output),
-            )
-        if not done.get("output"):
-            raise Stopped
-        layers = {
-            name.upper(): f"{self.output}|layername={name}"
-            for name in ("tiles", "changes", "attention")
-        }
-        outputs = {
-            "OUTPUT": str(self.output),
-            "HEATMAP": done["heatmap"],
-            "CHANGED_TILES": done["changed"],
-            **layers,
-        }
-        return {output.name(): outputs[output.name()] for output in self.outputDefinitions()}
+    def work(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        done = self._run.execute(relay_to(feedback), feedback.isCanceled)
+        path = str(self._run.output)
+        known = {"OUTPUT": path, "HEATMAP": done["heatmap"], "CHANGED_TILES": done["changed"]}
+        names = [output.name() for output in self.outputDefinitions()]
+        return {name: known.get(name, f"{path}|layername={name.lower()}") for name in names}
 
-    def postProcessAlgorithm(self, context: Any, feedback: Any) -> Values:
-        if self.loads:
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        if self._loads:
             with processing_errors():
-                load_result(self.output)
+                load_result(self._run.output)
         return {}
 
 
-class Caption(_Captioning):
-    images, own_options = ("BEFORE", "AFTER"), ("THRESHOLD", "SCENES")
+class Caption(_WritingResult):
+    verb = Verb.CAPTION
 
     def displayName(self) -> str:
         return tr("Caption changes")
@@ -136,31 +117,16 @@ class Caption(_Captioning):
     def shortHelpString(self) -> str:
         return tr(
             "Cuts two aerial images into tiles and says in a sentence what changed in each. The "
-            "result has tiles, building footprints, attention bands and a heatmap.\n"
-            "The model works best on colour imagery of 0.35 to 0.75 m. The dates may differ in "
-            "CRS, pixel size and bit depth. XYZ, WMS and WMTS layers need an area.\n"
+            "result has sites, tiles, building footprints, attention bands and a heatmap.\n"
+            "Each layer is read as QGIS shows it: with its CRS, its bands and its no-data values. "
+            "The dates may differ in CRS, pixel size and bit depth. A layer that the engine "
+            "cannot open, such as a web layer, is first copied to a file beside the result.\n"
             "A cancelled run carries on where it stopped when it is run again."
         )
 
-    def initAlgorithm(self, config: Any = None) -> None:
-        threshold = tr("Threshold: thorough, balanced, strict, or 0 to 1")
-        self.add(
-            QgsProcessingParameterRasterLayer("BEFORE", tr("Before")),
-            QgsProcessingParameterRasterLayer("AFTER", tr("After")),
-            QgsProcessingParameterString("THRESHOLD", threshold, "balanced"),
-            QgsProcessingParameterEnum(
-                "SCENES", tr("Tiles that get scene captions"), ["changed", "all", "none"], False, 0
-            ),
-        )
-        self.add_shared()
-        self.addOutput(QgsProcessingOutputVectorLayer("CHANGES", tr("Footprints")))
-        self.addOutput(QgsProcessingOutputVectorLayer("ATTENTION", tr("Attention")))
-        self.addOutput(QgsProcessingOutputRasterLayer("HEATMAP", tr("Heatmap")))
-        self.addOutput(QgsProcessingOutputNumber("CHANGED_TILES", tr("Number of changed tiles")))
 
-
-class Describe(_Captioning):
-    images = ("IMAGE",)
+class Describe(_WritingResult):
+    verb = Verb.DESCRIBE
 
     def displayName(self) -> str:
         return tr("Describe scenes")
@@ -171,6 +137,77 @@ class Describe(_Captioning):
             "that the model is unsure of ends in (uncertain)."
         )
 
-    def initAlgorithm(self, config: Any = None) -> None:
+    def add_images(self) -> None:
         self.add(QgsProcessingParameterRasterLayer("IMAGE", tr("Image")))
-        self.add_shared()
+
+    def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
+        return [self.parameterAsRasterLayer(values, "IMAGE", context)]
+
+
+class Series(_WritingResult):
+    verb = Verb.SERIES
+
+    def displayName(self) -> str:
+        return tr("Caption changes over several dates")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Compares each image with the next, on one grid, into one result. Each building says "
+            "when it was first seen, and whether the later dates confirm it."
+        )
+
+    def add_images(self) -> None:
+        rasters = QgsProcessing.SourceType.TypeRaster
+        self.add(
+            QgsProcessingParameterMultipleLayers("IMAGES", tr("Images, earliest first"), rasters)
+        )
+
+    def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
+        layers = self.parameterAsLayerList(values, "IMAGES", context)
+        if len(layers) < 2:
+            raise UserError(tr("Choose at least two images."))
+        return list(layers)
+
+    def request(self, values: Values, context: QgsProcessingContext) -> Request:
+        request = super().request(values, context)
+        if request.copied:  # the engine would call a date by its copy's name
+            request.options.setdefault("dates", [date_label(one.name) for one in request.images])
+        return request
+
+
+class Plan(_ReadingImagery):
+    verb = Verb.PLAN
+
+    def displayName(self) -> str:
+        return tr("Plan a run")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Gives the tiles, the area, the expected time and the warnings of a run. It writes and "
+            "downloads nothing, so there is no time for a web layer."
+        )
+
+    def initAlgorithm(self, config: object = None) -> None:
+        super().initAlgorithm(config)
+        self.addOutput(QgsProcessingOutputNumber("TILES", tr("Number of tiles")))
+        self.addOutput(QgsProcessingOutputNumber("AREA_KM2", tr("Area in km²")))
+        self.addOutput(QgsProcessingOutputNumber("SECONDS", tr("Expected seconds")))
+
+    def prepareAlgorithm(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        with processing_errors():
+            self._request = self.request(values, context)
+        return True
+
+    def work(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        relay = relay_to(feedback)
+        with Engine() as engine:
+            plan = self._request.send(engine, self.verb, relay, feedback.isCanceled, {})
+        if feedback.isCanceled():
+            raise Stopped
+        for message in plan["warnings"]:
+            relay(warning(message))
+        return {name.upper(): plan[name] for name in ("tiles", "area_km2", "seconds")}

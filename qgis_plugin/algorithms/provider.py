@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
 
 from ..core.common import icon
-from .captioning import Caption, Describe
+from .captioning import Caption, Describe, Plan, Series
+from .checking import Demo, Doctor, Models
+from .merging import Merge
 from .report import Report
-from .results import Dataset
 from .setup import Install
+from .training import Dataset, Evaluate, Export, Train
 
 
 class Provider(QgsProcessingProvider):
@@ -20,9 +21,24 @@ class Provider(QgsProcessingProvider):
     def name(self) -> str:
         return "ChangeCap"
 
-    def icon(self) -> Any:
+    def icon(self) -> QIcon:
         return icon()
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (Caption, Describe, Report, Dataset, Install):
+        for algorithm in (
+            Caption,
+            Describe,
+            Series,
+            Plan,
+            Merge,
+            Report,
+            Dataset,
+            Train,
+            Evaluate,
+            Export,
+            Install,
+            Doctor,
+            Models,
+            Demo,
+        ):
             self.addAlgorithm(algorithm())

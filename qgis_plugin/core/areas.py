@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Callable
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -26,6 +26,11 @@ from qgis.core import (
 from .common import UserError, tr
 
 
+def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
+    """As the engine reads it; "" for none. A CRS that the user defined has no code outside QGIS."""
+    return str(crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED))
+
+
 def transformed_extent(
     extent: QgsRectangle, source: QgsCoordinateReferenceSystem, target: QgsCoordinateReferenceSystem
 ) -> QgsRectangle:
@@ -38,48 +43,60 @@ def transformed_extent(
         ) from error
 
 
-@dataclass
+@dataclass(frozen=True)
 class Area:
-    """Polygons to examine, or to leave out."""
+    """Polygons to examine, or to leave out. A county's parcels are not read on the main thread."""
 
-    shapes: list[QgsGeometry]
+    shapes: Callable[[], Iterable[QgsGeometry]]
+    extent: QgsRectangle
     crs: QgsCoordinateReferenceSystem
 
     @classmethod
-    def of_features(cls, features: Iterable[QgsFeature], crs: QgsCoordinateReferenceSystem) -> Area:
-        shapes = [QgsGeometry(feature.geometry()) for feature in features if feature.hasGeometry()]
-        if not shapes:
-            raise UserError(tr("The area has no polygons. Select some, or choose another layer."))
-        for shape in shapes:
-            shape.convertToStraightSegment()  # GeoJSON has no arcs, and parcels often do
-        return cls(shapes, crs)
+    def of_extent(cls, extent: QgsRectangle, crs: QgsCoordinateReferenceSystem) -> Area:
+        own = QgsRectangle(extent)
+        return cls(lambda: [QgsGeometry.fromRect(own)], own, crs)
 
     @classmethod
-    def of_extent(cls, extent: QgsRectangle, crs: QgsCoordinateReferenceSystem) -> Area:
-        return cls([QgsGeometry.fromRect(extent)], crs)
+    def of_source(cls, source: QgsFeatureSource) -> Area:
+        return cls(lambda: _shapes(source.getFeatures()), source.sourceExtent(), source.sourceCrs())
+
+    @classmethod
+    def of_layer(cls, layer: QgsVectorLayer, selected_only: bool = False) -> Area:
+        features, request = QgsVectorLayerFeatureSource(layer), QgsFeatureRequest()
+        extent = layer.boundingBoxOfSelected() if selected_only else layer.extent()
+        if selected_only:
+            request.setFilterFids(layer.selectedFeatureIds())
+        if extent.isNull() or (selected_only and not layer.selectedFeatureCount()):
+            raise _no_polygons()
+        return cls(lambda: _shapes(features.getFeatures(request)), extent, layer.crs())
 
     def extent_in(self, crs: QgsCoordinateReferenceSystem) -> QgsRectangle:
-        extent = QgsGeometry.collectGeometry(self.shapes).boundingBox()
-        return transformed_extent(extent, self.crs, crs)
+        return transformed_extent(self.extent, self.crs, crs)
 
-    def digest(self) -> str:
-        digest = hashlib.sha256(self.crs.toWkt().encode())
-        for shape in self.shapes:
-            digest.update(bytes(shape.asWkb()))
-        return digest.hexdigest()[:8]
-
-    def write(self, path: Path, fallback_crs: QgsCoordinateReferenceSystem) -> str:
-        """As GeoJSON. QGIS draws a layer without a CRS in the imagery's, so that is assumed."""
+    def as_geojson(self, fallback_crs: QgsCoordinateReferenceSystem) -> str:
+        """Shapes without a CRS are taken to be in the imagery's."""
+        features = ",".join(
+            f'{{"type": "Feature", "properties": {{}}, "geometry": {shape.asJson()}}}'
+            for shape in self.shapes()
+        )
+        if not features:
+            raise _no_polygons()
         crs = self.crs if self.crs.isValid() else fallback_crs
-        collection: dict[str, object] = {"type": "FeatureCollection"}
-        if crs.isValid():
-            collection["crs"] = {"type": "name", "properties": {"name": crs.toWkt()}}
-        collection["features"] = [
-            {"type": "Feature", "properties": {}, "geometry": json.loads(shape.asJson())}
-            for shape in self.shapes
-        ]
-        path.write_text(json.dumps(collection), "utf-8")
-        return str(path)
+        named = json.dumps({"type": "name", "properties": {"name": crs_text(crs)}})
+        placed = f'"crs": {named}, ' if crs.isValid() else ""
+        return f'{{"type": "FeatureCollection", {placed}"features": [{features}]}}'
+
+
+def _shapes(features: Iterable[QgsFeature]) -> Iterator[QgsGeometry]:
+    for feature in features:
+        if feature.hasGeometry():
+            shape = feature.geometry()
+            shape.convertToStraightSegment()  # GeoJSON has no arcs, and parcels often do
+            yield shape
+
+
+def _no_polygons() -> UserError:
+    return UserError(tr("The area has no polygons. Select some, or choose another layer."))
 
 
 class VectorInput:

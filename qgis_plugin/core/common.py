@@ -19,9 +19,9 @@ SETTINGS_VERSION = 1
 class UserError(Exception):
     """For the message bar: it has a cause and a remedy. `code` names the kind."""
 
-    def __init__(self, message: str, code: str = "") -> None:
+    def __init__(self, message: str, code: str = "", facts: Event | None = None) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.facts = code, facts or {}
 
 
 class Stopped(Exception):

@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .common import ROOT, Stopped, UserError, home, log, setting, tr
-from .options import with_control_names
+from .common import ROOT, Stopped, UserError, log, setting, tr
+from .models import model_shelf
+from .options import control_titles
 from .processes import Child
 from .protocol import ErrorCode, Event, EventKind, IsCancelled, Listener, Stage, Verb, ignore
 
@@ -25,26 +26,10 @@ def engine_python() -> str:
     return chosen if os.environ.get("CHANGECAP_PYTHON") or os.path.exists(chosen) else ""
 
 
-def model_folders() -> list[Path]:
-    """Change models that the dock offers: the bundled one, then those put in the profile."""
-    found = []
-    for shelf in (ROOT / "resources" / "models", home() / "models"):
-        for manifest in sorted(shelf.glob("*/model.json")):
-            try:
-                if json.loads(manifest.read_text("utf-8-sig"))["kind"] == "change":
-                    found.append(manifest.parent)
-            except (OSError, ValueError, KeyError, TypeError):
-                log(f"{manifest} cannot be read")
-    return found
-
-
-def _in_qgis_words(event: Event) -> Event:
-    if "message" in event:
-        event["message"] = with_control_names(event["message"])
-    for key in ("warnings", "problems"):
-        if key in event:
-            event[key] = [with_control_names(message) for message in event[key]]
-    return event
+def _model_shelves() -> dict[str, str]:
+    """So that the engine knows the profile's models by name too."""
+    shelves = filter(None, (os.environ.get("CHANGECAP_MODELS"), str(model_shelf())))
+    return {"CHANGECAP_MODELS": os.pathsep.join(shelves)}
 
 
 class Engine:
@@ -78,7 +63,7 @@ class Engine:
                 )
             )
         try:
-            self.child = Child([python, "-c", _START, ROOT / "engine", "serve"])
+            self.child = Child([python, "-c", _START, ROOT / "engine", "serve"], _model_shelves())
         except OSError as error:
             message = tr(
                 "The engine's Python, {0}, cannot be started ({1}). Press Repair under Engine."
@@ -88,7 +73,7 @@ class Engine:
 
     def call(
         self,
-        verb: str,
+        verb: Verb,
         arguments: dict[str, Any],
         on_event: Listener = ignore,
         cancelled: IsCancelled = bool,
@@ -98,13 +83,15 @@ class Engine:
             if cancelled():
                 raise Stopped
             child = self._started()
-            child.write(json.dumps({"verb": verb, "arguments": arguments}))
+            child.write(
+                json.dumps({"verb": verb, "arguments": arguments, "controls": control_titles(verb)})
+            )
             ending = self._listen(child, on_event, cancelled)
             if ending["event"] == EventKind.DONE:
                 return ending
             if not ending["mendable"]:
                 log(self.close())
-            raise UserError(ending["message"], ending.get("code") or ending["kind"])
+            raise UserError(ending["message"], ending["code"], ending["facts"])
 
     def _listen(self, child: Child, on_event: Listener, cancelled: IsCancelled) -> Event:
         heard, asked, saving = time.monotonic(), 0.0, False
@@ -116,9 +103,9 @@ class Engine:
             if asked and now - asked > _GRACE_SECONDS and not saving:
                 break
             if line.startswith("{"):
-                heard, event = now, _in_qgis_words(json.loads(line))
+                heard, event = now, json.loads(line)
                 if event["event"] in (EventKind.DONE, EventKind.ERROR):
-                    return event
+                    return dict(event)
                 saving = saving or event.get("stage") == Stage.WRITING
                 on_event(event)
             elif not line and now - heard > _SILENCE_SECONDS:

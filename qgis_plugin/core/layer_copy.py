@@ -18,6 +18,7 @@ from .protocol import IsCancelled, Listener, Stage, progress
 
 RETRY_SECONDS = (2.0, 8.0)
 _MOST_REFUSALS = 12  # pieces in a row, after which a service is left in peace
+_WARNING_TAG = "CHANGECAP_WARNING"
 _GEOTIFF = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "BIGTIFF=IF_SAFER", "SPARSE_OK=YES"]
 
 
@@ -41,7 +42,9 @@ def _writing(reader: LayerReader, path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError) as error:  # GDAL raises the latter, where QGIS lets it raise
-        message = tr("{0} could not be copied to {1} ({2}). Free some space, or choose another folder.")
+        message = tr(
+            "{0} could not be copied to {1} ({2}). Free some space, or choose another folder."
+        )
         raise UserError(message.format(reader.name, path.parent, error)) from error
 
 
@@ -77,7 +80,9 @@ class LayerCopy:
                         self._fetch(wanted)
             finally:
                 self._save_list()
-        return self._verdict()
+            warning = self._warning()
+            self._tag(warning)
+        return warning
 
     def _begin(self, resuming: bool) -> list[Window]:
         if not self.path.exists():
@@ -136,6 +141,11 @@ class LayerCopy:
         if not piece.missing:
             del self._missing[window]
 
+    def _tag(self, warning: str) -> None:
+        """The engine passes this tag on to the result, and so to its reports."""
+        if (self._opened(gdal.GA_ReadOnly).GetMetadataItem(_WARNING_TAG) or "") != warning:
+            self._opened(gdal.GA_Update).SetMetadataItem(_WARNING_TAG, warning or None)
+
     def _opened(self, access: int) -> gdal.Dataset:
         raster = gdal.Open(str(self.path), access)
         if raster is None:
@@ -152,9 +162,11 @@ class LayerCopy:
     def _missing_share(self) -> float:
         return sum(self._missing.values()) / sum(w * h for _, _, w, h in self._windows)
 
-    def _verdict(self) -> str:
+    def _warning(self) -> str:
         share, name = self._missing_share(), self.reader.name
-        causes = sorted({cause for window in self._missing for cause in self._causes.get(window, ())})
+        causes = sorted(
+            {cause for window in self._missing for cause in self._causes.get(window, ())}
+        )
         cause = ", ".join(causes) or tr("the service has no imagery there")
         if share == 1:
             self.path.unlink()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from dataclasses import dataclass
 
@@ -21,7 +20,9 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from .areas import crs_text
 from .common import UserError, tr
+from .files import short_hash
 from .web_replies import Replies
 
 _SNAP_PIXELS = 256
@@ -131,7 +132,7 @@ class LayerReader:
                 "Choose a smaller area."
             )
             raise UserError(message.format(self.name, _MOST_WEB_TILES))
-        self.wkt = layer.crs().toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED)
+        self.wkt = crs_text(layer.crs())
         self._pipe = QgsRasterPipe()
         self._pipe.set(provider)
         if provider.enableProviderResampling(True):  # QGIS would otherwise just drop pixels
@@ -154,8 +155,8 @@ class LayerReader:
             self.no_data = provider.sourceNoDataValue(1) if has_no_data else None
         # QGIS works a web layer's style out anew in each session, and it alters no pixel there.
         looks = "" if self.is_web else style.toString()
-        identity = (layer.source(), self.grid, self.extent.toString(3), self.wkt, looks)
-        self.key = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
+        identity = (self.grid, self.extent.toString(), self.wkt, looks)
+        self.key = short_hash(repr(identity))
 
     def read(self, window: Window, feedback: QgsRasterBlockFeedback) -> Piece:
         _, _, width, height = window

@@ -1,23 +1,35 @@
-"""The engine's options, by the names that they have in QGIS."""
+"""The engine's own table of options, from which the form and Processing make their controls."""
 
 from __future__ import annotations
 
-import re
+from typing import TYPE_CHECKING
 
-_FLAG = re.compile(r"(?<![\w/\\.-])--([a-z][a-z-]*[a-z])")
-_control_titles: dict[str, str] = {}
+from .engine_modules import load
+from .protocol import Verb
+
+if TYPE_CHECKING:
+    from changecap import options as _table
+    from changecap.options import Option as Option
+else:
+    _table = load("options")
+    Option = _table.Option
+
+_control_titles: dict[Verb | None, dict[str, str]] = {}
 
 
-def name_controls(titles: dict[str, str]) -> None:
-    """Adds the titles of controls, by the keywords of their options."""
-    _control_titles.update(titles)
+def options_of(verb: str) -> dict[str, Option]:
+    return _table.options_of(verb)
 
 
-def with_control_names(message: str) -> str:
-    """The engine names an option by its flag, which a user of QGIS has never seen."""
+def name_controls(titles: dict[str, str], verb: Verb | None = None) -> None:
+    """Adds, by keyword, the titles of controls that are not called as the engine's table says."""
+    _control_titles.setdefault(verb, {}).update(titles)
 
-    def title(flag: re.Match[str]) -> str:
-        name = flag[1].replace("-", "_")
-        return f"“{_control_titles.get(name) or name.replace('_', ' ').capitalize()}”"
 
-    return _FLAG.sub(title, message)
+def control_titles(verb: Verb) -> dict[str, str]:
+    """Sent with each request, so that the engine's messages name controls instead of flags."""
+    return {**_control_titles.get(None, {}), **_control_titles.get(verb, {})}
+
+
+def in_control_words(text: str) -> str:
+    return _table.name_controls(text, "", {})

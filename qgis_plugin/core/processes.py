@@ -44,5 +44,5 @@ def clean_environment() -> dict[str, str]:
 class Child(Process):
     """A process in the clean environment."""
 
-    def __init__(self, command: Sequence[object]) -> None:
-        super().__init__(command, clean_environment())
+    def __init__(self, command: Sequence[object], variables: dict[str, str] | None = None) -> None:
+        super().__init__(command, {**clean_environment(), **(variables or {})})

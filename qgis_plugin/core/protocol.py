@@ -41,6 +41,7 @@ class EventKind(str, Enum):
     HEARTBEAT = "heartbeat"
     DONE = "done"
     ERROR = "error"
+    DATASET = "dataset"  # the plugin's own: a training has its data
 
 
 class Stage(str, Enum):
@@ -56,6 +57,7 @@ class ErrorCode(str, Enum):
 
     OUTPUT_EXISTS = "output_exists"
     REVIEWS_AT_RISK = "reviews_at_risk"
+    UNREADABLE = "unreadable"
     ENGINE_STOPPED = "engine_stopped"
 
 

@@ -1,22 +1,31 @@
-"""From QGIS layers and shapes to the files that the engine takes."""
+"""From QGIS layers and shapes to the arguments and files that the engine takes."""
 
 from __future__ import annotations
 
-import hashlib
-import os
+import re
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Callable
 
-from .areas import Area as Area
-from .areas import transformed_extent
-from .common import Event, UserError, tr
-from .engine import Engine
-from .files import file_of as file_of
-from .files import same_file as same_file
-from .web_layers import WebCopy
+from qgis.core import QgsRasterLayer
 
-_WEB_RESOLUTION_M = 0.5
+from .areas import Area
+from .areas import transformed_extent as moved  # noqa: F401
+from .common import UserError, tr
+from .engine import Engine
+from .files import file_of, same_file, short_hash  # noqa: F401
+from .images import Image
+from .layer_copy import LayerCopy, write_outline
+from .protocol import ErrorCode, Event, IsCancelled, Listener, Verb
+
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?=\d{4}(?!\d)|\D|$)")
+
+
+def date_label(layer_name: str) -> str:
+    """The year in a name such as ortho_2018 or 20180612, or else the name."""
+    year = _YEAR.search(layer_name)
+    return year[0] if year else layer_name
 
 
 def has_store(output: Path) -> bool:
@@ -24,16 +33,9 @@ def has_store(output: Path) -> bool:
     return Path(f"{output}.changecap-store").exists()
 
 
-moved = transformed_extent
-
-
-def _shown_bands(layer: Any) -> list[int] | None:
-    """Of a many-band image, the three that the user chose to look at."""
-    renderer = layer.renderer()
-    if layer.bandCount() > 4 and renderer and renderer.type() == "multibandcolor":
-        bands = [renderer.redBand(), renderer.greenBand(), renderer.blueBand()]
-        return bands if bands != [1, 2, 3] and min(bands) > 0 else None
-    return None
+def _keyword(role: str, setting: str) -> str:
+    """The option that gives one image's CRS, bands or no-data."""
+    return setting if role == "image" and setting != "crs" else f"{role}_{setting}"
 
 
 class Request:
@@ -41,75 +43,129 @@ class Request:
 
     def __init__(
         self,
-        layers: dict[str, Any],
+        layers: Sequence[QgsRasterLayer | None],
         area: Area | None,
-        options: dict[str, Any],
+        options: Mapping[str, Any],
         exclude: Area | None = None,
     ) -> None:
-        """`layers` has `before` and `after`, or `image`."""
-        if not all(layer is not None and layer.isValid() for layer in layers.values()):
+        """`layers` are the dates, earliest first. An option outranks what a layer says."""
+        valid = [layer for layer in layers if layer is not None and layer.isValid()]
+        if len(valid) < len(layers):
             raise UserError(tr("Choose a raster layer for each date."))
-        self._area, self._exclude, self._crs = area, exclude, list(layers.values())[-1].crs()
-        self.arguments = {name: value for name, value in options.items() if value not in (None, "")}
-        self.copies: dict[str, WebCopy] = {}
-        files = [layer for layer in layers.values() if layer.providerType() == "gdal"]
-        for role, layer in layers.items():
-            if layer in files:
-                source = layer.source().partition("|")[0]
-                self.arguments[role] = os.path.abspath(source) if os.path.exists(source) else source
-                if "bands" not in self.arguments and (bands := _shown_bands(layer)):
-                    self.arguments["bands" if role == "image" else f"{role}_bands"] = bands
-                if layer.crs().isValid():  # QGIS may know a CRS that the file lacks
-                    self.arguments.setdefault("crs", layer.crs().toWkt())
-                continue
-            extents = [moved(other.extent(), other.crs(), layer.crs()) for other in files]
-            extent = layer.extent()
-            for other in extents + ([area.extent_in(layer.crs())] if area else []):
-                extent = extent.intersect(other)
-            if extent.isEmpty():
-                raise UserError(
-                    tr("{0} does not cover the area. Choose another layer or area.").format(
-                        layer.name()
-                    )
+        self.options = {name: value for name, value in options.items() if value not in (None, "")}
+        self.images = [Image(layer, valid, area, options.get("resolution")) for layer in valid]
+        self._area, self._exclude = area, exclude
+        self._refuse_missing_crs()
+
+    def _refuse_missing_crs(self) -> None:
+        placed = [image for image in self.images if image.crs.isValid()]
+        for image, role in zip(self.images, self._roles(Verb.SERIES)):
+            given = "crs" in self.options or _keyword(role, "crs") in self.options
+            if placed and image not in placed and not given:
+                message = tr(
+                    "{0} has no CRS, so it cannot be laid over {1}. Right-click it in the Layers "
+                    "panel, and choose Layer CRS > Set Layer CRS."
                 )
-            self.copies[role] = WebCopy(
-                layer, extent, options.get("resolution") or _WEB_RESOLUTION_M
-            )
+                raise UserError(message.format(image.name, placed[0].name))
+
+    def _roles(self, verb: Verb) -> list[str]:
+        if len(self.images) == 1:
+            return ["image" if verb == Verb.DESCRIBE else "after"]
+        return ["before", *["between"] * (len(self.images) - 2), "after"]
+
+    @property
+    def copied(self) -> list[Image]:
+        """The images that are known to need a copy through QGIS."""
+        return [image for image in self.images if not image.path]
+
+    def _image_arguments(self, verb: Verb, paths: Sequence[str]) -> dict[str, Any]:
+        dates = []
+        for image, role, path in zip(self.images, self._roles(verb), paths):
+            settings = image.settings()
+            if "bands" in self.options and (image.path or not image.reader.as_drawn):
+                settings.pop("bands", None)
+            for name in ("crs", "bands", "nodata"):
+                if _keyword(role, name) in self.options:
+                    settings[name] = self.options[_keyword(role, name)]
+            dates.append((role, path, settings))
+        if verb == Verb.SERIES:
+            return {"images": [{"path": path, **settings} for _, path, settings in dates]}
+        arguments: dict[str, Any] = {}
+        for role, path, settings in dates:
+            if role != "between":
+                arguments[role] = path
+                arguments.update({_keyword(role, name): one for name, one in settings.items()})
+        return arguments
+
+    def _shape_arguments(self, scratch: Path, beside: Path) -> dict[str, str]:
+        arguments, crs = {}, self.images[-1].crs
+        try:
+            beside.parent.mkdir(parents=True, exist_ok=True)
+            if self._area:
+                arguments["aoi"] = str(area := scratch / "area.geojson")
+                area.write_text(self._area.as_geojson(crs), "utf-8")
+            if self._exclude:  # kept, because explaining and training read it again
+                shapes = self._exclude.as_geojson(crs)
+                mask = beside.with_name(f"{beside.stem}.mask-{short_hash(shapes)}.geojson")
+                arguments["exclude"] = str(mask)
+                if not mask.exists():
+                    mask.write_text(shapes, "utf-8")
+        except OSError as error:
+            message = tr("{0} cannot be written to. Choose another folder.")
+            raise UserError(message.format(beside.parent)) from error
+        return arguments
 
     def send(
         self,
         engine: Engine,
-        verb: str,
-        on_event: Callable[[Event], None],
-        cancelled: Callable[[], bool],
-        **more: Any,
+        verb: Verb,
+        on_event: Listener,
+        cancelled: IsCancelled,
+        arguments: Mapping[str, Any],
+        beside: Path | None = None,
+        before_copying: Callable[[], None] = lambda: None,
     ) -> Event:
-        """Copies of web layers stay beside the `output`, for its reviews and reports."""
-        arguments = {**self.arguments, **more}
+        """Copies of layers are kept `beside` that file, for its reviews and reports.
+
+        The `done` event's `missing` lists a warning for each copy that has holes.
+        """
         with tempfile.TemporaryDirectory() as scratch:
-            output = Path(arguments.get("output") or Path(scratch, "copy.gpkg"))
-            try:
-                output.parent.mkdir(parents=True, exist_ok=True)
-                if self._area:
-                    arguments["aoi"] = self._area.write(Path(scratch, "area.geojson"), self._crs)
-                if self._exclude:  # kept, because explaining and training read it again
-                    digest = hashlib.sha256(
-                        b"".join(bytes(s.asWkb()) for s in self._exclude.shapes)
-                    )
-                    mask = output.with_name(f"{output.stem}.mask-{digest.hexdigest()[:8]}.geojson")
-                    arguments["exclude"] = (
-                        str(mask) if mask.exists() else self._exclude.write(mask, self._crs)
-                    )
-            except OSError as error:
-                raise UserError(
-                    tr("{0} cannot be written to. Choose another folder.").format(output.parent)
-                ) from error
-            for role, copy in self.copies.items():
-                path = output.with_name(f"{output.stem}.{role}-{copy.key}.tif")
-                if verb == "plan":
-                    copy.write_outline(path := path.with_suffix(".vrt"))
-                    arguments["estimate"] = False
-                elif not (path.exists() and has_store(output)):
-                    copy.write(path, on_event, cancelled)
-                arguments[role] = str(path)
-            return engine.call(verb, arguments, on_event, cancelled)
+            beside = beside or Path(scratch, "copy.gpkg")
+            shapes = self._shape_arguments(Path(scratch), beside)
+            copies: dict[Image, str] = {}
+            missing = []
+            while True:
+                for image in self.copied:
+                    if image in copies:
+                        continue
+                    path = image.copy_beside(beside)
+                    if verb == Verb.PLAN:
+                        write_outline(image.reader, path := path.with_suffix(".vrt"))
+                    else:
+                        before_copying()
+                        copy = LayerCopy(image.reader, path, on_event, cancelled)
+                        if holes := copy.update(resuming=has_store(beside)):
+                            missing.append(holes)
+                    copies[image] = str(path)
+                paths = [image.path or copies[image] for image in self.images]
+                given = {
+                    **self.options,
+                    **self._image_arguments(verb, paths),
+                    **shapes,
+                    **arguments,
+                }
+                if verb == Verb.PLAN and copies:
+                    given["estimate"] = False  # an outline has no pixels to time
+                try:
+                    return {**engine.call(verb, given, on_event, cancelled), "missing": missing}
+                except UserError as error:
+                    if not self._switch_to_copy(error):
+                        raise
+
+    def _switch_to_copy(self, error: UserError) -> bool:
+        """Whether the error is about a file that QGIS can read in the engine's place."""
+        for image in self.images:
+            if error.code == ErrorCode.UNREADABLE and image.path == error.facts["path"]:
+                image.path = ""
+                return True
+        return False

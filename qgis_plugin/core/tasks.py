@@ -53,7 +53,8 @@ class TaskRunner(QObject):
     happened = pyqtSignal(object)
     succeeded = pyqtSignal(object)
     failed = pyqtSignal(object)
-    ended = pyqtSignal()  # before the two above, and also after a cancel
+    stopped = pyqtSignal()
+    ended = pyqtSignal()  # before any of the three above
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -103,7 +104,9 @@ class TaskRunner(QObject):
         self.ended.emit()
         if isinstance(task.outcome, UserError):
             self.failed.emit(task.outcome)
-        elif not isinstance(task.outcome, Stopped):
+        elif isinstance(task.outcome, Stopped):
+            self.stopped.emit()
+        else:
             self.succeeded.emit(task.outcome)
 
 

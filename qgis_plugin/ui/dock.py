@@ -1,4 +1,4 @@
-"""The ChangeCap panel: run, review, and the engine's set-up."""
+"""The ChangeCap panel: run, review, train, and the engine's set-up."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget
 from ..core import installer
 from ..core.common import tr
 from ..core.engine import Engine
-from ..core.tasks import Lane
+from ..core.tasks import TaskRunner
 from .engine_page import EnginePage
 from .review_page import ReviewPage
 from .run_page import RunPage
+from .train_page import TrainPage
 
-RUN, REVIEW, ENGINE = range(3)
+RUN, REVIEW, TRAIN, ENGINE = range(4)
 
 
 class Dock(QgsDockWidget):
@@ -26,11 +27,13 @@ class Dock(QgsDockWidget):
         self.engine = Engine()  # for plans, clicks and word maps; each run has its own
         self.run_page = RunPage(self.engine)
         self.review_page = ReviewPage(self.engine)
+        self.train_page = TrainPage(self.engine)
         self.engine_page = EnginePage(self.engine)
         self.tabs = QTabWidget()
         pages = {
             tr("Run"): self.run_page,
             tr("Review"): self.review_page,
+            tr("Train"): self.train_page,
             tr("Engine"): self.engine_page,
         }
         for title, page in pages.items():
@@ -43,20 +46,27 @@ class Dock(QgsDockWidget):
         self.setWidget(self.tabs)
         self.engine_page.changed.connect(self._follow_engine)
         self.run_page.finished.connect(self._review)
+        self.train_page.model_chosen.connect(self._use_model)
         self._follow_engine()
 
     def _follow_engine(self) -> None:
         ready = installer.is_ready()
         self.tabs.setTabEnabled(RUN, ready)
+        self.tabs.setTabEnabled(TRAIN, ready)
         self.tabs.setCurrentIndex(RUN if ready else ENGINE)
 
     def _review(self, path: Path) -> None:
         self.review_page.open(path)
         self.tabs.setCurrentIndex(REVIEW)
 
+    def _use_model(self, folder: Path) -> None:
+        self.run_page.form.choose_model(folder)
+        self.tabs.setCurrentIndex(RUN)
+
     def shut_down(self) -> None:
+        self.train_page.shut_down()
         self.run_page.shut_down()
         self.review_page.shut_down()
-        for lane in self.findChildren(Lane):
-            lane.shut_down()
+        for runner in self.findChildren(TaskRunner):
+            runner.shut_down()
         self.engine.close()

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from qgis.core import QgsRectangle
+from qgis.core import QgsPointXY, QgsRectangle
 from qgis.gui import QgsMapToolEmitPoint
 from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
-from ..core.common import Event, UserError, tr
+from ..core.areas import Area, crs_text
+from ..core.common import UserError, tr
 from ..core.engine import Engine
-from ..core.requests import Area
-from ..core.tasks import Lane
+from ..core.protocol import Event, Verb
+from ..core.tasks import TaskRunner
 from .overlays import ORANGE, Outline, crs_of
 from .run_form import RunForm
 from .widgets import button, label
@@ -22,7 +21,7 @@ class Probe(QWidget):
     def __init__(self, form: RunForm, engine: Engine) -> None:
         super().__init__()
         self.form, self.engine, self.canvas = form, engine, form.canvas
-        self.lane, self.outline = Lane(self), Outline(self.canvas, ORANGE, 3)
+        self.asking, self.outline = TaskRunner(self), Outline(self.canvas, ORANGE, 3)
         self.button = button(tr("Caption the tile under a click"), self._toggle, "mActionIdentify")
         self.button.setCheckable(True)
         self.tool = QgsMapToolEmitPoint(self.canvas)
@@ -34,36 +33,32 @@ class Probe(QWidget):
         layout.addWidget(self.answer)
         self.tool.canvasClicked.connect(self._ask)
         self.tool.deactivated.connect(self._clear)
-        self.lane.succeeded.connect(self._show)
-        self.lane.failed.connect(self._complain)
+        self.asking.succeeded.connect(self._show)
+        self.asking.failed.connect(self._complain)
 
     def _toggle(self) -> None:
         (self.canvas.setMapTool if self.button.isChecked() else self.canvas.unsetMapTool)(self.tool)
 
     def _clear(self) -> None:
-        self.lane.abandon()
+        self.asking.abandon()
         self.outline.clear()
         self.answer.clear()
 
-    def _ask(self, point: Any) -> None:
+    def _ask(self, point: QgsPointXY) -> None:
         self._clear()
-        crs, engine, x, y = (
-            self.canvas.mapSettings().destinationCrs(),
-            self.engine,
-            point.x(),
-            point.y(),
-        )
-        reach = 1e-7 if crs.isGeographic() else 0.01
+        crs, engine = self.canvas.mapSettings().destinationCrs(), self.engine
+        spot = QgsRectangle(point, point).buffered(1e-7 if crs.isGeographic() else 0.01)
         try:
-            request = self.form.request(
-                Area.of_extent(QgsRectangle(x - reach, y - reach, x + reach, y + reach), crs)
-            )
+            request = self.form.request(Verb.PLAN, Area.of_extent(spot, crs))
         except UserError as error:
-            return self._complain(error)
-        where = {"x": x, "y": y, "point_crs": crs.toWkt() or None}
+            self._complain(error)
+            return
+        where = {"x": point.x(), "y": point.y(), "point_crs": crs_text(crs) or None}
         self.answer.setText(tr("Looking…"))
-        return self.lane.start(
-            lambda tell, cancelled: request.send(engine, "caption_point", tell, cancelled, **where)
+        self.asking.start(
+            lambda on_event, cancelled: request.send(
+                engine, Verb.CAPTION_POINT, on_event, cancelled, where
+            )
         )
 
     def _complain(self, error: UserError) -> None:
@@ -71,12 +66,12 @@ class Probe(QWidget):
 
     def _show(self, tile: Event) -> None:
         self.outline.add_boxes([tile["bounds"]], crs_of(tile["crs"]))
-        text = tr(
-            "{caption} (score {change_score:.2f})\nBefore: {scene_before}\nAfter: {scene_after}"
-        )
-        self.answer.setText(
-            (tr("Skipped: {caption}") if tile["status"] == "skipped" else text).format(**tile)
-        )
+        lines = [tr("{caption} (score {change_score:.2f})")]
+        if tile["status"] == "skipped":
+            lines = [tr("Skipped: {caption}")]
+        elif tile["scene_after"]:
+            lines += [tr("Before: {scene_before}"), tr("After: {scene_after}")]
+        self.answer.setText("\n".join(["\n".join(lines).format(**tile), *tile["missing"]]))
 
     def shut_down(self) -> None:
         self.canvas.unsetMapTool(self.tool)

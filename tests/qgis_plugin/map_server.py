@@ -5,9 +5,11 @@ starts with a name of the caller's choice, which has its own faults and log, so 
 another's tiles in QGIS's cache:
 
     /NAME/fault?answer=503&east_of=X&times=N    tiles east of X fail, each N times (default: always)
+    /NAME/raster.tif                            the raster itself, for the login analyst:letmein
     /NAME/log                                   [seconds, path, answer] of each picture asked for
 """
 
+import base64
 import json
 import math
 import sys
@@ -15,6 +17,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import cv2
@@ -56,19 +59,22 @@ class MapService(ThreadingHTTPServer):
         with rasterio.open(raster) as source:
             self.pixels, self.transform, self.crs = source.read(), source.transform, source.crs
             self.bounds = transform_bounds(source.crs, "EPSG:3857", *source.bounds)
+        self.file = Path(raster).read_bytes()
+        self.drawing = threading.Lock()
         self.faults, self.logs, self.failed = {}, defaultdict(list), Counter()
 
     def picture(self, box, width, height):
         planes = np.zeros((3, height, width), np.uint8)
-        reproject(
-            self.pixels[:3],
-            planes,
-            src_transform=self.transform,
-            src_crs=self.crs,
-            dst_transform=from_bounds(*box, width, height),
-            dst_crs="EPSG:3857",
-            resampling=rasterio.enums.Resampling.cubic,
-        )
+        with self.drawing:  # rasterio's warning filters are not safe between threads
+            reproject(
+                self.pixels[:3],
+                planes,
+                src_transform=self.transform,
+                src_crs=self.crs,
+                dst_transform=from_bounds(*box, width, height),
+                dst_crs="EPSG:3857",
+                resampling=rasterio.enums.Resampling.cubic,
+            )
         return cv2.imencode(".png", planes.transpose(1, 2, 0)[..., ::-1])[1].tobytes()
 
 
@@ -76,15 +82,31 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def send(self, body, kind, status=200):
+    def send(self, body, kind, status=200, **headers):
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "max-age=86400")  # on error pages too, as real ones do
-        if status == 429:
-            self.send_header("Retry-After", "1")
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def send_file(self):
+        file, login = self.server.file, base64.b64encode(b"analyst:letmein").decode()
+        if self.headers["Authorization"] != f"Basic {login}":
+            self.send(b"", "text/plain", 401, WWW_Authenticate='Basic realm="imagery"')
+        elif wanted := self.headers["Range"]:
+            first, last = map(int, wanted.removeprefix("bytes=").split("-"))
+            part = file[first : last + 1]
+            place = f"bytes {first}-{first + len(part) - 1}/{len(file)}"
+            self.send(part, "image/tiff", 206, Content_Range=place)
+        else:
+            self.send(file, "image/tiff")
+
+    def do_HEAD(self):
+        self.do_GET()
 
     def do_GET(self):
         service, address = self.server, urlsplit(self.path)
@@ -95,6 +117,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(b"{}", "application/json")
         elif steps == ["log"]:
             self.send(json.dumps(service.logs[name]).encode(), "application/json")
+        elif steps == ["raster.tif"]:
+            self.send_file()
         elif query.get("request") == "GetMap":
             box = [float(edge) for edge in query["bbox"].split(",")]
             self.draw(name, box, int(query["width"]), int(query["height"]))
@@ -102,6 +126,8 @@ class Handler(BaseHTTPRequestHandler):
             west = int(steps[1]) * TILE_METRES - HALF_WORLD
             north = HALF_WORLD - int(steps[2].removesuffix(".png")) * TILE_METRES
             self.draw(name, (west, north - TILE_METRES, west + TILE_METRES, north), 256, 256)
+        elif steps not in (["wms"], ["WMTSCapabilities.xml"]):
+            self.send(b"", "text/plain", 404)
         else:
             capabilities = (WMS if steps == ["wms"] else WMTS).format(
                 *service.bounds,
@@ -121,6 +147,8 @@ class Handler(BaseHTTPRequestHandler):
         service.logs[name].append([time.monotonic(), self.path, answer])
         if answer == "picture":
             self.send(service.picture(box, width, height), "image/png")
+        elif answer == "429":
+            self.send(b"Slow down", "text/plain", 429, Retry_After="1")
         elif answer == "empty":
             self.send(b"", "image/png")
         else:

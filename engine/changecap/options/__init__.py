@@ -7,6 +7,7 @@ the standard library and, relatively, itself.
 import re
 from collections.abc import Mapping
 
+from .datasets import DatasetKeywords
 from .option import BadOption, Option, PathLike, checked, declared, flag_of
 from .reports import ReportKeywords
 from .runs import (
@@ -37,6 +38,7 @@ _KEYWORDS: dict[str, type] = {
     "series": SeriesKeywords,
     "merge": ReplacingKeywords,
     "report": ReportKeywords,
+    "dataset": DatasetKeywords,
 }
 
 

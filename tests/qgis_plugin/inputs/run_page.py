@@ -1,61 +1,10 @@
 """Inputs of the Run tab's scenarios."""
 
-import math
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
-import cv2
 import numpy as np
 import pytest
-import rasterio
-from rasterio.warp import reproject
 
-from changecap.imagery.projection import project
-from tests.helpers import CRS, NORTH, TRANSFORM, WEST, write_raster
-
-ZOOM, WORLD = 18, 2 * math.pi * 6378137
-
-
-def write_xyz(folder, image):
-    size = WORLD / 2**ZOOM
-    x, y = project(WEST, NORTH, CRS, "EPSG:3857")
-    for column in int((x + WORLD / 2) / size) + np.arange(-1, 6):
-        (folder / str(ZOOM) / str(column)).mkdir(parents=True)
-        for row in int((WORLD / 2 - y) / size) + np.arange(-1, 5):
-            place = rasterio.Affine(
-                size / 256, 0, column * size - WORLD / 2, 0, -size / 256, WORLD / 2 - row * size
-            )
-            tile = np.zeros((3, 256, 256), np.uint8)
-            reproject(
-                image.transpose(2, 0, 1),
-                tile,
-                src_transform=TRANSFORM,
-                src_crs=CRS,
-                dst_transform=place,
-                dst_crs="EPSG:3857",
-                resampling=2,
-            )
-            cv2.imwrite(
-                str(folder / str(ZOOM) / str(column) / f"{row}.png"),
-                tile.transpose(1, 2, 0)[..., ::-1],
-            )
-
-
-@pytest.fixture(scope="session")
-def xyz(tmp_path_factory, images):
-    """The address of a local tile server for the before date."""
-    folder = tmp_path_factory.mktemp("xyz")
-    write_xyz(folder, images[0])
-
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+from tests.helpers import write_raster
+from tests.stand_in import write_stand_in
 
 
 @pytest.fixture(scope="session")
@@ -66,3 +15,20 @@ def long_pair(tmp_path_factory, images):
         write_raster(folder / f"{name}.tif", np.tile(image[:256], (1, 16, 1)), tiled=True)
         for name, image in zip(("before", "after"), images)
     ]
+
+
+@pytest.fixture(scope="session")
+def flights(tmp_path_factory, images):
+    """Three years of two tiles. A shed appears on the left in 2018, and on the right in 2020."""
+    folder, image = tmp_path_factory.mktemp("flights"), images[0][:256, :512] // 2
+    paths = [write_raster(folder / "ortho_2016.tif", image)]
+    for year, column in ((2018, 100), (2020, 350)):
+        image[100:140, column : column + 40] = 240
+        paths.append(write_raster(folder / f"ortho_{year}.tif", image))
+    return paths
+
+
+@pytest.fixture
+def own_model(tmp_path):
+    terms = {"name": "county", "terms": "The county's own.", "research_only": False}
+    return write_stand_in(tmp_path / "county", **terms)

@@ -14,7 +14,7 @@ from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QMessageBox
 
 PLUGIN = "changecap_qgis"
-RUN, REVIEW, ENGINE = range(3)
+RUN, REVIEW, TRAIN, ENGINE = range(4)
 WEST, NORTH = 620_000, 3_360_000  # the corner of the synthetic pair, in EPSG:32614
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
@@ -147,16 +147,21 @@ class Analyst:
         """The result that the review page shows, or None."""
         return self.dock.review_page.path
 
-    def fresh_project(self, before, after, output):
-        """Returns the run page, with two rasters or layers chosen."""
+    def fresh_project(self, before, after, output, model=None):
+        """Returns the run page, with two rasters or layers chosen, and no scene captions."""
         QgsProject.instance().clear()
-        page = self.open_tab(RUN)
-        for layer, picker in ((before, page.form.before), (after, page.form.after)):
+        page, layers = self.open_tab(RUN), []
+        for layer in (before, after):
             if isinstance(layer, Path):
                 layer = QgsRasterLayer(str(layer), layer.name)
-            picker.setLayer(QgsProject.instance().addMapLayer(layer))
-        page.form.area.setCurrentIndex(0)
-        page.form.output.setFilePath(str(self.folder / output))
+            layers.append(QgsProject.instance().addMapLayer(layer))
+        page.form.dates.choose(layers)
+        page.form.area.choose("overlap")
+        page.form.output.setFilePath(str(self.folder / output) if output else "")
+        scenes = page.form.controls["scenes"].widget
+        scenes.setCurrentIndex(scenes.findData("none"))
+        if model:
+            page.form.controls["model"].widget.choose(model)
         self.canvas.setDestinationCrs(layer.crs())
         self.canvas.setExtent(layer.extent())
         return page

@@ -1,0 +1,117 @@
+"""A run from its request to its result. The dock and Processing both go through it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import layers
+from .common import Stopped, UserError, tr
+from .engine import Engine
+from .engine_modules import load
+from .files import same_file
+from .options import options_of
+from .protocol import ErrorCode, Event, IsCancelled, Listener, Verb
+from .requests import Request
+
+if TYPE_CHECKING:
+    from changecap.results import database
+else:
+    database = load("results.database")
+
+
+def count_reviews(result: Path) -> int:
+    """0 too for a file that is no result."""
+    try:
+        return database.count_reviews(result)
+    except database.FileError:
+        return 0
+
+
+class RunController:
+    """`execute` blocks, and may run on any thread. All else belongs on the main one."""
+
+    def __init__(self, verb: Verb, request: Request, output: Path) -> None:
+        self.verb, self.request, self.output = verb, request, output
+        self.permissions: dict[str, Any] = {}
+        self._released = False
+        self._partial = layers.is_partial(output)
+
+    def _given(self, name: str) -> Any:
+        return self.permissions.get(name) or self.request.options.get(name)
+
+    def allow_replacing(self, discard_reviews: bool = False) -> None:
+        self.permissions["overwrite"] = True
+        if discard_reviews:
+            self.permissions["discard_reviews"] = True
+
+    def carry_reviews_from(self, result: Path) -> None:
+        self.permissions["reviews_from"] = str(result)
+
+    def earlier_reviews(self, candidates: Iterable[Path]) -> Path | None:
+        """The latest other result of this imagery that holds reviews, unless one is named."""
+        if self._given("reviews_from") or self.output.exists():
+            return None
+        for path in sorted(filter(Path.exists, candidates), key=lambda one: -one.stat().st_mtime):
+            try:
+                sources = layers.read_run(path)["sources"]
+            except UserError:
+                continue
+            is_same_imagery = len(sources) <= len(self.request.images) and all(
+                image.was_read_from(source["path"])
+                or image.was_read_from(str(path.parent / source["relative_path"]))
+                for image, source in zip(self.request.images, sources)
+            )
+            if is_same_imagery and count_reviews(path):
+                return path
+        return None
+
+    def _may_resume(self) -> bool:
+        """Only the engine knows for sure, but a run that needs a new copy is another run."""
+        copies = (image.copy_beside(self.output) for image in self.request.copied)
+        return self._partial and all(copy.exists() for copy in copies)
+
+    def check_output(self) -> None:
+        """Raises what the engine would, before anything is downloaded for it."""
+        if not self.output.is_file() or not self.output.stat().st_size or self._may_resume():
+            return
+        if not self._given("overwrite"):
+            message = tr("{0} exists. Choose another name, or tick “{1}”.")
+            label = options_of(self.verb)["overwrite"].label
+            raise UserError(message.format(self.output, label), ErrorCode.OUTPUT_EXISTS)
+        kept = self._given("reviews_from") and same_file(self._given("reviews_from"), self.output)
+        if not kept and not self._given("discard_reviews") and count_reviews(self.output):
+            message = tr(
+                "{0} holds reviews, which replacing it would lose. Name it under “{1}”, or "
+                "choose another name."
+            )
+            label = options_of(self.verb)["reviews_from"].label
+            raise UserError(message.format(self.output, label), ErrorCode.REVIEWS_AT_RISK)
+
+    def prepare(self) -> None:
+        """Takes the old result out of the project, since an open file cannot be replaced."""
+        self.check_output()
+        if self.output.exists():
+            self._released = self._released or bool(layers.loaded_layers(self.output))
+            layers.release(self.output)
+
+    def restore(self) -> None:
+        """Puts the old result back, after a run that did not replace it."""
+        if self._released and self.output.exists():
+            layers.load_result(self.output)
+        self._released = False
+
+    def execute(self, on_event: Listener, cancelled: IsCancelled) -> Event:
+        """Returns the `done` event. A cancel raises `Stopped`, unless a part was saved."""
+        if self.request.copied and self._may_resume() and not self._given("reviews_from"):
+            self.allow_replacing()  # a mended copy is new imagery to the engine
+            self.carry_reviews_from(self.output)
+        arguments = {"output": str(self.output), **self.permissions}
+        with Engine() as engine:
+            done = self.request.send(
+                engine, self.verb, on_event, cancelled, arguments, self.output, self.check_output
+            )
+        if not done.get("output"):
+            raise Stopped
+        return done

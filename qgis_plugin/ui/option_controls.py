@@ -1,0 +1,185 @@
+"""A control for each of the engine's options, made from the engine's own table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Callable
+
+from qgis.core import QgsMapLayerProxyModel, QgsProject
+from qgis.gui import (
+    QgsCollapsibleGroupBoxBasic,
+    QgsDoubleSpinBox,
+    QgsFileWidget,
+    QgsMapLayerComboBox,
+)
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QSizePolicy,
+    QWidget,
+)
+
+from ..core.common import save_setting, setting, tr
+from ..core.models import model_folders
+from ..core.options import Option, in_control_words, options_of
+from ..core.protocol import Verb
+from .widgets import button, choice, file_picker, row, text_field
+
+POLYGONS = QgsMapLayerProxyModel.Filter.PolygonLayer
+RASTERS = QgsMapLayerProxyModel.Filter.RasterLayer
+
+
+class LayerPicker(QgsMapLayerComboBox):
+    """Offers the project's layers of one kind, but never a result's heatmap."""
+
+    def __init__(self, kind: QgsMapLayerProxyModel.Filter, optional: bool = False) -> None:
+        super().__init__()
+        self.setFilters(kind)
+        self.setAllowEmptyLayer(optional)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        QgsProject.instance().layersAdded.connect(self._leave_heatmaps_out)
+        self._leave_heatmaps_out()
+        if optional:
+            self.setLayer(None)
+
+    def _leave_heatmaps_out(self) -> None:
+        layers = QgsProject.instance().mapLayers().values()
+        self.setExceptedLayerList([one for one in layers if one.source().endswith(".heatmap.tif")])
+
+
+def _choice_title(value: str) -> str:
+    titles = {
+        "auto": tr("Automatic"),
+        "cpu": tr("CPU"),
+        "gpu": tr("Any GPU"),
+        "cuda": tr("NVIDIA GPU"),
+        "webgpu": tr("GPU through WebGPU"),
+        "changed": tr("Changed tiles"),
+        "all": tr("All tiles"),
+        "thorough": tr("Thorough: fewer misses"),
+        "strict": tr("Strict: fewer false alarms"),
+    }
+    return titles.get(value, value.capitalize())
+
+
+class ModelPicker(QWidget):
+    """Its value is a model's folder. With a title for `default`, "" comes first."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, kind: str, default: str = "") -> None:
+        super().__init__()
+        self._kind = kind
+        self.box = choice({"": default} if default else {})
+        self.refresh()
+        browse = button("", self._browse, "mActionFileOpen", tr("Choose a model folder"))
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addRow(row(self.box, browse, stretch=0))
+        self.box.currentIndexChanged.connect(self.changed)
+
+    def refresh(self) -> None:
+        browsed = [Path(setting("model"))] if self._kind == "change" and setting("model") else []
+        for folder in (*model_folders(self._kind), *filter(Path.is_dir, browsed)):
+            self._add(folder)
+
+    def _add(self, folder: Path) -> int:
+        if self.box.findData(str(folder)) < 0:
+            self.box.addItem(folder.name, str(folder))
+        return int(self.box.findData(str(folder)))
+
+    def choose(self, folder: Path) -> None:
+        self.box.setCurrentIndex(self._add(folder))
+
+    def _browse(self) -> None:
+        title = tr("Choose a model folder")
+        if folder := QFileDialog.getExistingDirectory(self, title, setting("model")):
+            if self._kind == "change":
+                save_setting("model", folder)
+            self.choose(Path(folder))
+
+    def value(self) -> str:
+        return str(self.box.currentData() or "")
+
+
+class OptionControl:
+    """`value()` is None or "" for the engine's default, and a layer for shapes or a raster."""
+
+    def __init__(self, name: str, option: Option) -> None:
+        self.option = option
+        self.widget: Any
+        if option.choices:
+            self.widget = choice({value: _choice_title(value) for value in option.choices})
+            self.widget.setCurrentIndex(option.choices.index(str(option.default)))
+            self.changed, self.value = self.widget.currentIndexChanged, self.widget.currentData
+        elif option.kind == "flag":
+            self.widget = QCheckBox(option.label)
+            self.widget.setChecked(bool(option.default))
+            self.changed, self.value = self.widget.toggled, self.widget.isChecked
+        elif option.kind in ("number", "integer"):
+            self.widget = self._spin_box()
+            self.changed, self.value = self.widget.valueChanged, self._number
+        elif option.kind in ("shapes", "raster"):
+            self.widget = LayerPicker(POLYGONS if option.kind == "shapes" else RASTERS, True)
+            self.changed, self.value = self.widget.layerChanged, self.widget.currentLayer
+        elif option.kind == "model":
+            is_scene = name == "scene_model"
+            self.widget = ModelPicker(*(("scene", tr("Automatic")) if is_scene else ("change",)))
+            self.changed, self.value = self.widget.changed, self.widget.value
+        elif option.kind == "file":
+            self.widget = file_picker(QgsFileWidget.StorageMode.GetFile, tr("None"))
+            self.changed, self.value = self.widget.fileChanged, self.widget.filePath
+        else:
+            self.widget = text_field(
+                tr("Automatic, or {0}").format(option.metavar) if option.metavar else ""
+            )
+            self.changed, self.value = self.widget.textChanged, lambda: self.widget.text().strip()
+        self.widget.setToolTip(in_control_words(option.help))
+        self.widget.setAccessibleName(option.label)
+        self.widget.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def _spin_box(self) -> QgsDoubleSpinBox:
+        option, box = self.option, QgsDoubleSpinBox()
+        box.setDecimals(0 if option.kind == "integer" else 2)
+        box.setRange(option.minimum or 0, option.maximum or 1e9)
+        if option.default is None:
+            box.setClearValue(box.minimum(), tr("Automatic"))
+            box.setSingleStep(1 if option.kind == "integer" else 0.1)
+        else:
+            box.setClearValue(option.default)
+        box.clear()
+        return box
+
+    def _number(self) -> float | None:
+        value = self.widget.value()
+        return None if value == self.widget.clearValue() else float(value)
+
+    def show_as(self, widget: QWidget, value: Callable[[], object]) -> None:
+        """For an option that has a better control than its kind gives."""
+        widget.setToolTip(self.widget.toolTip())
+        self.widget, self.value = widget, value
+
+    def add_to(self, form: QFormLayout) -> None:
+        if self.option.kind == "flag":
+            form.addRow(self.widget)
+        else:
+            form.addRow(self.option.label, self.widget)
+
+
+def controls_of(verb: Verb, *skipped: str) -> dict[str, OptionControl]:
+    options = options_of(verb).items()
+    return {name: OptionControl(name, option) for name, option in options if name not in skipped}
+
+
+def folded_controls(title: str, controls: list[OptionControl]) -> QgsCollapsibleGroupBoxBasic:
+    """Each label stands above its control, since the panel is narrow."""
+    group = QgsCollapsibleGroupBoxBasic(title)
+    form = QFormLayout(group)
+    form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
+    for control in controls:
+        control.add_to(form)
+    group.setCollapsed(True)
+    return group

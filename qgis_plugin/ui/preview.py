@@ -1,0 +1,118 @@
+"""What a run would do, before it starts: its grid on the map, its size, warnings and terms."""
+
+from __future__ import annotations
+
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtGui import QHideEvent, QShowEvent
+from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+
+from ..core import installer
+from ..core.common import UserError, tr
+from ..core.engine import Engine
+from ..core.models import terms_of
+from ..core.protocol import Event, EventKind, IsCancelled, Listener, Verb
+from ..core.requests import Request
+from ..core.tasks import TaskRunner
+from .durations import duration
+from .overlays import BLUE, Outline, crs_of
+from .run_form import RunForm
+from .widgets import label
+
+_SETTLE_MS = 400
+
+
+def _notes(request: Request) -> list[str]:
+    """What the run takes from the layers, where that could be a surprise."""
+    notes = [tr("{0} is copied through QGIS first.").format(one.name) for one in request.copied]
+    for image in request.images:
+        if image.shown_bands and "bands" not in request.options:
+            bands = ", ".join(map(str, image.shown_bands))
+            notes.append(
+                tr("{0} is read as it is shown, with bands {1}.").format(image.name, bands)
+            )
+    return notes
+
+
+class Preview(QWidget):
+    def __init__(self, form: RunForm, engine: Engine) -> None:
+        super().__init__()
+        self.form, self.engine, self.planning = form, engine, TaskRunner(self)
+        self.grid, self.text, self.terms = Outline(form.canvas, BLUE), label(), label()
+        self.crs = crs_of(None)
+        self._request: Request | None = None
+        self._is_running = False
+        self.terms.setEnabled(False)  # greyed, as small print
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.text)
+        layout.addWidget(self.terms)
+        self._settling = QTimer(self)
+        self._settling.setSingleShot(True)
+        self._settling.timeout.connect(self._plan)
+        form.changed.connect(self._plan_soon)
+        self.planning.happened.connect(self.follow)
+        self.planning.failed.connect(self._show_objection)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._plan_soon()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.planning.abandon()
+        if not self._is_running:
+            self.grid.clear()
+
+    def set_running(self, request: Request | None) -> None:
+        """While a run is under way, the plan is that run's own."""
+        self._is_running = request is not None
+        if request is not None:
+            self._request = request
+            self.planning.abandon()
+        elif not self.isVisible():
+            self.grid.clear()
+
+    def _plan_soon(self) -> None:
+        self._settling.start(_SETTLE_MS)
+
+    def _plan(self) -> None:
+        if self._is_running or not self.isVisible() or not installer.is_ready():
+            return
+        self.planning.abandon()
+        self.grid.clear()
+        try:
+            request = self._request = self.form.request(Verb.PLAN)
+        except UserError as error:
+            self._show_objection(error)
+            return
+        self.text.setText(tr("Planning…"))
+        engine = self.engine
+
+        def plan(on_event: Listener, cancelled: IsCancelled) -> None:
+            request.send(engine, Verb.PLAN, on_event, cancelled, {"estimate": False})
+            if not request.copied:  # the grid has not had to wait for the timing
+                request.send(engine, Verb.PLAN, on_event, cancelled, {"estimate": True})
+
+        self.planning.start(plan)
+
+    def _show_objection(self, error: UserError) -> None:
+        self.text.setText(str(error))
+        self.terms.clear()
+
+    def follow(self, plan: Event) -> None:
+        if plan["event"] != EventKind.PLAN or self._request is None:
+            return
+        self.crs = crs_of(plan["grid"]["crs"])
+        self.grid.clear()
+        self.grid.add_boxes(plan["boxes"], self.crs)
+        size = tr("{tiles:,} tiles, {area_km2:,.2f} km² at {pixel_m:.2g} m").format(**plan)
+        if plan["seconds"]:
+            words = tr(", about {0} a pair") if self.form.dates.is_series else tr(", about {0}")
+            size += words.format(duration(plan["seconds"]))
+        warnings = [f"⚠ {text}" for text in plan["warnings"]]
+        self.text.setText("\n".join([size, plan["device"], *_notes(self._request), *warnings]))
+        reading = tr("{name}: bands {bands}, {bands_reason}; stretch {stretch_reason}")
+        self.text.setToolTip("\n".join(reading.format(**source) for source in plan["sources"]))
+        self.terms.setText(terms_of(plan["models"]))
+
+    def shut_down(self) -> None:
+        self._settling.stop()
+        self.grid.remove()
