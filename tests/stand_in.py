@@ -18,7 +18,7 @@ _GRAPHS = {
     "detector": """
         (uint8[N,256,256,3] before, uint8[N,256,256,3] after)
         => (float[N] score, float[N,64,64] change, float[N,32,32] direction,
-            float[N,256] look, int64[N] appeared)
+            float[N,256] features, int64[N] features_appeared)
         <float least = {25}, float sharp = {0.25}, float zero = {0}, float three = {3},
          float little = {0.1}, int64[1] band = {1}, int64[3] rest = {1, 2, 3},
          int64[1] blue = {2}> {
@@ -48,18 +48,18 @@ _GRAPHS = {
             direction = Squeeze (around, band)
             total = ReduceSum <keepdims = 0> (signed, rest)
             brighter = Greater (total, zero)
-            appeared = Cast <to = 7> (brighter)
+            features_appeared = Cast <to = 7> (brighter)
             coarse = AveragePool <kernel_shape = [4, 4], strides = [4, 4]> (largest)
             flat = Flatten (coarse)
-            look = Add (flat, little)
+            features = Add (flat, little)
         }""",
     "after_map": """
-        (float[N,256] look) => (float[N,256] after_map) { after_map = Identity (look) }""",
+        (float[N,256] features) => (float[N,256] after_map) { after_map = Identity (features) }""",
     "encoder": """
-        (float[N,256] look, int64[N] appeared, int64[R] rows)
+        (float[N,256] features, int64[N] features_appeared, int64[R] rows)
         => (float[R,256] memory, int64[R] sentence, float[R,256] cache) {
-            memory = Gather (look, rows)
-            sentence = Gather (appeared, rows)
+            memory = Gather (features, rows)
+            sentence = Gather (features_appeared, rows)
             cache = Identity (memory)
         }""",
     "decoder": """
