@@ -122,7 +122,7 @@ def test_merge_joins_two_copies_and_a_rerun_keeps_their_reviews(pair, stand_in, 
     edit(other, "UPDATE tiles SET review = 'rejected' WHERE tile_id IN (4, 7)")
     assert "1 in conflict" in invoke("merge", result, other, "-o", out).output
     again = out.with_name("again.gpkg")
-    flags = ("--model", stand_in, "--scenes", "none", "--threshold", "0.6", "--reviews-from", out)
+    flags = ("--model", stand_in, "--scenes", "none", "--reviews-from", out)
     assert "Kept 3 review(s)" in invoke("caption", *pair, "-o", again, *flags).output
     decided = {tile["tile_id"]: tile["review"] for tile in rows(again) if tile["review"]}
     assert decided == {3: "accepted", 4: "check", 7: "rejected"}

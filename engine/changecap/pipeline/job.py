@@ -76,7 +76,11 @@ class Worker(ABC):
     def __call__(self, block: Block, wanted: Sequence[int]) -> list[TileResult]:
         tiles = self.reader.read_block(block, self._shifts, wanted)
         skipped = [TileResult(t.tile_id, SKIPPED, t.skip_reason) for t in tiles if t.skip_reason]
-        results = self.examine([tile for tile in tiles if not tile.skip_reason])
+        tiles = [tile for tile in tiles if not tile.skip_reason]
+        results = [
+            replace(result, cloud_m2=self._m2(tile, tile.cloud_pixels))
+            for tile, result in zip(tiles, self.examine(tiles), strict=True)
+        ]
         return sorted(skipped + results, key=lambda result: result.tile_id)
 
     @abstractmethod
@@ -85,7 +89,10 @@ class Worker(ABC):
 
     def valid_m2(self, tile: Tile) -> float:
         pixels = TILE**2 if tile.valid is None else int(np.count_nonzero(tile.valid))
-        return round(pixels * self.grid.pixel_area(tile.tile_id), 2)
+        return self._m2(tile, pixels)
+
+    def _m2(self, tile: Tile, pixels: int) -> float:
+        return round(pixels * self.grid.pixel_area(tile.tile_id), 2) if pixels else 0.0
 
     def corner(self, tile: Tile) -> tuple[int, int]:
         """The tile's top left, in the grid's pixels."""

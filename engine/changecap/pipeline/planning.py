@@ -10,12 +10,14 @@ from itertools import pairwise
 import numpy as np
 
 from changecap.arrays import Integers
+from changecap.errors import ModelError
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.inputs import Imagery, open_imagery
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.selection import select_tiles
 from changecap.imagery.source import Source, SourceOptions
 from changecap.imagery.tiles import Block
+from changecap.inference.detection import has_outlines
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.installation import VERSION
 from changecap.options import PathLike
@@ -63,15 +65,20 @@ class PlannedJob:
             yield Block.around(wanted[0], grid, down, across), wanted
 
 
+def _adds_terms(extra: ModelFolder, model: ModelFolder) -> bool:
+    """A model that nobody asked for never puts research-only terms on a result."""
+    return extra.manifest.research_only and not model.manifest.research_only
+
+
 def _scenes(options: Options, model: ModelFolder) -> tuple[str, ModelFolder | None]:
-    """Scene captions that nobody asked for never put research-only terms on a result."""
     if options.scenes == "none":
         return "none", None
     scene_model = find_model(options.scene_model, "scene")
     if options.scenes != "auto":
         return options.scenes, scene_model
-    adds_terms = scene_model.manifest.research_only and not model.manifest.research_only
-    return ("none", None) if adds_terms and not options.scene_model else ("changed", scene_model)
+    if _adds_terms(scene_model, model) and not options.scene_model:
+        return "none", None
+    return "changed", scene_model
 
 
 def _open(
@@ -127,10 +134,27 @@ def plan_pairs(dates: Sequence[SourceOptions], options: Options) -> list[Planned
     return planned
 
 
+def _describing_models(options: Options) -> tuple[ModelFolder, ModelFolder | None]:
+    """The scene model, and the change model that outlines buildings. `model` may name either."""
+    named = find_model(options.model, None) if options.model else None
+    if named and named.manifest.kind == "change":
+        if not has_outlines(named.manifest):
+            raise ModelError(
+                f"{named.path} is a change model that cannot outline one date's buildings. Name a "
+                "scene model here, or a newer change model."
+            )
+        return find_model(options.scene_model, "scene"), named
+    scene_model = find_model(options.scene_model or options.model, "scene")
+    bundled = find_model(None, "change")
+    serves = has_outlines(bundled.manifest) and not _adds_terms(bundled, scene_model)
+    return scene_model, bundled if serves else None
+
+
 def plan_description(date: SourceOptions, options: Options) -> PlannedJob:
-    model = find_model(options.scene_model or options.model, "scene")
-    imagery = _open([date], options, model)
-    return _with_tiles(DescribeJob(*_job_fields(imagery, options, model)), imagery, options)
+    model, building_model = _describing_models(options)
+    imagery = _open([date], options, building_model or model)
+    job = DescribeJob(*_job_fields(imagery, options, model), building_model)
+    return _with_tiles(job, imagery, options)
 
 
 def lay_out(images: Sequence[PathLike], options: Options) -> PlannedJob:

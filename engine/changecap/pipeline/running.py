@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sqlite3
 import threading
 import time
@@ -35,7 +34,7 @@ from changecap.pipeline.store import Store
 from changecap.pipeline.tallying import count_tiles, hidden_ground
 from changecap.results.footprints import Footprint, whole_footprints, whole_patches
 from changecap.results.heatmap import write_heatmap
-from changecap.results.reading import Result
+from changecap.results.reading import Result, relative_path
 from changecap.results.records import TileResult
 from changecap.results.schema import CHANGED, SKIPPED, UNCHANGED, heatmap_path
 
@@ -46,13 +45,6 @@ __all__ = ["Listener", "Plan", "Run", "Summary"]
 
 Shapes = dict[str, Iterable[Footprint]]  # by layer
 _FIRST_TILES = 4
-
-
-def _relative(path: str, output: Path) -> str:
-    try:
-        return Path(os.path.relpath(path, output.parent)).as_posix()
-    except ValueError:  # on another drive
-        return path
 
 
 def _with_short_start(blocks: Iterator[BlockTiles]) -> Iterator[BlockTiles]:
@@ -81,7 +73,7 @@ class Run:
         store, spent = Store(self.output.path), False
         try:
             with self._writing():
-                self.prepare(store, self.output.check())
+                self.prepare(store, self._earlier_results())
             self.listener(plan_event(self.plan))
             for warning in self.plan.warnings:
                 self.warn(warning)
@@ -113,10 +105,10 @@ class Run:
 
     def shapes_of(self, store: Store, job: str) -> Shapes:
         grid, min_area = self.job.grid, self.options.min_area
-        footprints = whole_footprints(store.tiles(job), grid, min_area, self.job.threshold)
         if not isinstance(self.job, ChangeJob):
-            return {"buildings": footprints}
-        return {"changes": footprints, "ground": whole_patches(store.tiles(job), grid, min_area)}
+            return {"buildings": whole_footprints(store.tiles(job), grid, min_area)}
+        changes = whole_footprints(store.tiles(job), grid, min_area, self.job.outline_threshold)
+        return {"changes": changes, "ground": whole_patches(store.tiles(job), grid, min_area)}
 
     def doubts(self, store: Store, partial: bool) -> list[str]:
         """The warnings that only the finished tiles can give."""
@@ -150,6 +142,15 @@ class Run:
                 "the file where it is open. The same command then carries on where it stopped.",
                 "unwritable",
             ) from error
+
+    def _earlier_results(self) -> list[Result]:
+        """Those whose reviews go into this one. A wrong one is refused before any work is done."""
+        results = self.output.check()
+        for result in results:
+            from changecap.results.carrying import check_comparable
+
+            check_comparable(result, self.job.task, self.job.grid.crs)
+        return results
 
     def _keep_models(self) -> None:
         try:
@@ -209,7 +210,7 @@ class Run:
 
     def _record(self, partial: bool) -> dict[str, Any]:
         sources = [
-            {**source.record(), "relative_path": _relative(source.path, self.output.path)}
+            {**source.record(), "relative_path": relative_path(source.path, self.output.path)}
             for source in all_sources(self.executors)
         ]
         decided = {**self.job.settings(), "exclude": self.job.exclude}

@@ -28,7 +28,7 @@ def hidden_ground(tiles: Iterable[TileResult], output: Path) -> Iterator[str]:
     unreadable, cloud_m2, valid_m2 = 0, 0.0, 0.0
     for tile in tiles:
         unreadable += tile.skip_reason.startswith(UNREADABLE)
-        cloud_m2 += getattr(tile, "cloud_m2", 0)
+        cloud_m2 += tile.cloud_m2
         valid_m2 += tile.valid_m2
     if unreadable:
         yield (

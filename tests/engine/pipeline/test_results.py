@@ -10,6 +10,7 @@ from rasterio.features import rasterize
 
 import changecap
 from changecap.api import caption_point
+from changecap.errors import ResultError
 from changecap.results.reading import Result
 from tests.helpers import (
     CRS,
@@ -77,7 +78,6 @@ def test_status_caption_and_footprints_agree_at_any_threshold(threshold, pair, s
         assert (tile["caption"] == QUIET) != changed
         assert tile["changed_m2"] == pytest.approx(covered, rel=0.02, abs=0.01)
         assert changed or covered == 0
-    assert all(row["score"] >= run["settings"]["threshold"] for row in footprints)
     assert all(row["shape"].is_valid for row in footprints + rows(out, "attention"))
 
 
@@ -116,6 +116,13 @@ def test_each_date_can_be_given_its_crs_and_no_data(images, pair, stand_in, tmp_
     assert changecap.caption(before, pair[1], out, **options).skip_reasons == {"no data": 1}
     assert changed_ids(out) == [3, 4, 9]
     assert changecap.explain(out, 3).change_score == rows(out)[2]["change_score"]
+
+
+def test_reviews_of_another_task_are_refused_before_any_work(pair, clean_result, out):
+    heard = []
+    with pytest.raises(ResultError, match="results of one kind"):
+        changecap.describe(pair[1], out, reviews_from=clean_result, on_event=heard.append)
+    assert not heard and not list(out.parent.iterdir())
 
 
 @needs_data
