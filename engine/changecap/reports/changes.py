@@ -64,7 +64,7 @@ class Change:
 
     @property
     def noun(self) -> str:
-        return {GROUND: "patches of ground", TILE: "tiles"}.get(self.kind, "footprints")
+        return {GROUND: "patches of ground", TILE: "tiles"}.get(self.kind, "buildings")
 
 
 def shapes_of(changes: Sequence[Change]) -> Shapes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import shapely
@@ -23,6 +23,7 @@ from changecap.tables.keys import KeyIndex, is_rounded
 
 MATCHED, UNCHANGED = "accounts for a change", "no change found on its parcel"
 _UNMATCHED = "matched nothing"
+Homes = dict[int, list[Zone]]  # by a permit's position
 
 
 def unmatched(permits: Permits) -> list[Permit]:
@@ -35,62 +36,68 @@ def describe(permit: Permit) -> str:
     return ", ".join((f"row {permit.row_number}", *details))
 
 
-def _key_field(permits: Permits, zones: Zones, options: ReportOptions, placed: Mask) -> str:
-    features = permits.features
-    if options.known_key:
-        return features.field(options.known_key)
-    if placed.all() or not zones.id_field:
-        return ""
-    same = cells.named(features.columns, [cells.folded(zones.id_field)])
+def _guess_key(permits: Permits, zones: Zones) -> str:
+    fields = permits.features.columns
+    same = cells.named(fields, [cells.folded(zones.id_field)])
     # Both tables may have an `id` or a `name`, and mean different things by it.
     same = [name for name in same if cells.folded(name) not in ("id", "name", "fid", "objectid")]
-    field = next(iter([*same, *filter(is_parcel_id, features.columns)]), "")
-    if field:
+    return next(iter([*same, *filter(is_parcel_id, fields)]), "") if zones.id_field else ""
+
+
+def _by_number(permits: Permits, zones: Zones, rows: Iterable[int]) -> Homes:
+    index, homes, rounded = KeyIndex([zone.zone_id for zone in zones.all]), {}, []
+    for row in rows:
+        key = permits.all[row].key
+        if key and (found := index.find(key)) is not None:
+            homes[row] = [zones.all[found]]
+        elif is_rounded(key):
+            rounded.append(key)
+    if rounded:
         permits.warnings.append(
-            f"The field {field} was taken as the {zones.noun}'s number in {features.file}. "
-            "Name another with --known-key."
+            f"A spreadsheet has rounded {counted(len(rounded), 'number')} in the field "
+            f"{permits.key_field}, such as {rounded[0]}, so that they name no one "
+            f"{zones.noun}. Export the permits again with that column as text."
         )
-    return field
+    return homes
 
 
-def _zones_of(
-    permits: Permits, zones: Zones, options: ReportOptions, placed: Mask
-) -> dict[int, list[Zone]]:
-    """By number where the user named the key, or the permit has no place; else by place."""
+def _by_place(permits: Permits, zones: Zones) -> Homes:
     shapes, homes = permits.features.shapes, defaultdict(list)
-    permits.key_field = _key_field(permits, zones, options, placed)
-    if permits.key_field:
-        index, rounded = KeyIndex([zone.zone_id for zone in zones.all]), []
-        for row, key in enumerate(permits.features.columns[permits.key_field]):
-            permits.all[row].key = key
-            if key and (options.known_key or not placed[row]):
-                if (found := index.find(key)) is not None:
-                    homes[row].append(zones.all[found])
-                elif is_rounded(key):
-                    rounded.append(key)
-        if rounded:
-            permits.warnings.append(
-                f"A spreadsheet has rounded {counted(len(rounded), 'number')} in the field "
-                f"{permits.key_field}, such as {rounded[0]}, so that they name no one "
-                f"{zones.noun}. Export the permits again with that column as text."
-            )
-    if options.known_key and not homes:
+    points = np.where(shapely.area(shapes) > 0, shapely.point_on_surface(shapes), shapes)
+    for row, found in zip(*(side.tolist() for side in zones.meeting(points)), strict=True):
+        homes[row].append(zones.all[found])
+    return dict(homes)
+
+
+def _homes(permits: Permits, zones: Zones, options: ReportOptions, placed: Mask) -> Homes:
+    """By place, and failing that by number; the other way round if the user named the key."""
+    features, rows = permits.features, range(len(permits.all))
+    key = features.field(options.known_key) if options.known_key else _guess_key(permits, zones)
+    permits.key_field = key
+    for permit, number in zip(permits.all, features.columns.get(key, ()), strict=False):
+        permit.key = number
+    homes = _by_place(permits, zones) if zones.are_parcels else {}
+    if options.known_key:
+        if numbered := _by_number(permits, zones, rows):
+            return homes | numbered
         example = next(filter(None, (permit.key for permit in permits.all)), "nothing")
         raise VectorError(
-            f"No {permits.key_field} in {permits.features.file} (such as {example}) is the id of "
-            f"a {zones.noun} (such as {zones.all[0].zone_id}). Check --known-key and --zone-field."
+            f"No {key} in {features.file} (such as {example}) is the id of a {zones.noun} "
+            f"(such as {zones.all[0].zone_id}). Check --known-key and --zone-field."
         )
-    if zones.are_parcels:
-        points = np.where(shapely.area(shapes) > 0, shapely.point_on_surface(shapes), shapes)
-        points[list(homes)] = None
-        for row, found in zip(*(side.tolist() for side in zones.meeting(points)), strict=True):
-            homes[row].append(zones.all[found])
-    elif placed.any() and not options.known_key:
+    if not zones.are_parcels and (placed & (shapely.area(features.shapes) == 0)).any():
         permits.warnings.append(
             "The zones look like wards rather than parcels, so a permit point accounts for the "
             "nearest building only. If they are parcels, give --zone-kind parcel."
         )
-    return homes
+    rest = [row for row in rows if row not in homes and (zones.are_parcels or not placed[row])]
+    numbered = _by_number(permits, zones, rest) if key and rest else {}
+    if key and (numbered or not placed.all()):
+        permits.warnings.append(
+            f"The field {key} was taken as the {zones.noun}'s number in {features.file}. "
+            "Name another with --known-key."
+        )
+    return homes | numbered
 
 
 def _account(change: Change, permit: Permit) -> None:
@@ -163,7 +170,7 @@ def match(
     """Marks the changes that are accounted for, and gives each permit its outcome."""
     features = permits.features
     placed, polygons = ~shapely.is_empty(features.shapes), shapely.area(features.shapes) > 0
-    homes = _zones_of(permits, zones, options, placed) if zones else {}
+    homes = _homes(permits, zones, options, placed) if zones else {}
     if not placed.any() and not permits.key_field:
         raise VectorError(
             f"{features.file} has no coordinates or WKT, so its permits can only be found by "

@@ -72,6 +72,8 @@ def key_figures(report: Report) -> Facts:
         count = count_of([change for change in report.buildings if change.kind == kind])
         if count or kind != "altered":
             figures.append((count, f"{word} building{'s' * (count != 1)}"))
+    if doubtful := count_of([change for change in report.buildings if not change.persists]):
+        figures.append((doubtful, "of them not confirmed by a later date"))
     if visits := sum(site.verdict == CHECK for site in places):
         figures.append((visits, "to visit"))
     return [(f"{number:,}", label) for number, label in figures]
@@ -132,14 +134,15 @@ def summary(report: Report) -> Facts:
     grid, units = report.result.grid, report.units
     tile_m2 = (grid.tile_size * grid.pixel_m / grid.pixel) ** 2
     listed = len({change.row["tile_id"] for change in report.changes if change.tile})
+    unseen = f"{units.land(skipped * tile_m2)} in {counted(skipped, 'tile')}"
     facts = [
         ("Area examined", f"{units.land(sums['m2'])} in {counted(examined, 'tile')}"),
-        ("Area skipped", f"{units.land(skipped * tile_m2)} in {counted(skipped, 'tile')}"),
+        ("Area skipped", unseen if skipped else "none"),
         ("Changed tiles", f"{changed:,} found, {listed:,} in this report"),
     ]
     for kind in KIND_WORDS:
         own = [change for change in report.buildings if change.kind == kind]
-        words = f"{counted(count_of(own), 'footprint')}, {units.floor(total_m2(own))}"
+        words = f"{counted(count_of(own), 'building')}, {units.floor(total_m2(own))}"
         facts.append((kind.capitalize(), words))
     if ground := [change for change in report.changes if change.kind == GROUND]:
         words = f"{units.land(total_m2(ground))} in {counted(count_of(ground), 'place')}"
@@ -147,7 +150,7 @@ def summary(report: Report) -> Facts:
     if zones := report.zones:
         pieces = Counter(id(change.row) for change in report.buildings if change.zone)
         shared = sum(count > 1 for count in pieces.values())
-        words = f"{len(report.changed_zones):,} of {len(zones.all):,} have change"
+        words = f"{len(report.changed_zones):,} of {len(zones.all):,} are in this report"
         if shared:
             words += f"; {counted(shared, 'outline')} across a line, divided between them"
         if outside := count_of([c for c in report.buildings if not c.zone]):
@@ -156,7 +159,7 @@ def summary(report: Report) -> Facts:
     facts += permit_facts(report)
     if report.permits and not report.options.hide_known:
         known = count_of([change for change in report.buildings if change.known])
-        facts.append(("Already known", f"{counted(known, 'footprint')} with a permit"))
+        facts.append(("Already known", f"{counted(known, 'building')} with a permit"))
     if entries := Counter(change.register for change in report.buildings if change.register):
         words = "; ".join(f"{n:,} {register.WORDS[entry]}" for entry, n in entries.items())
         facts.append(("Register", words))
@@ -215,10 +218,19 @@ def _listing(
     return Listing(title, heading, rows, numeric, note)
 
 
+def listed_as(report: Report, site: Site) -> Site:
+    """The numbered site that holds a zone's largest change."""
+    return report.site_of[max(site.leading, key=lambda change: change.area_m2)]
+
+
 def card_of(report: Report, site: Site) -> int | None:
-    """The number of the card that shows a zone's largest change, if there is such a card."""
-    number = report.site_of[max(site.leading, key=lambda change: change.area_m2)].number
+    number = listed_as(report, site).number
     return number if number <= report.options.max_cards else None
+
+
+def reference(report: Report, site: Site) -> str:
+    number = listed_as(report, site).number
+    return f"Card {number}" if card_of(report, site) else f"Site {number} in the XLSX"
 
 
 def listings(report: Report) -> list[Listing]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 
 from reportlab import rl_config
-from reportlab.lib.enums import TA_LEFT, TA_RIGHT
+from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4, LETTER
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import (
+    CondPageBreak,
     Flowable,
     HRFlowable,
     KeepTogether,
+    LongTable,
     PageBreak,
     SimpleDocTemplate,
     Spacer,
@@ -30,7 +32,8 @@ from changecap.reports.wording import some_of
 _MARGIN = 40
 _BLUE, _AMBER, _RULE, _TINT = "#14507a", "#8a5a00", "#d5dbe1", "#eef3f7"
 _ALL = (0, 0), (-1, -1)
-_THUMBNAIL, _PHOTO = 56, 148  # so that three cards fit a page
+_THUMBNAIL = 56
+_PHOTO = {"a4": 160, "letter": 148}  # so that three cards fit a page
 _SHORT_FACT = 44  # letters
 Story = list[Flowable]
 
@@ -61,8 +64,8 @@ class _Pages:
         return fonts.paragraph(text, style)
 
     def heading(self, text: str) -> Story:
-        words = self.text(text, 12, _BLUE, True, spaceBefore=9, spaceAfter=4, keepWithNext=1)
-        return [Anchor(text, text), words]
+        words = self.text(text, 12, _BLUE, True, spaceBefore=9, spaceAfter=4)
+        return [CondPageBreak(80), Anchor(text, text), words]
 
     def facts(self, facts: Facts) -> Flowable:
         rows = [[self.text(label, colour=QUIET), self.text(text)] for label, text in facts]
@@ -88,11 +91,10 @@ class _Pages:
         report, site = self.report, card.site
         ends = [card.pictures[0], card.pictures[-1]] if len(card.pictures) > 1 else []
         photos = [Photo(card, [end.jpeg], end.outlines, _THUMBNAIL) for end in ends]
-        number = overview.card_of(report, site)
         words = [
             self.text(cards.title(report, site)[:80], 9, bold=True),
             self.text(cards.summary(report, site), 8),
-            self.text(f"Card {number}" if number else "", 7.5, QUIET),
+            self.text(overview.reference(report, site), 7.5, QUIET),
         ]
         return [*(photos or [[], []]), words]
 
@@ -130,7 +132,7 @@ class _Pages:
             layers = [card.pictures[-1].jpeg, card.heat]
             views.append(("Change probability: bright is high", layers, []))
         across = 4 if len(views) > 3 else 3
-        side = min(_PHOTO, (self.width + GAP) / across - GAP)
+        side = min(_PHOTO[self.report.paper], (self.width + GAP) / across - GAP)
         cells = [
             [
                 Photo(card, images, lines, side, None if n else self.report),
@@ -163,23 +165,21 @@ class _Pages:
 
     def listing(self, listing: Listing) -> Story:
         lines = [listing.heading, *listing.rows]
+        # Plain strings are far quicker to set than paragraphs, and numbers need no more.
         rows = [
             [
-                self.text(
-                    cell,
-                    8,
-                    bold=not n,
-                    alignment=TA_RIGHT if column in listing.numeric else TA_LEFT,
-                )
+                cell if column in listing.numeric else self.text(cell, 8, bold=not n)
                 for column, cell in enumerate(line)
             ]
             for n, line in enumerate(lines)
         ]
         letters = [4 + min(40, max(map(len, column))) for column in zip(*lines, strict=True)]
         widths = [self.width * count / sum(letters) for count in letters]
-        style = [*_tight(2), ("LINEBELOW", *_ALL, 0.4, _RULE)]
+        style = [*_tight(2, 12), ("LINEBELOW", *_ALL, 0.4, _RULE), ("TEXTCOLOR", *_ALL, INK)]
+        style += [("FONT", *_ALL, fonts.REGULAR, 8), ("FONT", (0, 0), (-1, 0), fonts.BOLD, 8)]
+        style += [("ALIGN", (column, 0), (column, -1), "RIGHT") for column in listing.numeric]
         note = [self.text(listing.note, colour=QUIET)] * bool(listing.note)
-        return [*self.heading(listing.title), Table(rows, widths, style=style, repeatRows=1), *note]
+        return [*self.heading(listing.title), LongTable(rows, widths, style=style, repeatRows=1), *note]
 
     def story(self) -> Story:
         report, rest = self.report, []

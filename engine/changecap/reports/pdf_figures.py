@@ -73,12 +73,13 @@ class Map(Flowable):  # type: ignore[misc]
         canvas.setFont(fonts.BOLD, 6.5)
         canvas.setStrokeColor("white")
         for marker in overview.markers:
-            (x, y), radius = panel.point(marker.x, marker.y), 7 if marker.numbered else 2
+            (x, y), radius = panel.point(marker.x, marker.y), 7 if marker.number else 2
             canvas.setFillColor(marker.colour)
-            canvas.circle(x, y, radius, fill=1)
-            if marker.numbered:
+            wider = 2 * max(0, len(str(marker.number)) - 3) if marker.number else 0
+            canvas.circle(x, y, radius + wider, fill=1)
+            if marker.number:
                 canvas.setFillColor("white")
-                canvas.drawCentredString(x, y - 2.3, str(marker.card))
+                canvas.drawCentredString(x, y - 2.3, str(marker.number))
             if marker.card:
                 box = (x - radius, y - radius, x + radius, y + radius)
                 canvas.linkRect("", f"site-{marker.card}", box, relative=1)
@@ -150,7 +151,6 @@ class Anchor(Flowable):  # type: ignore[misc]
     def __init__(self, key: str, title: str, level: int = 0) -> None:
         super().__init__()
         self.key, self.title, self.level = key, title, level
-        self.keepWithNext = 1
 
     def draw(self) -> None:
         self.canv.bookmarkHorizontal(self.key, 0, 0)

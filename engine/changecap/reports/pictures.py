@@ -57,7 +57,7 @@ class Marker:
     y: float
     colour: str
     card: int | None
-    numbered: bool
+    number: int | None  # None for a plain dot
 
 
 @dataclass(frozen=True)
@@ -199,13 +199,13 @@ class Painter(ExitStack):
         """Where numbers would hide the map, only the largest finds have theirs."""
         report = self.report
         few = len(report.sites) <= _MOST_NUMBERS
-        finds = {overview.card_of(report, site) for site in overview.largest_finds(report)}
+        finds = [overview.listed_as(report, site) for site in overview.largest_finds(report)]
         markers = []
-        for site in report.sites[: max(_MOST_DOTS, len(report.cards))]:
-            card = site.number if site.number <= report.options.max_cards else None
-            numbered = card is not None and (few or card in finds)
-            markers.append(Marker(*frame.pixel(*site.place), colour_of(site), card, numbered))
-        return sorted(markers[::-1], key=lambda marker: marker.numbered)
+        for site in dict.fromkeys(finds + report.sites[: max(_MOST_DOTS, len(report.cards))]):
+            number = site.number if few or site in finds else None
+            card = overview.card_of(report, site)
+            markers.append(Marker(*frame.pixel(*site.place), colour_of(site), card, number))
+        return sorted(markers[::-1], key=lambda marker: bool(marker.number))
 
     def overview(self, tallest: float = 0.62) -> Overview:
         grid, tiles = self.grid, self.report.result.query("SELECT tile_id, status FROM tiles")

@@ -137,6 +137,15 @@ def test_long_ids_match_as_text_and_never_as_a_rounded_neighbour(town):
     assert "rounded 1 number" in town.warnings
 
 
+def test_a_point_in_the_street_is_found_by_its_number(town):
+    misplaced = [*PERMITS[0][:3], *PERMITS[-1][3:]]
+    on_the_neighbour = [*PERMITS[3][:3], *PERMITS[1][3:]]
+    known = write_table(town.folder / "p.csv", [HEADER, misplaced, on_the_neighbour])
+    assert set(CHANGED) - set(town.unpermitted(known=known)) == {"00000", "00001"}
+    assert "The field Parcel was taken" in town.warnings
+    assert town.unpermitted(known=known, known_key="parcel") == UNPERMITTED
+
+
 def test_a_point_clears_one_building_of_a_ward_not_all(town):
     wards = write_vector(town.folder / "w.gpkg", [pixel_box(0, 0, 768, 256)], Ward=["W1"])
     known = write_shapes(town.folder / "p.geojson", [pixel_box(*BUILT["permitted"]).centroid])
