@@ -11,7 +11,7 @@ import numpy as np
 from changecap.arrays import FloatMap, Image, Mask, Samples
 
 CELL = 32  # the side of the squares that a sample is judged in
-_FULL_SCALES = (1, 255, 1023, 2047, 4095, 10_000, 16_383, 32_767, 65_535)
+_WIDENINGS = (257, 256, 64, 16, 8, 4, 1, 1 / 255)  # what 8-bit colour is multiplied by to store it
 # Where the darkest and brightest percent of an ordinary orthophoto lie.
 _DARK, _BRIGHT = 28, 225
 StretchOption = Sequence[float] | Sequence[Sequence[float]]
@@ -47,28 +47,40 @@ def ground_cells(cells: FloatMap) -> Mask:
     """Which of (cells, CELL, CELL, 3) show ground, and not cloud, snow, water or fill.
 
     Ground has shapes in it a few pixels wide. The rest is smooth under its noise and its glints,
-    or, like the edge of a cloud, is far brighter than the ground that has shapes.
+    or is many times brighter than any ground.
     """
-    grey = cells.mean(-1, dtype=np.float32)
-    flat = grey.reshape(len(grey), -1)
+    count, grey = len(cells), cells.sum(-1, dtype=np.float32) / 3
+    flat = grey.reshape(count, -1)
     ends = (flat.min(1, keepdims=True), flat.max(1, keepdims=True))
     filled = np.maximum(*((flat == end).mean(1) for end in ends)) > 0.1
-    smooth = cv2.medianBlur(grey.reshape(-1, CELL), 5).reshape(grey.shape)[:, 2:-2]
-    low, level, high = np.percentile(smooth.reshape(len(grey), -1), [10, 50, 90], axis=1)
-    grain = np.median(np.abs(np.diff(grey, axis=2)).reshape(len(grey), -1), axis=1)
-    contrast = high - low
-    shaped = ~filled & (contrast > 1.3 * grain)  # noise alone gives 0.7
-    if np.count_nonzero(shaped) < 3:
-        return np.zeros(len(cells), bool)
+    # The cells are filtered as one column, so only their middles are used.
+    smooth = cv2.medianBlur(grey.reshape(-1, CELL), 5)
+    shapes = np.abs(smooth - cv2.blur(smooth, (9, 9))).reshape(grey.shape)[:, 6:-6, 4:-4]
+    detail = np.percentile(shapes.reshape(count, -1), 80, axis=1)
+    grain = np.median(np.abs(np.diff(grey[:, ::4], axis=2)).reshape(count, -1), axis=1)
+    smooth = smooth.reshape(grey.shape)[:, 2:-2:2, ::2].reshape(count, -1)
+    level, high = np.percentile(smooth, [50, 98], axis=1)
+    ground = ~filled & (detail > 0.45 * grain)  # noise alone gives 0.3
+    if np.count_nonzero(ground) < 3:
+        return np.zeros(count, bool)
     # Measured on the darker cells, whatever share of the sample is bright.
-    faint = 0.02 * np.abs(level)
-    anchors = shaped & (contrast > faint) if (shaped & (contrast > faint)).any() else shaped
-    anchor = np.percentile(level[anchors], 15)
-    dim = anchors & (level <= anchor + max(abs(anchor), np.median(contrast[anchors])))
-    usual = np.percentile(contrast[dim], 75)
-    ceiling = anchor + max(5 * usual, 1.5 * abs(anchor))
-    ground = shaped & (high <= ceiling)
-    return ground & (contrast > 0.15 * usual)
+    anchor = np.percentile(level[ground], 15)
+    scale = max(abs(anchor), 10 * np.median(detail[ground & (level <= anchor)]))
+    ground &= high <= anchor + 6 * scale
+    if not ground.any():
+        return ground
+    relative = detail / (scale + np.maximum(level - anchor, 0))
+    return ground & (relative > 0.25 * np.percentile(relative[ground], 75))
+
+
+def _widening(values: FloatMap) -> float | None:
+    """The factor, where the values are 8-bit colour in a wider type."""
+    for factor in _WIDENINGS:
+        levels = values / factor
+        exact = (np.abs(levels - levels.round()) < 0.002) & (levels >= 0) & (levels < 255.5)
+        if exact.mean() > 0.98 and np.percentile(levels, 99) > 90:
+            return factor
+    return None
 
 
 def fit_stretch(
@@ -81,32 +93,24 @@ def fit_stretch(
     whole = cells[valid.all((1, 2))]
     ground = whole[ground_cells(whole)] if len(whole) else whole
     values = ground.reshape(-1, 3) if len(ground) else cells[valid]
-    values = values[:: len(values) // 300_000 + 1]
+    values = values[:: len(values) // 100_000 | 1]
     floor, middle, upper = np.percentile(values, [5, 50, 84])
-    reach = 4 * (upper - middle)
-    values = values[values.max(1) <= middle + max(2 * reach, 3 * (middle - floor))]  # glints
-    values = values if len(values) else cells[valid]
-    dark, bright, top = np.percentile(values, [1, 99, 99.9]).tolist()
-    full = next((scale for scale in _FULL_SCALES if top <= scale * 1.001), np.inf)
-    hazy = bool(len(ground)) and dark > 0.55 * bright
-    if dark >= 0 and not hazy and bright > 0.55 * full and 0.2 * full < middle < 0.85 * full:
-        low, high, reason = (
-            np.zeros(3),
-            np.full(3, full),
-            f"the values fill the range 0 to {full:g}",
-        )
+    unglinting = values.max(1) <= middle + max(8 * (upper - middle), 3 * (middle - floor))
+    values = values[unglinting] if unglinting.any() else values
+    if factor := _widening(values):
+        low, high = np.zeros(3), np.full(3, 255 * factor)
+        reason = f"the values are 8-bit colour in the range 0 to {255 * factor:g}"
     else:
-        bright = min(bright, middle + reach)
-        darks = np.full(3, dark)
-        if hazy:  # it lifts blue more than red
-            darks = np.percentile(values, 1, axis=0)
-            span = max(float(np.percentile(values - darks, 99)), 0.1 * bright)
-        else:
-            # Featureless ground must not be stretched into texture.
-            span = max(bright - dark, 0.45 * abs(bright), 1e-6)
-            darks[:] = bright - span
-        step = span / (_BRIGHT - _DARK)
-        low = darks - _DARK * step
+        dark, bright = np.percentile(values, [1, 99])
+        # Haze lifts the darkest ground, and its blue more than its red.
+        haze = np.clip(5 * (dark / bright - 0.25), 0, 1) if len(ground) and bright > 0 else 0
+        darks = dark + haze * (np.percentile(values, 1, axis=0) - dark)
+        middle, upper, span = np.percentile(values - darks, [50, 84, 99])
+        span = min(span, middle + 4 * (upper - middle))
+        # Featureless ground must not be stretched into texture.
+        least = max((0.12 if len(ground) else 0.45) * abs(bright), 1e-6)
+        step = max(span, least) / (_BRIGHT - _DARK)
+        low = darks - max(0, least - span) / 2 - _DARK * step
         high, reason = low + 255 * step, "fitted to a fixed sample"
     stored = (np.array([low, high], float) - offsets) / scales
     return Stretch(tuple(stored[0].tolist()), tuple(stored[1].tolist()), reason)
