@@ -56,6 +56,7 @@ class SourceSummary(TypedDict):
     bands: list[int]
     bands_reason: str
     alpha_is_imagery: bool
+    band_files: bool  # each band has a file of its own
     stretch: list[list[float]]
     stretch_reason: str
 
@@ -164,6 +165,7 @@ class Source:
             "bands": list(layout.bands),
             "bands_reason": layout.reason,
             "alpha_is_imagery": layout.alpha_is_imagery,
+            "band_files": len(self.used) > len(self.parts),
             "stretch": [list(self.stretch.low), list(self.stretch.high)],
             "stretch_reason": self.stretch.reason,
         }

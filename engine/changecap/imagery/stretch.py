@@ -73,6 +73,19 @@ def ground_cells(cells: FloatMap) -> Mask:
     return ground & (relative > 0.25 * np.percentile(relative[ground], 75))
 
 
+def _without_glare(values: FloatMap) -> FloatMap:
+    """Less the glints, and the patches of snow that share their cells with the ground."""
+    brightest = values.max(1)
+    ranks = np.percentile(brightest, range(100))
+    limit = ranks[50] + max(8 * (ranks[84] - ranks[50]), 3 * (ranks[50] - ranks[5]))
+    # Snow lies beyond a gap that is wider than its own range and the ground's.
+    gaps = ranks[25:] - ranks[20:-5]
+    at = 20 + int(gaps.argmax())
+    if gaps.max() > max(2 * (ranks[at] - ranks[1]), ranks[99] - ranks[at + 5]):
+        limit = min(limit, ranks[at] + gaps.max() / 2)
+    return values[brightest <= limit]
+
+
 def _widening(values: FloatMap) -> float | None:
     """The factor, where the values are 8-bit colour in a wider type."""
     for factor in _WIDENINGS:
@@ -94,9 +107,7 @@ def fit_stretch(
     ground = whole[ground_cells(whole)] if len(whole) else whole
     values = ground.reshape(-1, 3) if len(ground) else cells[valid]
     values = values[:: len(values) // 100_000 | 1]
-    floor, middle, upper = np.percentile(values, [5, 50, 84])
-    unglinting = values.max(1) <= middle + max(8 * (upper - middle), 3 * (middle - floor))
-    values = values[unglinting] if unglinting.any() else values
+    values = _without_glare(values)
     if factor := _widening(values):
         low, high = np.zeros(3), np.full(3, 255 * factor)
         reason = f"the values are 8-bit colour in the range 0 to {255 * factor:g}"
