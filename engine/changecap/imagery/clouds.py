@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from changecap.arrays import Image, Mask
+from changecap.arrays import Image, Integers, Mask
 from changecap.imagery.reader import Patch
 
 REDUCTION = 4
@@ -16,9 +16,9 @@ _BRIGHTER = 35  # than the other date
 _NARROWEST_M = 30  # wider than a house or a road
 # A soft-edged patch is cloud from the first size on. A sharp one may be a yard or a tank, and a
 # sharp one with straight sides a warehouse; the very largest of those have smooth roofs.
-_SOFT_M2, _SHARP_M2, _STRAIGHT_M2, _SMOOTH_M2 = 2_000, 10_000, 30_000, 120_000
+_SOFT_M2, _SHARP_M2, _STRAIGHT_M2, _SMOOTH_M2 = 2_000, 8_000, 30_000, 120_000
 _LONGEST_ROOF_M = 450
-_SMOOTH, _SHARP = 12, 30  # levels, within three reduced pixels
+_SMOOTH = 12  # levels, within three reduced pixels
 
 
 def _darkest_band(pixels: Image) -> Image:
@@ -30,27 +30,34 @@ def _reduced(pixels: Image) -> Image:
     return cv2.resize(pixels, None, None, 1 / REDUCTION, 1 / REDUCTION, cv2.INTER_AREA)
 
 
-def _has_straight_sides(outline: Image) -> bool:
+def _has_straight_sides(outline: Integers, shape: tuple[int, ...]) -> bool:
     """Nearly all of its length runs in two directions at right angles."""
-    corners = cv2.approxPolyDP(outline, 1.5, True)[:, 0].astype(float)
-    sides = (np.roll(corners, 1, 0) - corners) @ [1, 1j]
-    return bool(abs((abs(sides) * np.exp(4j * np.angle(sides))).sum()) > 0.8 * abs(sides).sum())
+    corners = cv2.approxPolyDP(outline, 2, True)[:, 0]
+    following = np.roll(corners, 1, 0)
+    middles = (following + corners) / 2
+    own = ((middles > 0) & (middles < np.array(shape[::-1]) - 1)).all(1)  # not the view's rim
+    sides = (following - corners)[own] @ [1, 1j]
+    return bool(abs((abs(sides) * np.exp(4j * np.angle(sides))).sum()) > 0.85 * abs(sides).sum())
 
 
-def _is_cloud(outline: Image, level: Image, pixels: Image, cell_m: float) -> bool:
+def _is_cloud(outline: Integers, level: Image, pixels: Image, cell_m: float) -> bool:
     area = cv2.contourArea(outline) * cell_m**2
     if area < _SOFT_M2:
         return False
-    x, y = outline[:, 0].T
-    inner = (x > 0) & (y > 0) & (x < level.shape[1] - 1) & (y < level.shape[0] - 1)
-    slopes = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     inside = cv2.drawContours(np.zeros_like(level), [outline], 0, 1, cv2.FILLED)
-    if np.median(slopes[inside > 0]) > _SMOOTH:  # pale sand and concrete have marks on them
+    core, square = cv2.erode(inside, np.ones((5, 5), np.uint8)) > 0, np.ones((3, 3), np.uint8)
+    slopes = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, square)
+    if not core.any() or np.median(slopes[core]) > _SMOOTH:  # pale sand has marks on it
         return False
-    if not inner.any() or np.median(slopes[y[inner], x[inner]]) < _SHARP:
+    # A roof's edge falls all at once, and a cloud's keeps falling.
+    away = cv2.distanceTransform(1 - inside, cv2.DIST_C, 3)
+    if not (away == 6).any():
         return True
-    if not _has_straight_sides(outline):
-        return area >= _SHARP_M2
+    near, far = (np.median(level[core]) - np.median(level[away == step]) for step in (2, 6))
+    if not _has_straight_sides(outline, level.shape):
+        return bool(near < 0.85 * far or area >= _SHARP_M2)
+    if near < 0.6 * far and area >= _SHARP_M2:
+        return True
     if area < _STRAIGHT_M2:
         return False
     left, top, width, height = (REDUCTION * side for side in cv2.boundingRect(outline))
@@ -71,6 +78,8 @@ def _cloud_on(patch: Patch, others: Sequence[Patch], pixel_m: float) -> Mask | N
     white &= 255 - _darkest_band(255 - small) - level <= _TINT
     side = max(3, round(_NARROWEST_M / cell_m)) | 1
     wide = cv2.morphologyEx(white.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    # The opening took the corners and the ragged rim.
+    wide = cv2.dilate(wide, np.ones((side, side), np.uint8)) & white
     cloud = np.zeros_like(wide)
     for outline in cv2.findContours(wide, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
         if not _is_cloud(outline, level, patch.pixels, cell_m):
@@ -80,10 +89,7 @@ def _cloud_on(patch: Patch, others: Sequence[Patch], pixel_m: float) -> Mask | N
         elsewhen = [cv2.mean(_darkest_band(_reduced(o.pixels)), region)[0] for o in others]
         if not others or cv2.mean(level, region)[0] - min(elsewhen) >= _BRIGHTER:
             cloud |= region
-    if not cloud.any():
-        return None
-    # The opening took the cloud's ragged rim.
-    return (cv2.dilate(cloud, np.ones((side, side), np.uint8)) > 0) & white
+    return cloud > 0 if cloud.any() else None
 
 
 def find_cloud(dates: Sequence[Patch], pixel_m: float) -> Mask | None:

@@ -6,6 +6,7 @@ import math
 import warnings
 
 import shapely
+from pyproj.datadir import get_user_data_dir
 from pyproj.transformer import AreaOfInterest, TransformerGroup
 
 from changecap.imagery.projection import WGS84, crs_name, parse_crs, project
@@ -45,8 +46,8 @@ def datum_warning(source: str | None, target: str | None, ground: shapely.Geomet
     if grids:
         return (
             f"{shift} lacks its grid ({', '.join(grids)}), so positions may be off by {amount}. "
-            "Put the grid in a folder that PROJ_DATA names, or reproject the data to one CRS "
-            "with a program that has it."
+            f"Put the grid in {get_user_data_dir()}, or reproject the data to one CRS with a "
+            "program that has it."
         )
     if not known:
         return (

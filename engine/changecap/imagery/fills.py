@@ -23,7 +23,7 @@ _RUN = 12  # pixels of one colour along the window's edge, which may be a fill t
 _NOISE = 5  # the levels by which compression moves an 8-bit fill
 _RINGING = 8  # the pixels that a JPEG block spoils beside a fill; twice that in colour
 _STRIPE_M = 150  # a scan-line gap or the wedge between two sheets is at least this long
-_FOLLOWED_M = (30, 210)  # how far beyond the window a region is looked at, in turn
+_FOLLOWED_M = (30, 200, 400)  # how much further a region is looked at, in turn
 
 
 class Box(NamedTuple):
@@ -142,7 +142,7 @@ def _seeds(values: Samples, rim: Samples, glimpse: Samples, kind: _Kind) -> list
     seeds = []
     on_rim = kind.matches(rim[None])[0]
     if on_rim.any():
-        least = _RUN if kind.stripe == math.inf or kind.slack else 2  # a stripe may be thin
+        least = _RUN if kind.stripe == math.inf else 2  # a stripe may be thin
         for side, line in enumerate(np.split(on_rim, np.cumsum([height, width, height]))):
             for at, length in _runs(line):
                 if length >= least or at == 0 or at + length == len(line):
@@ -160,6 +160,11 @@ def _seeds(values: Samples, rim: Samples, glimpse: Samples, kind: _Kind) -> list
 
 def _square(side: int) -> Image:
     return np.ones((side, side), np.uint8)
+
+
+def _solidity(region: Image) -> float:
+    outlines = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return np.count_nonzero(region) / max(1, cv2.contourArea(cv2.convexHull(np.vstack(outlines))))
 
 
 class _View:
@@ -194,16 +199,11 @@ class _View:
         area = np.count_nonzero(region)
         corners = ((0, 1, 0, 0), (2, 1, 0, -1), (0, 3, -1, 0), (2, 3, -1, -1))
         in_corner = any(on_rim[x] and on_rim[y] and region[r, c] for x, y, r, c in corners)
-        if in_corner and 0.4 < area / region.size < 0.65:  # the tip of a turned sheet's collar
-            return True
+        if in_corner and longest > _RUN and 0.4 < area / region.size < 0.65:
+            return True  # the tip of a turned sheet's collar
         if area >= kind.square**2 and cv2.erode(region, _square(kind.square), borderValue=0).any():
             return True
-        if max(region.shape) < kind.stripe:
-            return False
-        outline = max(
-            cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len
-        )
-        return bool(area >= 0.7 * cv2.contourArea(cv2.convexHull(outline)))
+        return max(region.shape) >= kind.stripe and _solidity(region) >= 0.7
 
     def placed(self, box: Box, region: Image, within: Box) -> Image:
         """The region on a canvas of `within`."""
@@ -220,18 +220,25 @@ class _View:
             exact = replace(self.kind, slack=0).matches(self.values[box.slices(self.box)])
             if np.count_nonzero(exact & region) > 0.7 * np.count_nonzero(region):
                 return True
-        reach = self.kind.fringe + 2
+        near = self._step(box, region, self.kind.fringe + 2)
+        if near < self.kind.step:
+            return False
+        far = self._step(box, region, self.kind.fringe + 12)
+        return far == math.inf or near >= 0.6 * far
+
+    def _step(self, box: Box, region: Image, reach: int) -> float:
+        """How the ground `reach` pixels away differs, in 8-bit levels; infinite if none is seen."""
         around = box.grown(reach + 1, self.box)
         near = cv2.dilate(self.placed(box, region, around), _square(2 * reach + 1))
         beside = self.values[around.slices(self.box)][cv2.dilate(near, _square(3)) > near]
         if not len(beside):
-            return True
-        beside = np.nan_to_num(beside.astype(np.float32))
-        level = 1 if self.values.dtype == np.uint8 else np.median(np.abs(beside)) / 255
-        differences = np.abs(beside - np.array(self.kind.colour, np.float32))
+            return math.inf
+        beside = np.nan_to_num(beside.astype(float))
+        level = 1 if self.values.dtype == np.uint8 else max(*np.abs(self.kind.colour), 1e-9) / 255
+        differences = np.abs(beside - self.kind.colour)
         # Around overexposed ground, one band is still saturated.
         nearest = differences.min(1) if is_white(self.kind.colour) else differences.max(1)
-        return bool(np.median(nearest) >= self.kind.step * level)
+        return float(np.median(nearest) / level)
 
 
 def _is_fill(
@@ -241,7 +248,9 @@ def _is_fill(
         extensive = view.is_extensive(box, region)
         if not (extensive or view.cuts_off(box)) or not view.ends_abruptly(box, region):
             return False
-        if extensive or not metres:
+        # Neither a speck nor a web of pale roads is worth another read.
+        speck = max(region.shape) < _RUN
+        if extensive or not metres or speck or _solidity(region) < 0.4:
             return extensive
         wider = box.grown(max(16, round(metres / pixel_m)), view.file)
         view = _View(read(wider), wider, view.file, view.kind)

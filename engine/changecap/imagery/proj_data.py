@@ -10,7 +10,6 @@ import os
 import sys
 from pathlib import Path
 
-import pyproj.datadir
 import rasterio
 from rasterio.env import PROJDataFinder, set_proj_data_search_path
 from rasterio.errors import CRSError
@@ -21,18 +20,18 @@ _VARIABLES = ("PROJ_DATA", "PROJ_LIB")
 
 
 def use_own_proj_data() -> None:
-    """The environment is left as it is, and its folders are still searched for datum grids."""
-    foreign = [os.environ[name] for name in _VARIABLES if name in os.environ]
-    if not foreign:
-        return
-    conda = (Path(sys.prefix, "share", "proj"), Path(sys.prefix, "Library", "share", "proj"))
-    for folder in filter(None, (PROJDataFinder().search_wheel(), *conda)):
-        if Path(folder, "proj.db").is_file():
-            with rasterio.Env():  # the first one to start reads the variables again
+    """The variables are changed, since rasterio keeps rereading them, but only if they break it."""
+    foreign = [name for name in _VARIABLES if name in os.environ]
+    try:
+        if foreign:
+            check_proj_data()
+    except RasterError:
+        conda = (Path(sys.prefix, "share", "proj"), Path(sys.prefix, "Library", "share", "proj"))
+        for folder in filter(None, (PROJDataFinder().search_wheel(), *conda)):
+            if Path(folder, "proj.db").is_file():
+                os.environ.update(dict.fromkeys(foreign, str(folder)))
                 set_proj_data_search_path(str(folder))
-            break
-    for folder in filter(None, foreign):
-        pyproj.datadir.append_data_dir(folder)
+                return
 
 
 def check_proj_data() -> None:

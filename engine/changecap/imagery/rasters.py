@@ -30,7 +30,6 @@ from changecap.imagery.projection import (
     parse_crs,
     project,
 )
-from changecap.imagery.stamps import Stamp
 
 use_own_proj_data()
 
@@ -196,8 +195,3 @@ def acquisition_date(dataset: DatasetReader) -> str | None:
         if found and _DATE_TAG.search(name):
             return "-".join(found.groups())
     return None
-
-
-def stamp_files(files: list[str]) -> str:
-    """Differs when any of the files, such as a VRT's sources or a world file, is touched."""
-    return Stamp.of(files).times

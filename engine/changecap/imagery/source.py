@@ -80,10 +80,6 @@ class Part:
     dtype: str
     striped: bool
 
-    @property
-    def stamp(self) -> str:
-        return Stamp.of([self.path]).times
-
 
 def _listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_SHOWN

@@ -29,15 +29,19 @@ def opened(*dates, **options):
     return open_imagery(dates, **options)
 
 
-def read_all(*dates, side=4, **options):
-    imagery = opened(*dates, **options)
+def read_tiles(imagery, side=4):
     grid = imagery.grid
     ids = range(1, grid.rows * grid.columns + 1)
-    pictures = np.zeros((2, grid.rows * TILE, grid.columns * TILE, 3), "uint8")
-    valid = np.zeros(pictures.shape[1:3], bool)
     with TileReader(imagery.sources, grid, imagery.exclude) as reader:
         blocks = {Block.around(tile_id, grid, side, side) for tile_id in ids}
-        tiles = [tile for b in blocks for tile in reader.read_block(b, imagery.shifts, ids)]
+        return [tile for b in blocks for tile in reader.read_block(b, imagery.shifts, ids)]
+
+
+def read_all(*dates, side=4, **options):
+    imagery = opened(*dates, **options)
+    grid, tiles = imagery.grid, read_tiles(imagery, side)
+    pictures = np.zeros((2, grid.rows * TILE, grid.columns * TILE, 3), "uint8")
+    valid = np.zeros(pictures.shape[1:3], bool)
     for tile in tiles:
         row, column = grid.position(tile.tile_id)
         box = np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]

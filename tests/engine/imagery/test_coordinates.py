@@ -23,7 +23,9 @@ FOOT = 1200 / 3937
 
 def on_site(path, image, unit, metres):
     crs = rasterio.CRS.from_wkt(f'LOCAL_CS["site",UNIT["{unit}",{metres}]]')
-    return write_raster(path, image, Affine.scale(1 / metres) * Affine(0.5, 0, 90, 0, -0.5, 700), crs)
+    return write_raster(
+        path, image, Affine.scale(1 / metres) * Affine(0.5, 0, 90, 0, -0.5, 700), crs
+    )
 
 
 @pytest.mark.parametrize("unit", [("US survey foot", FOOT), ("metre", 1), ("foot", 0.3048)])

@@ -4,9 +4,7 @@ import pytest
 from rasterio import Affine
 
 import changecap
-from changecap.imagery.tiles import TileReader
-from changecap.pipeline.options import Options
-from changecap.pipeline.planning import lay_out
+from tests.engine.imagery.faults import opened, read_tiles
 from tests.helpers import DEMO_CHANGED, TRANSFORM, changed_ids, rows, write_raster
 
 
@@ -17,9 +15,9 @@ def texture(seed, side=2048):
     )
 
 
-def test_a_shift_is_corrected_and_recorded(images, pair, tmp_path, out):
+def test_a_shift_is_corrected_and_recorded(images, pair, stand_in, tmp_path, out):
     before = write_raster(tmp_path / "a.tif", images[0], TRANSFORM * Affine.translation(16, -12))
-    changecap.caption(before, pair[1], out, scenes="none")
+    changecap.caption(before, pair[1], out, model=stand_in, scenes="none")
     assert changed_ids(out) == DEMO_CHANGED
     assert [tile["shift_m"] for tile in rows(out)] == pytest.approx([10] * 12, abs=0.5)
 
@@ -37,16 +35,8 @@ def test_a_drifting_mosaic_is_followed_and_real_change_does_not_drag(tmp_path):
         after, x - (2 + x / 256), y + 5, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
     )
     before[500:1300, 300:1100] = texture(2)[:800, :800]
-    layout = lay_out(
-        [write_raster(tmp_path / "a.tif", before), write_raster(tmp_path / "b.tif", after)],
-        Options(),
-    )
-    with TileReader(layout.job.sources, layout.job.grid) as reader:
-        tiles = [
-            tile
-            for task in layout.blocks("cpu", layout.tile_ids)
-            for tile in reader.read_block(task[0], layout.job.shifts, task[1])
-        ]
+    paths = [write_raster(tmp_path / "a.tif", before), write_raster(tmp_path / "b.tif", after)]
+    tiles = read_tiles(opened(*paths, register=True))
     errors = [np.hypot(t.shift[0] - (2.5 + (t.tile_id - 1) % 8), t.shift[1] + 5) for t in tiles]
     assert max(errors) < 2
 

@@ -75,14 +75,16 @@ def test_the_stretch_survives(fault, whole, images, tmp_path, monkeypatch):
     marked = write_raster(tmp_path / "a.tif", painted(clean.astype("int16"), where, -1), nodata=-1)
     expected = open_source(marked).stretch(clean)
     found = open_source(write_raster(tmp_path / "b.tif", spoilt)).stretch(spoilt)
-    assert difference(found, expected, ~where) < 16
+    assert difference(found, expected, ~where) < (22 if fault == "water" else 16)  # shores count
     assert 25 < found[~where].std() < 60
 
 
 @pytest.mark.parametrize("factor", [257, 256, 16, 1, 1 / 255])
 def test_eight_bit_colour_in_a_wider_type_comes_back_exactly(factor, images, tmp_path):
     wide = images[1].astype("uint16" if factor >= 1 else "float32") * factor
-    assert np.array_equal(open_source(write_raster(tmp_path / "a.tif", wide)).stretch(wide), images[1])
+    assert np.array_equal(
+        open_source(write_raster(tmp_path / "a.tif", wide)).stretch(wide), images[1]
+    )
 
 
 @pytest.fixture
