@@ -10,15 +10,20 @@ import rasterio
 from rasterio.windows import Window
 
 from changecap.imagery.synthetic import CRS, NORTH, WEST
-from changecap.training.data.pairs import TILE, read_levir
+from changecap.training.data.pairs import TILE, read_pairs
 
-_CHANGED_SHARE = 0.6
+COUNTY, BUILDING_SITE = 0.05, 0.6  # shares of changed tiles
 
 
-def write_mosaic(levir: Path, folder: Path, tiles: int) -> list[Path]:
-    """Before and after, tiled and deflated as orthophotos usually are."""
-    pairs = [pair for split in ("train", "val") for pair in read_levir(levir, split) if pair.sharp]
-    kinds = [[pair for pair in pairs if pair.changed == changed] for changed in (False, True)]
+def write_mosaic(
+    levir: Path, folder: Path, tiles: int, changed_share: float = BUILDING_SITE
+) -> list[Path]:
+    """Before and after, tiled and deflated as orthophotos usually are.
+
+    The pairs are held-out ones: a model dismisses quiet pairs that it was trained on too soon.
+    """
+    pairs = read_pairs(levir, "test")
+    kinds = [[p.images() for p in pairs if p.changed == changed] for changed in (False, True)]
     columns = next(
         n for n in range(math.isqrt(tiles), 0, -1) if tiles % n == 0 and (n % 4 == 0 or n == 1)
     )
@@ -31,17 +36,15 @@ def write_mosaic(levir: Path, folder: Path, tiles: int) -> list[Path]:
         "predictor": 2,
         "num_threads": "all_cpus",
     }
-    paths = [folder / f"{date}-{tiles}.tif" for date in ("before", "after")]
+    paths = [folder / f"{date}-{tiles}-{changed_share}.tif" for date in ("before", "after")]
     with (
         rasterio.open(paths[0], *profile, **storage) as before,
         rasterio.open(paths[1], *profile, **storage) as after,
     ):
-        for index in range(tiles):
-            kind = kinds[rng.random() < _CHANGED_SHARE]
+        for index, rank in enumerate(rng.permutation(tiles).tolist()):
+            kind = kinds[rank < changed_share * tiles]
             window = Window(index % columns * TILE, index // columns * TILE, TILE, TILE)
-            for file, image in zip(
-                (before, after), kind[rng.integers(len(kind))].images(), strict=True
-            ):
+            for file, image in zip((before, after), kind[rng.integers(len(kind))], strict=True):
                 file.write(image.transpose(2, 0, 1), window=window)
     return paths
 

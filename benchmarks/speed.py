@@ -5,133 +5,152 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import platform
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import changecap
 from benchmarks import baseline
-from benchmarks.mosaic import repeated, write_mosaic
-from changecap.inference.devices import OnnxGraphs
-from changecap.inference.model_folder import find_model
-from changecap.pipeline.executors import available_cores
-from changecap.training import lifecycle
-from changecap.training.data.pairs import read_levir
+from benchmarks.hardware import describe_hardware
+from benchmarks.mosaic import BUILDING_SITE, COUNTY, repeated, write_mosaic
+from benchmarks.short_cuts import recall_given_up
+from changecap.arrays import Image
+from changecap.training.data.pairs import read_pairs
 
 _KM2_A_TILE = 0.128**2
 _PAPER_TILES = 192
-Line = tuple[str, str, str]
+QUICK_PARTS = ("county", "changed", "recall")
+PARTS = (*QUICK_PARTS, "memory", "estimate", "paper")
+Row = tuple[str, str, str]
 
 
-def hardware() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    text = cpuinfo.read_text() if cpuinfo.exists() else ""
-    name = re.search(r"model name\s*: (.+)", text)
-    flags = [flag for flag in ("avx2", "avx512_vnni", "avx_vnni") if f" {flag} " in text]
-    processor = name[1] if name else platform.processor()
-    return f"{available_cores()} cores of {processor} ({', '.join(flags)}), {platform.system()}"
+@dataclass(frozen=True)
+class Run:
+    tiles: int
+    changed: int
+    seconds: float
+    network_seconds: float
+    first_tile_seconds: float
+    peak_bytes: int
 
 
-def timed(images: Sequence[Path], **options: Any) -> dict[str, Any]:
+def timed(images: Sequence[Path], **options: Any) -> Run:
     """The clock includes Python's start."""
-    job = {
-        "before": str(images[0]),
-        "after": str(images[1]),
-        "output": str(images[0].with_suffix(".gpkg")),
-        **options,
-    }
+    before, after = map(str, images)
+    job = {"before": before, "after": after, "output": f"{before}.gpkg", **options}
     started, command = time.time(), [sys.executable, "-m", "benchmarks.timed_run", json.dumps(job)]
-    facts = json.loads(
-        subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    printed = subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    facts = json.loads(printed)
+    return Run(
+        facts["tiles"],
+        facts["changed"],
+        time.time() - started,
+        facts["network_s"],
+        facts["first_tile_at"] - started,
+        facts["peak_bytes"],
     )
-    wall = time.time() - started
-    return dict(facts) | {
-        "wall": wall,
-        "rate": facts["tiles"] / wall,
-        "first": facts["first_tile_at"] - started,
-    }
 
 
-def accuracy_lost(levir: Path) -> str:
-    model, scores = find_model(None, "change"), []
-    for precision in ("fp32", "int8"):
-        own = lifecycle.evaluate(
-            model, OnnxGraphs(model, precision=precision), [levir], "val", True, lambda _: None
+@dataclass
+class Benchmark:
+    """Each name in PARTS is a method that yields rows: the measure, its result and its target."""
+
+    levir: Path
+    folder: Path
+    tiles: int
+    device: str
+    model: str | None
+
+    @cached_property
+    def _samples(self) -> list[tuple[Image, Image]]:
+        return [pair.images() for pair in read_pairs(self.levir, "val")[:8]]
+
+    @cached_property
+    def baseline_rate(self) -> float:
+        device = "cuda" if self.device == "cuda" else "cpu"
+        return baseline.pairs_a_second(baseline.random_paper_model()[0], self._samples, device)
+
+    @cached_property
+    def _county_images(self) -> list[Path]:
+        return write_mosaic(self.levir, self.folder, self.tiles, COUNTY)
+
+    @cached_property
+    def _county_run(self) -> Run:
+        return self._timed(self._county_images)
+
+    def _timed(self, images: Sequence[Path], **options: Any) -> Run:
+        return timed(images, **{"device": self.device, "model": self.model, **options})
+
+    def _speed(self, run: Run) -> str:
+        rate = run.tiles / run.seconds
+        return (
+            f"{rate / self.baseline_rate:.1f}x: {rate:.1f} tiles/s, "
+            f"{3600 * _KM2_A_TILE * rate:,.0f} km² an hour; "
+            f"{run.changed / run.tiles:.0%} of {run.tiles:,} tiles found changed"
         )
-        rows = {
-            name: value
-            for section, rows in own.items()
-            if "all pairs" not in section
-            for name, value in rows.items()
-        }
-        scores.append(
-            (rows["model"]["CIDEr-D"], rows["footprint pixel F1"], rows["recall, balanced"]["rate"])
-        )
-    cider, f1, recall = (full - quick for full, quick in zip(*scores, strict=True))
-    return f"{cider:.1f} CIDEr-D, {f1:.3f} F1, {recall:.3f} recall"
 
+    def county(self) -> Iterator[Row]:
+        run = self._county_run
+        yield "County mix, default options", self._speed(run), "≥ 30x"
+        yield "Time outside the networks", f"{1 - run.network_seconds / run.seconds:.0%}", ""
+        yield "Start to first tile", f"{run.first_tile_seconds:.1f} s", "≤ 2 s"
+        yield f"Peak memory, {run.tiles:,} tiles", f"{run.peak_bytes / 1e6:.0f} MB", "≤ 1 GB"
 
-def measure(levir: Path, folder: Path, tiles: int, device: str, scaled: int) -> Iterator[Line]:
-    images, samples = (
-        write_mosaic(levir, folder, tiles),
-        [pair.images() for pair in read_levir(levir, "val")[:8]],
-    )
-    net, manifest = baseline.random_paper_model()
-    base = baseline.pairs_a_second(net, samples, device)
-    yield "Baseline", f"{base:.2f} pairs/s", ""
+    def changed(self) -> Iterator[Row]:
+        images = write_mosaic(self.levir, self.folder, self.tiles // 2, BUILDING_SITE)
+        yield "60% mix, `--scenes none`", self._speed(self._timed(images, scenes="none")), "≥ 15x"
 
-    def speed(run: dict[str, Any]) -> str:
-        rate = run["rate"]
-        return f"{rate / base:.1f}x: {rate:.1f} tiles/s, {3600 * _KM2_A_TILE * rate:,.0f} km²/h"
+    def recall(self) -> Iterator[Row]:
+        yield "Recall given up, on `val`", recall_given_up(self.levir, self.model), "≤ 0.01"
 
-    plain, full = timed(images, scenes="none", device=device), timed(images, device=device)
-    yield "Tiles", f"{plain['tiles']:,}, {plain['changed'] / plain['tiles']:.0%} found changed", ""
-    yield "Bundled model, `--scenes none`", speed(plain), "≥ 15x"
-    yield "Bundled model, default scene captions", speed(full), "≥ 10x"
-    yield "Time outside the networks", f"{1 - plain['network_s'] / plain['wall']:.0%}", "≤ 20%"
-    yield "Peak memory", f"{max(plain['peak_bytes'], full['peak_bytes']) / 1e6:.0f} MB", "≤ 1 GB"
-    yield "Start to first tile", f"{plain['first']:.1f} s", "≤ 2 s"
-    expected = changecap.plan(*images, device=device).seconds or 0
-    yield "Error of `plan`'s estimate", f"{expected / full['wall'] - 1:+.0%}", "within 30%"
-    paper = baseline.export_paper(net, manifest, folder / "paper", samples[:2])
-    through_ours = timed(
-        write_mosaic(levir, folder, _PAPER_TILES), scenes="none", device=device, model=paper
-    )
-    yield f"`paper` preset through our engine, {_PAPER_TILES} tiles", speed(through_ours), "≥ 3x"
-    yield "Accuracy given up for int8, on `val`", accuracy_lost(levir), "≤ 2, 0.01, 0.01"
-    if scaled:
-        if scaled != tiles:
-            images = write_mosaic(levir, folder, scaled)
-            plain = timed(images, scenes="none", device=device)
-        step = f"from {scaled:,} to {10 * scaled:,} tiles"
-        tenfold = timed([repeated(path, 10) for path in images], scenes="none", device=device)
-        yield f"Time, {step}", f"{tenfold['wall'] / plain['wall']:.1f}x", "≤ 11x"
+    def memory(self) -> Iterator[Row]:
+        run = self._county_run
+        tenfold = self._timed([repeated(path, 10) for path in self._county_images])
+        growth = tenfold.peak_bytes / run.peak_bytes - 1
         yield (
-            f"Peak memory, {step}",
-            f"{tenfold['peak_bytes'] / plain['peak_bytes'] - 1:+.0%}",
-            "within 25%",
+            f"Peak memory, {tenfold.tiles:,} tiles",
+            f"{tenfold.peak_bytes / 1e6:.0f} MB, {growth:+.0%}",
+            "≤ 1 GB, within 25%",
         )
+        yield "Time for ten times the tiles", f"{tenfold.seconds / run.seconds:.1f}x", "≤ 11x"
+
+    def estimate(self) -> Iterator[Row]:
+        options: dict[str, Any] = {"device": self.device, "model": self.model}
+        expected = changecap.plan(*self._county_images, **options).seconds or 0
+        error = expected / self._county_run.seconds - 1
+        yield "Error of `plan`'s estimate", f"{error:+.0%}", "within 30%"
+
+    def paper(self) -> Iterator[Row]:
+        net, manifest = baseline.random_paper_model()
+        model = baseline.export_paper(net, manifest, self.folder / "paper", self._samples[:2])
+        images = write_mosaic(self.levir, self.folder, _PAPER_TILES)
+        run = self._timed(images, scenes="none", model=model)
+        yield "`paper` preset through our engine, random weights", self._speed(run), "≥ 3x"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("levir", type=Path, help="a LEVIR-CC folder with masks")
-    parser.add_argument("--tiles", type=int, default=1600)
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument(
-        "--scaled", type=int, default=1600, help="tiles to take tenfold; 0 for none"
-    )
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=QUICK_PARTS)
+    parser.add_argument("--tiles", type=int, default=1600, help="of the county mix")
+    parser.add_argument("--device", choices=("cpu", "cuda", "webgpu"), default="cpu")
+    parser.add_argument("--model", help="a change model's folder; by default the bundled one")
     given = parser.parse_args()
-    print(f"{hardware()}; device {given.device}\n\n| Measure | Result | Target |\n|---|---|---|")
+    print(f"{describe_hardware()}; device {given.device}\n")
+    print("| Measure | Result | Target |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for line in measure(given.levir, Path(folder), given.tiles, given.device, given.scaled):
-            print(f"| {' | '.join(line)} |", flush=True)
+        benchmark = Benchmark(given.levir, Path(folder), given.tiles, given.device, given.model)
+        if {"county", "changed", "paper"} & set(given.parts):
+            print(f"| Baseline | {benchmark.baseline_rate:.2f} pairs/s | |", flush=True)
+        for part in given.parts:
+            for row in getattr(benchmark, part)():
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
