@@ -160,7 +160,7 @@ class OnnxGraphs:
         elif self.device == "webgpu":
             providers = []
             options.add_provider_for_devices(
-                [_webgpu_device()], {"powerPreference": "high-performance"}
+                [webgpu_device()], {"powerPreference": "high-performance"}
             )
         try:
             session = self._runtime.InferenceSession(str(path), options, providers or None)
@@ -207,7 +207,7 @@ class OnnxGraphs:
 
 
 @functools.cache
-def _webgpu_device() -> Any:
+def webgpu_device() -> Any:
     """Registers the provider, which a process may do only once."""
     try:
         import onnxruntime_ep_webgpu as plugin
@@ -253,5 +253,5 @@ def open_cuda(model: ModelFolder) -> Graphs:
 
 def open_webgpu(model: ModelFolder) -> Graphs:
     with _webgpu_lock, contextlib.redirect_stdout(io.StringIO()):
-        _webgpu_device()
+        webgpu_device()
         return _opened_on("webgpu", model)

@@ -78,12 +78,12 @@ class Environment:
         """Debian's Python cannot put pip into an environment, but may lend its own."""
         try:
             self.commands.run(self.python, "-m", "ensurepip")
+            return (self.python, "-m", "pip")
         except SetupError as error:
             if error.cause is not Cause.OTHER:
                 raise
         wheels = Path(self.wheels).glob("pip-*.whl") if self.wheels else ()
         for pip in (
-            (self.python, "-m", "pip"),
             *((self.python, wheel / "pip") for wheel in wheels),
             (self.base.path, "-m", "pip", "--python", self.python),
         ):

@@ -3,12 +3,12 @@
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 from analyst import ENGINE, RUN, click, until
 from qgis import utils
-from qgis.core import (
-    QgsSettings,
-)
+from qgis.core import QgsNetworkAccessManager, QgsSettings
+from qgis.PyQt.QtNetwork import QNetworkProxy
 from qgis.PyQt.QtWidgets import QApplication
 
 
@@ -47,3 +47,68 @@ def test_the_zip_installs_and_one_button_builds_the_engine(newcomer, plugin_zip,
     click(page.remove_button)
     until(lambda: page.install_button.text() == "Install" and not page.installing.busy)
     assert not folder.exists()
+
+
+def test_children_follow_qgiss_proxy_and_its_exceptions(user):
+    from changecap_qgis.core.processes import clean_environment
+
+    def variables(kind):
+        proxy = QNetworkProxy(kind, "127.0.0.1", 3128, "a@b", "p:/")
+        manager.setFallbackProxyAndExcludes(
+            proxy, [], ["https://wheels.invalid/x", "localhost", ""]
+        )
+        return clean_environment()
+
+    manager, kinds = QgsNetworkAccessManager.instance(), QNetworkProxy.ProxyType
+    os.environ["no_proxy"] = "own.invalid"
+    try:
+        http, socks = variables(kinds.HttpProxy), variables(kinds.Socks5Proxy)
+    finally:
+        manager.setFallbackProxyAndExcludes(QNetworkProxy(), [], [])
+    assert http["HTTPS_PROXY"] == http["http_proxy"] == "http://a%40b:p%3A%2F@127.0.0.1:3128"
+    assert http["no_proxy"] == "wheels.invalid,localhost,own.invalid"
+    assert socks["HTTPS_PROXY"].startswith("socks5h://")
+    assert clean_environment().get("HTTPS_PROXY") == os.environ.get("HTTPS_PROXY")
+
+
+def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
+    from changecap_qgis.core import installer
+    from changecap_qgis.core.common import home
+
+    old = home() / "engine/bin/python"
+    old.parent.mkdir(parents=True)
+    old.touch()
+    (user.folder / "empty").mkdir()
+    equipped = os.environ.pop("CHANGECAP_PYTHON")
+    for name, value in (("python", str(old)), ("requirements", "click>=8.1"), ("version", 1)):
+        QgsSettings().setValue(f"changecap/{name}", value)
+    page = user.open_tab(ENGINE)
+    assert page.install_button.text() == "Update" and not installer.has_extra("train")
+    page.python.setFilePath(os.path.realpath(equipped))
+    page.wheels.setFilePath(str(user.folder / "empty"))
+    click(page.install_button)
+    until(lambda: not page.installing.busy)
+    user.photograph("failed-update")
+    assert "empty has no wheel of" in page.step.text()
+    assert installer.environments() == [home() / "engine"] and old.exists()
+    assert QgsSettings().value("changecap/python") == str(old)
+
+    # An interpreter that has the libraries is used as it is, and the old engine then goes.
+    page.python.setFilePath(equipped)
+    click(page.install_button)
+    until(lambda: not page.installing.busy)
+    assert installer.is_ready() and installer.has_extra("train") and not installer.environments()
+    assert QgsSettings().value("changecap/python") == equipped
+
+
+def test_each_cause_has_its_own_remedy_for_the_system(user):
+    from changecap_qgis.core.setup.commands import Cause, SetupError
+    from changecap_qgis.core.setup_messages import explain
+
+    assert len({explain(SetupError(cause, "{detail}")) for cause in Cause}) == len(Cause)
+    assert "python3-venv" in explain(SetupError(Cause.NO_PYTHON))
+    with mock.patch("sys.platform", "win32"):
+        on_windows = explain(SetupError(Cause.NO_PYTHON))
+    assert "python.org" in on_windows and "Debian" not in on_windows
+    with mock.patch("platform.mac_ver", return_value=("12.7.6", "", "arm64")):
+        assert "macOS 13 or later" in explain(SetupError(Cause.NO_WHEEL))

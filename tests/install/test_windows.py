@@ -1,0 +1,170 @@
+"""The installer and the engine under Wine, on a Python laid out as QGIS's Windows packages do."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import build
+import changecap
+from tests.helpers import ROOT, changed_ids, rows, write_raster
+from tests.install.packages import LIBRARIES, only_index, serving, write_wheel
+from tests.platforms import require
+
+CONDA_PYTHON = ROOT / ".windows"
+# It does what OSGeo4W's does.
+SITECUSTOMIZE = """import os
+for folder in filter(os.path.isdir, os.environ["PATH"].split(";")):
+    os.add_dll_directory(folder)
+"""
+
+
+def on_windows(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def lay_out_osgeo4w(root):
+    """SQLite, OpenSSL and the Visual C++ runtime lie in bin, and nowhere else."""
+    python, programs = root / "apps/Python311", root / "bin"
+    for folder in ("Lib", "DLLs"):
+        shutil.copytree(CONDA_PYTHON / folder, python / folder)
+    (python / "Lib/site-packages/sitecustomize.py").write_text(SITECUSTOMIZE)
+    programs.mkdir()
+    for library in (CONDA_PYTHON / "Library/bin").glob("*.dll"):
+        if not library.name.startswith("api-ms"):
+            shutil.copy(library, programs)
+    # The last stands in for Windows' own C runtime, of which Wine's lacks parts.
+    for name in ("python.exe", "python3.dll", "python311.dll", "ucrtbase.dll"):
+        for folder in (python, programs):
+            shutil.copy(CONDA_PYTHON / name, folder)
+
+
+class Windows:
+    def __init__(self, folder):
+        self.root, self.plugins = folder / "QGIS 3.44", folder / "Zoë Muñoz"
+        kept = {n: v for n, v in os.environ.items() if not n.startswith(("PYTHON", "PIP", "SSL"))}
+        self.environment = kept | {
+            "WINEPREFIX": str(folder / "wine"),
+            "WINEDEBUG": "-all",
+            "WINEDLLOVERRIDES": "ucrtbase=n,b;msvcp140,msvcp140_1=n;mscoree,mshtml=",
+            "WINEPATH": on_windows(self.root / "bin"),
+            "LC_ALL": "C.UTF-8",
+            "OSGEO4W_ROOT": on_windows(self.root),
+            "PYTHONHOME": on_windows(self.root / "apps/Python311"),
+            "CHANGECAP_HOME": on_windows(self.plugins / "home"),
+            "CHANGECAP_CACHE": on_windows(self.plugins / "cache"),
+        }
+
+    def play(self, scenario, **job):
+        path = self.plugins / "job.json"
+        job["plugin"] = self.plugins / build.PLUGIN
+        path.write_text(json.dumps(job, default=on_windows))
+        script = on_windows(Path(__file__).with_name("in_wine.py"))
+        done = subprocess.run(
+            ["wine", self.root / "bin/python.exe", script, scenario, on_windows(path)],
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=1500,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+
+@pytest.fixture(scope="module")
+def windows(tmp_path_factory):
+    """With the engine installed from the offline bundle. `facts` are its doctor's."""
+    require(shutil.which("wine") and CONDA_PYTHON.exists(), "Wine and a Windows Python")
+    folder = tmp_path_factory.mktemp("windows")
+    windows = Windows(folder)
+    lay_out_osgeo4w(windows.root)
+    bundle = build.make_bundle("windows", ["3.11"], folder, tools=sys.executable)
+    with zipfile.ZipFile(bundle) as archive:
+        archive.extractall(windows.plugins)
+    try:
+        windows.facts = windows.play("install")
+        yield windows
+    finally:
+        subprocess.run(["wineserver", "--kill"], env=windows.environment)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "Añasco, été 東京").mkdir()
+    return folder
+
+
+def test_the_offline_bundle_installs_on_qgiss_python(windows):
+    facts = windows.facts
+    assert facts["problems"] == [] and facts["system"].startswith("Windows")
+    assert "Zoë Muñoz" in facts["python"] and "onnxruntime-ep-webgpu" in facts
+    assert [trial["device"] for trial in facts["devices"]] == ["cuda", "webgpu"]
+
+
+def test_an_index_serves_as_well_where_a_plain_environment_lacks_sqlite(windows, tmp_path):
+    write_wheel(tmp_path, "libraries", modules=LIBRARIES)
+    with serving(tmp_path) as address:
+        seen = windows.play("install_online", index=only_index(address))
+    assert not seen["plain_works"] and "online\\Lib\\site-packages" in seen["found"]
+
+
+def test_a_missing_visual_cpp_runtime_is_named(windows):
+    library = windows.root / "bin/msvcp140.dll"
+    hidden = library.rename(library.with_suffix(".hidden"))
+    try:
+        assert windows.play("without_visual_cpp") == "VISUAL_CPP"
+    finally:
+        hidden.rename(library)
+
+
+def test_the_main_job_gives_the_linux_result_under_accented_paths(windows, pair, folder, out):
+    before, after = (Path(shutil.copy(path, folder / f"ö {path.name}")) for path in pair)
+    output = folder / "résultat.gpkg"
+    reports = [folder / f"informe ñ.{kind}" for kind in ("html", "pdf", "xlsx")]
+    seen = windows.play(
+        "main_job", caption={"before": before, "after": after, "output": output}, reports=reports
+    )
+    assert [event["event"] for event in (seen["done"], *seen["reports"])] == ["done"] * 4, seen
+    assert all(report.stat().st_size > 1000 for report in reports)
+    changecap.caption(*pair, out, device="cpu")
+    assert changed_ids(output) == changed_ids(out) != []
+    areas = [sum(row["area_m2"] for row in rows(path, "changes")) for path in (output, out)]
+    assert areas[0] == pytest.approx(areas[1], rel=0.01)
+    assert not list(folder.glob("*.changecap-*"))
+
+
+def test_a_run_is_cancelled_killed_and_resumed(windows, images, stand_in, folder, out):
+    quiet = np.tile(images[0][:256, :256], (4, 64, 1))
+    built = quiet.copy()
+    for left in range(100, quiet.shape[1], 2048):
+        built[100:140, left : left + 40] = 250
+    before, after = (
+        write_raster(folder / name, image, tiled=True)
+        for name, image in (("before.tif", quiet), ("after.tif", built))
+    )
+    job = {"model": stand_in, "scenes": "none", "device": "cpu", "threads": 1}
+    output = folder / "long.gpkg"
+    seen = windows.play(
+        "cancel_kill_resume", caption={"before": before, "after": after, "output": output, **job}
+    )
+    cancelled, resumed = seen["cancelled"], seen["resumed"]
+    assert cancelled["partial"] and resumed["event"] == "done" and not resumed["partial"], seen
+    assert 0 < cancelled["changed"] + cancelled["unchanged"] < resumed["resumed"] < 256
+    assert changed_ids(output) == list(range(1, 65, 8)) and len(rows(output)) == 256
+    assert not list(folder.glob("*.changecap-*"))
+
+
+def test_an_open_result_is_replaced_only_once_it_is_closed(windows, pair, stand_in, result):
+    job = {"model": stand_in, "scenes": "none", "device": "cpu", "overwrite": True, "threshold": 1}
+    seen = windows.play(
+        "replace_open_result", caption={"before": pair[0], "after": pair[1], "output": result} | job
+    )
+    assert [refusal.get("code") for refusal in seen["refusals"]] == ["output_in_use"] * 2, seen
+    assert seen["intact"] and seen["done"]["event"] == "done", seen
