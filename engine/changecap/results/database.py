@@ -15,6 +15,7 @@ from urllib.parse import quote
 from .schema import FORMAT_VERSION, ID_FIELDS, KINDS, LAYERS, REVIEW_FIELDS, Box, Row, shape_layers
 
 _WAIT_S = 10.0
+_GRID_KEYS = "crs left top pixel pixel_m columns rows".split()
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 
 
@@ -56,20 +57,16 @@ def wkb_of(blob: bytes | None) -> bytes:
     return blob[8 + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :]
 
 
-def _tidy(row: Row, fields: dict[str, type]) -> Row:
-    """Tools leave NULL for text, and store whole numbers as reals."""
-    for name, kind in fields.items():
-        value = row[name]
-        if kind is str:
-            row[name] = "" if value is None else str(value).strip()
-        elif value is not None and type(value) is not kind:
-            row[name] = kind(value) if isinstance(value, (int, float)) else None
-    if "review" in fields:
-        row["review"] = row["review"].lower()
-    if "change_id" in fields:
-        kind_name = row["kind"].lower() or "appeared"
-        row["kind"] = kind_name if kind_name in KINDS else "altered"
-    return row
+def _tidied(layer: str, name: str, column: str) -> str:
+    """An SQL expression. Tools leave NULL for text, and store whole numbers as reals."""
+    kind = LAYERS[layer].fields[name]
+    if kind in (int, float):
+        return f"CAST(nullif({column}, '') AS {'INTEGER' if kind is int else 'REAL'})"
+    text = f"trim(coalesce({column}, ''), ' \t\r\n')"
+    if (layer, name) == ("changes", "kind"):
+        known = " ".join(f"WHEN '{one}' THEN '{one}'" for one in KINDS)
+        return f"CASE lower({text}) {known} WHEN '' THEN 'appeared' ELSE 'altered' END"
+    return f"lower({text})" if name == "review" else text
 
 
 class Database:
@@ -132,10 +129,12 @@ class Database:
                 "newer",
             )
         stored |= {name: stored.get(name) or "[]" for name in ("area_scale", "dates")}
-        return {
+        run = {
             name: json.loads(stored[name]) if kind in (dict, list) else stored[name]
             for name, kind in LAYERS["run"].fields.items()
         }
+        run["grid"] = {name: run["grid"][name] for name in _GRID_KEYS}
+        return run
 
     @property
     def shape_layers(self) -> tuple[str, ...]:
@@ -152,12 +151,15 @@ class Database:
             return []
         fields, missing = LAYERS[layer].fields, self.missing_fields(layer)
         names = ["fid", *fields]
-        columns = ["rowid", *("NULL" if name in missing else name for name in fields)]
+        columns = [
+            "rowid",
+            *(_tidied(layer, name, "NULL" if name in missing else name) for name in fields),
+        ]
         if wkb:
             names.append("wkb")
             columns.append(quoted(self.geometry_column(layer)))
         cursor = self.select(", ".join(columns), layer, f"({where}) ORDER BY rowid", *values)
-        rows = [_tidy(dict(zip(names, row)), fields) for row in cursor]
+        rows = [dict(zip(names, row)) for row in cursor]
         for row in rows if wkb else ():
             row["wkb"] = wkb_of(row["wkb"])
         return rows

@@ -5,12 +5,29 @@ import hashlib
 import json
 import shutil
 
+import cv2
+import pyogrio
 import pytest
 
 import changecap
+from changecap.errors import ResultError, ReviewsAtRiskError
 from changecap.inference.model_folder import Manifest
 from changecap.nets.weights import build_net
+from changecap.pipeline.output import Output
+from changecap.results import refreshing
+from changecap.results.database import count_reviews
+from changecap.results.editing import Edit
+from changecap.results.reading import Result
+from tests.engine.results.towns import decide, open_file, sql
 from tests.helpers import ROOT
+
+
+@pytest.fixture
+def worked_on(pair, tmp_path):
+    """The first release's demo, with reviews, an edit, a drawn shape, and a user's `sites`."""
+    for image in pair:
+        shutil.copy(image, tmp_path)
+    return shutil.copy(ROOT / "tests" / "data" / "format-1-worked-on.gpkg", tmp_path / "old.gpkg")
 
 
 def test_format_1_opens_with_its_reviews(tmp_path):
@@ -19,6 +36,90 @@ def test_format_1_opens_with_its_reviews(tmp_path):
         (site,) = csv.DictReader(file)
     assert (site["caption"], site["review_note"]) == ("two farms went", "año")
     assert (site["review"], site["footprints"]) == ("accepted", "1")
+
+
+def test_format_1_is_read_whole_and_left_as_it_is(worked_on):
+    stored = worked_on.read_bytes()
+    result = Result(worked_on)
+    changes = result.rows("changes")
+    assert len(changes) == 40
+    assert [(row["area_m2"], row["edited"]) for row in changes[:2]] == [(100, 1), (267.97, 0)]
+    assert changes[0]["caption"] == "twelve homes, año 2020"
+    assert (changes[-1]["origin"], changes[-1]["area_m2"]) == ("reviewer", 200)
+    assert {row["tile_id"]: row["outcome"] for row in result.rows("tiles", "outcome <> ''")} == {
+        1: "no change",
+        3: "accepted",
+        4: "accepted",
+        6: "missed",
+        9: "rejected",
+        12: "missed",
+    }
+    assert [site["footprints"] for site in result.rows("sites")] == [27, 0, 0]
+    changecap.report(worked_on, worked_on.with_suffix(".csv"))
+    assert worked_on.read_bytes() == stored
+
+
+def test_the_first_write_migrates_and_keeps_what_users_added(worked_on):
+    shown = {layer: Result(worked_on).rows(layer) for layer in ("changes", "sites")}
+    assert decide(worked_on, "tiles", 2, review_note="first").migrated
+    assert sql(worked_on, "SELECT format_version FROM run") == [(2,)]
+    assert open_file(worked_on).readable == worked_on
+    assert {layer: Result(worked_on).rows(layer) for layer in shown} == shown
+    assert list(pyogrio.raw.read(worked_on, "sites_2")[3][0]) == ["depot"]
+    assert pyogrio.read_info(worked_on, "sites")["features"] == 3
+    assert sql(worked_on, "SELECT Summary_user FROM tiles WHERE tile_id = 3") == [("mine",)]
+    assert sql(worked_on, "SELECT summary FROM changes WHERE change_id = 2") == [("mine too",)]
+    assert count_reviews(worked_on) == 10
+
+
+def test_a_migration_that_fails_leaves_format_1(worked_on, monkeypatch):
+    file, stored = open_file(worked_on), worked_on.read_bytes()
+    monkeypatch.setattr(refreshing.sites, "site_fields", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        file.save([Edit("tiles", file.rows("tiles")[1], {"review": "accepted"})], "Ann")
+    assert worked_on.read_bytes() == stored
+
+
+def test_a_reshaped_outline_alone_guards_a_format_1_result(worked_on):
+    sql(worked_on, "UPDATE tiles SET review = '', review_caption = NULL, review_note = ''")
+    sql(worked_on, "UPDATE changes SET review = ''")
+    sql(worked_on, "DELETE FROM changes WHERE change_id IS NULL")
+    with pytest.raises(ReviewsAtRiskError, match="1 review"):
+        Output(worked_on, "", overwrite=True, discard_reviews=False).check()
+
+
+def test_a_dataset_teaches_what_the_reviews_mean(worked_on, tmp_path):
+    folder = tmp_path / "dataset"
+    changecap.dataset([worked_on], folder)
+    taught = {}
+    for entry in json.loads((folder / "LevirCCcaptions.json").read_text())["images"]:
+        label = folder / "images" / entry["filepath"] / "label" / entry["filename"]
+        m2 = (cv2.imread(str(label), 0) > 0).sum() / 4 if label.exists() else None
+        sentences = [sentence["raw"] for sentence in entry["sentences"]]
+        taught[entry["tile_id"]] = (entry["changeflag"], m2, sentences)
+    assert taught == {
+        1: (0, None, ["there is no difference"]),
+        3: (1, pytest.approx(2850, abs=30), ["twelve homes, año 2020"]),
+        4: (1, pytest.approx(262, abs=5), []),  # rejected, but for one accepted footprint
+        6: (1, 200, []),  # drawn
+        9: (0, 0, ["there is no difference"]),  # every footprint rejected
+        12: (1, None, []),
+    }
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("UPDATE run SET format_version = 3", "Upgrade"),
+        ("DELETE FROM run", "not a ChangeCap result"),
+        ("UPDATE run SET grid = '{}'", "not a ChangeCap result"),
+        ("DROP TABLE changes", "old.gpkg is damaged"),
+    ],
+)
+def test_a_newer_or_damaged_result_is_refused(worked_on, damage, message):
+    sql(worked_on, damage)
+    with pytest.raises(ResultError, match=message):
+        Result(worked_on).rows("tiles")
 
 
 @pytest.mark.parametrize("kind", ["change", "scene"])
