@@ -97,6 +97,8 @@ class Sampler:
             "pasted": (lambda: grounds if self._cutouts else [], self._pasted),
             "cleared": (lambda: fine + predicted or mapped, self._cleared),
             "road": (lambda: grounds, self._with_road),
+            "cloud": (lambda: grounds, self._clouded),
+            "any_ground": (lambda: self._of(Kind.GROUND), self._window),
             "ground": (lambda: self._of(Kind.GROUND), self._real),
             "described": (lambda: [p for p in self.described if p.kind is Kind.GROUND], self._real),
             "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
@@ -234,6 +236,11 @@ class Sampler:
     def _cleared(self, pair: Pair, side: int, rng: Generator) -> Sample:
         sample = self._standing(pair, side, rng)
         synthetic.clear_lot(sample, self._bare_ground(len(sample.labels), rng), rng)
+        return sample
+
+    def _clouded(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._standing(pair, side, rng)
+        synthetic.add_cloud(sample, rng)
         return sample
 
     def _with_road(self, pair: Pair, side: int, rng: Generator) -> Sample:

@@ -86,6 +86,22 @@ def add_road(sample: Sample, rng: Generator, decoy: bool) -> None:
         sample.labels[road, GROUND] = YES
 
 
+def add_cloud(sample: Sample, rng: Generator) -> None:
+    """Over part of the after date. Cloud is bright and smooth, but neither a roof nor a change."""
+    side = len(sample.labels)
+    billows = (
+        cv2.resize(rng.normal(0, weight, (cells, cells)), (side, side), None, 0, 0, cv2.INTER_CUBIC)
+        for cells, weight in ((3, 1.0), (7, 0.35), (20, 0.1))
+    )
+    depth = np.asarray(sum(billows)) + rng.uniform(-0.5, 1.2)
+    cover = (depth * rng.uniform(0.6, 3)).clip(0, rng.uniform(0.75, 1.3)).clip(0, 1)
+    white = (rng.uniform(170, 245) + 6 * depth)[..., None] * rng.uniform(0.97, 1.03, 3)
+    sample.after[:] = (sample.after + cover[..., None] * (white - sample.after)).clip(0, 255)
+    sample.labels[cover > 0.4, BUILT_AFTER] = UNKNOWN
+    sample.labels[cover > 0.4, :BUILT_BEFORE] = NO
+    sample.labels[cover > 0.95, BUILT_AFTER] = NO
+
+
 def paste_buildings(sample: Sample, cutouts: Sequence[Cutout], rng: Generator, decoy: bool) -> None:
     """Onto the after date; as a decoy, onto both, in another light."""
     labels, side = sample.labels, len(sample.labels)

@@ -29,7 +29,7 @@ METHODS = {
 }
 SOURCES = (
     "changed sharp slight quiet other_quiet other_changed standing erased erased_single "
-    "erased_predicted unrelated pasted cleared road ground described unlabelled"
+    "erased_predicted unrelated pasted cleared road cloud ground any_ground described unlabelled"
 ).split()
 # Settings that reach every stage of certain methods: the field, and those methods.
 _SHORTHANDS = {
