@@ -18,7 +18,6 @@ from changecap.inference.regions import Buildings, Regions, sigmoid
 
 Outputs = dict[str, Any]  # of a graph; on a GPU, some are handles to its memory
 QUIET_SCORE = 0.1  # the most that a pair can score without being outlined
-_DOUBT = 2.2  # calibrated logits within this of zero are scores from 0.1 to 0.9
 _TURNS = (2, 1, 3)  # a half turn first: it moves shadows and lean the most
 
 
@@ -54,6 +53,8 @@ def _rounded(score: float, before: Image, after: Image) -> float:
 class Detector:
     """Of a format 1 model, whose one graph gives the score, the maps and the features."""
 
+    doubt = 2.2  # calibrated logits within this of zero, scores from 0.1 to 0.9, get second looks
+
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         self.graphs, self.manifest = graphs, manifest
 
@@ -77,7 +78,7 @@ class Detector:
         return self.manifest.calibration["slope"] * screen + self.manifest.calibration["intercept"]
 
     def _is_doubtful(self, maps: Maps) -> bool:
-        return abs(self.logit(maps)) < _DOUBT
+        return abs(self.logit(maps)) < self.doubt
 
     def _mean(self, looks: Sequence[Maps]) -> Maps:
         return replace(looks[0], screen=float(np.mean([look.screen for look in looks])))
@@ -127,6 +128,8 @@ class OutlineDetector(Detector):
 
     No step depends on the threshold, so a tile has one score.
     """
+
+    doubt = 1.4  # scores from 0.2 to 0.8
 
     def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
         padded = rows[padded_rows(self.graphs.device, len(rows))]

@@ -14,9 +14,11 @@ from changecap.arrays import FloatMap, Mask, Shapes
 from changecap.imagery.grid import TILE
 from changecap.inference.regions import sigmoid
 from changecap.results.records import Band, Piece
+from changecap.results.squaring import finished
 
 _ATTENTION_LEVELS = (0.25, 0.5, 0.75)
 _SIDE = TILE // 2
+_SPECK_PIXELS = 30
 _NARROWEST_GROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # 7 m, beside a building
 
 
@@ -39,6 +41,10 @@ def polygons_of(shape: BaseGeometry | Shapes) -> Shapes:
     return parts[shapely.area(parts) > 0]
 
 
+def touch_seams(shapes: Shapes) -> Mask:
+    return (shapely.bounds(shapes) % TILE == 0).any(1)
+
+
 def _between(tracer: Any, low: float, high: float) -> Shapes:
     (points,), (rings,), (outers,) = tracer.filled(low, high)
     if points is None:
@@ -53,10 +59,12 @@ def footprint_pieces(
     valid: Mask | None,
     corner: tuple[int, int],
     scores: FloatMap | None = None,
+    square: bool = True,
 ) -> tuple[Piece, ...]:
     """`corner` is the tile's top left. Contours of the logits have no staircase.
 
-    A piece's score is the mean of `scores` over it; by default, of the probability.
+    A piece's score is the mean of `scores` over it; by default, of the probability. Pieces
+    inside the tile are finished here, while other threads run the networks.
     """
     if change.max() <= 0:
         return ()
@@ -77,6 +85,9 @@ def footprint_pieces(
     regions = np.where(inside, regions, cv2.dilate(regions.astype(np.uint16), np.ones((3, 3))))
     points = shapely.get_coordinates(shapely.point_on_surface(shapes)) - corner
     columns, rows = (points // 2).astype(int).clip(0, _SIDE - 1).T
+    tile = shapely.box(*corner, corner[0] + TILE, corner[1] + TILE)
+    for index in np.flatnonzero(~touch_seams(shapes) & (shapely.area(shapes) > _SPECK_PIXELS)):
+        shapes[index] = finished(shapes[index], tile, False, square)
     return tuple(
         Piece(wkb, float(means[region]), float(shares[region]))
         for wkb, region in zip(shapely.to_wkb(shapes), regions[rows, columns], strict=True)
@@ -95,7 +106,7 @@ def ground_pieces(
         wide = cv2.morphologyEx(rest, cv2.MORPH_OPEN, _NARROWEST_GROUND).view(bool)
         beside = cv2.dilate(buildings.view(np.uint8), _NARROWEST_GROUND, iterations=2).view(bool)
         logits[(logits > 0) & beside & ~wide] = -2
-    return footprint_pieces(logits, None, valid, corner)
+    return footprint_pieces(logits, None, valid, corner, square=False)
 
 
 def attention_bands(attention: FloatMap, corner: tuple[int, int]) -> tuple[Band, ...]:

@@ -13,12 +13,11 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import TILE, Grid
-from changecap.results.contours import polygons_of
+from changecap.results.contours import polygons_of, touch_seams
 from changecap.results.records import TileResult
 from changecap.results.schema import MIN_AREA_M2, UNCHANGED
-from changecap.results.squaring import squared
+from changecap.results.squaring import finished
 
-_TOLERANCE = 0.75  # pixels
 _ALTERED_SHARE = 0.3
 _LEAST_PATCH_M2 = 100.0
 
@@ -43,6 +42,7 @@ class _Part(NamedTuple):
     caption: str
     pixel_m2: float
     flagged: bool  # its tile is not an unchanged one
+    on_seam: bool
 
 
 def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
@@ -67,16 +67,18 @@ def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
 
 
 def _outline(parts: Sequence[_Part], grid: Grid, square: bool) -> BaseGeometry:
-    traced = shapely.union_all([part.shape for part in parts]) if parts[1:] else parts[0].shape
+    if len(parts) == 1 and not parts[0].on_seam:
+        return parts[0].shape  # finished when its tile was
+    traced = shapely.union_all([part.shape for part in parts])
     rows, columns = grid.position(np.unique([part.tile_id for part in parts]))
     boxes = shapely.box(columns * TILE, rows * TILE, (columns + 1) * TILE, (rows + 1) * TILE)
-    # Neither squaring nor smoothing may carry the outline into a tile that has no part of it.
-    seen = shapely.union_all(boxes) if parts[1:] else boxes[0]
-    shape = squared(traced, seen) if square else None
-    if shape is None:
-        shape = traced.simplify(_TOLERANCE) & seen
-    polygons = polygons_of(shape)
-    return polygons[0] if len(polygons) == 1 else shapely.MultiPolygon(list(polygons))
+    seen = shapely.union_all(boxes)
+    shape = finished(traced, seen, not seen.contains_properly(traced), square)
+    return (
+        shape
+        if isinstance(shape, shapely.Polygon)
+        else shapely.MultiPolygon(list(polygons_of(shape)))
+    )
 
 
 def _score(parts: Sequence[_Part]) -> float:
@@ -111,9 +113,9 @@ def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
             flagged = tile.status != UNCHANGED
             origin = (tile.tile_id, tile.caption, grid.pixel_area(tile.tile_id), flagged)
             shapes = shapely.from_wkb([piece.wkb for piece in tile.pieces])
-            on_seam = (shapely.bounds(shapes) % TILE == 0).any(1)
+            on_seam = touch_seams(shapes)
             for piece, shape, cut in zip(tile.pieces, shapes, on_seam, strict=True):
-                part = _Part(shape, shape.area, *piece[1:], *origin)
+                part = _Part(shape, shape.area, *piece[1:], *origin, cut)
                 if cut:
                     unfinished.append([part])
                 else:

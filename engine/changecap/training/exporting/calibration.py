@@ -35,14 +35,20 @@ class HeldOutTile:
 
 
 def fit_logistic(evidence: ArrayLike, truth: ArrayLike, neutral: Sequence[float]) -> list[float]:
-    """Pulled toward `neutral`, so that a few examples cannot bend the score."""
+    """Pulled toward `neutral`, so that a few examples cannot bend the score.
+
+    The last term is the bias. No other may count against a change.
+    """
     terms, pull = np.reshape(evidence, (-1, len(neutral))), 2 * np.eye(len(neutral))
     # The logistic loss curves no more than this, so each step is safe.
     bound = terms.T @ terms / 4 + pull
-    fit = np.array(neutral)
+    fit = np.array(neutral, float)
     for _ in range(1500):
         gradient = terms.T @ (sigmoid(terms @ fit) - np.asarray(truth)) + pull @ (fit - neutral)
-        fit = fit - np.linalg.solve(bound, gradient)
+        free = (fit > 0) | (gradient < 0)
+        free[-1] = True
+        fit[free] -= np.linalg.solve(bound[free][:, free], gradient[free])
+        fit[:-1] = fit[:-1].clip(0)
     return list(fit.round(4).tolist())
 
 
@@ -91,11 +97,20 @@ def fit_scores(detector: Detector, tiles: Sequence[HeldOutTile], maps: Sequence[
             true += list(regions.means(tile.buildings)[regions.large] > 0.5)
     neutral = [UNCALIBRATED[term] for term in OUTLINE_TERMS]
     fit |= zip(OUTLINE_TERMS, fit_logistic(evidence, true, neutral), strict=True)
-    evidence, neutral = (
-        list(map(detector.tile_evidence, maps)),
-        [UNCALIBRATED[t] for t in TILE_TERMS],
-    )
-    fit |= zip(TILE_TERMS, fit_logistic(evidence, changed, neutral), strict=True)
+    # A mask of one land use says little about buildings, so it cannot contradict an outline.
+    labelled = [
+        (detector.tile_evidence(own), tile.changed)
+        for tile, own in zip(tiles, maps, strict=True)
+        if tile.changed or tile.buildings is not None or not _has_outline(detector, own)
+    ]
+    neutral = [UNCALIBRATED[term] for term in TILE_TERMS]
+    weights = fit_logistic([row for row, _ in labelled], [label for _, label in labelled], neutral)
+    fit |= zip(TILE_TERMS, weights, strict=True)
+
+
+def _has_outline(detector: OutlineDetector, maps: Maps) -> bool:
+    found = detector.detection(maps, 0.5).changed_buildings
+    return found is not None and bool(found.mask.any())
 
 
 def _exits(
