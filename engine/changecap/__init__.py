@@ -49,14 +49,16 @@ _VERBS_BY_MODULE = {
         "plan",
         "series",
     ),
+    "dataset_api": ("dataset",),
     "report_api": ("parcels", "report"),
-    "training_api": ("dataset", "evaluate", "export", "train"),
+    "training_api": ("evaluate", "export", "train"),
 }
 
 if TYPE_CHECKING:
     from changecap.api import caption, demo, describe, doctor, explain, merge, models, plan, series
+    from changecap.dataset_api import dataset
     from changecap.report_api import parcels, report
-    from changecap.training_api import dataset, evaluate, export, train
+    from changecap.training_api import evaluate, export, train
 else:
 
     def __getattr__(name: str) -> object:

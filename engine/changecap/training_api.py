@@ -8,16 +8,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from changecap.dataset_api import dataset as dataset
 from changecap.diagnostics import open_gpu
 from changecap.errors import DatasetError, InputError
 from changecap.events import Listener, ignore
 from changecap.inference.devices import open_graphs
 from changecap.inference.model_folder import find_model
 from changecap.options import PathLike
-from changecap.results.reading import Result
 from changecap.training.core.recipe import Settings, TrainingRequest
 from changecap.training.data.pairs import is_change_dataset
-from changecap.training.data.reviewed import Dataset, write_dataset
 
 if TYPE_CHECKING:
     from changecap.training.lifecycle import Trained
@@ -37,11 +36,6 @@ def _lifecycle() -> Any:
             f"This needs {error.name}, which is not installed. In ChangeCap's source folder, run "
             '`pip install ".[cpu,train]"`.'
         ) from error
-
-
-def dataset(results: Paths, output: PathLike) -> Dataset:
-    """Writes the reviewed tiles of one or more results as a training set, split by place."""
-    return write_dataset([Result(path) for path in _paths(results)], Path(output))
 
 
 def train(

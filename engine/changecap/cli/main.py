@@ -12,6 +12,7 @@ import click
 import changecap
 from changecap.cli import flags, model_commands
 from changecap.cli.console import Console, duration, with_console
+from changecap.cli.dataset_command import dataset
 from changecap.cli.report_command import report
 from changecap.options.runs import (
     CaptionKeywords,
@@ -155,7 +156,7 @@ def serve() -> None:
     serve_requests()
 
 
-for command in (report, *model_commands.COMMANDS):
+for command in (report, *model_commands.COMMANDS, dataset):
     commands.add_command(command)
 
 

@@ -23,22 +23,6 @@ def models(console: Console) -> None:
 
 
 @click.command()
-@click.argument("results", nargs=-1, required=True)
-@click.option("-o", "--output", required=True, metavar="FOLDER", help="A new folder.")
-@with_console
-def dataset(console: Console, **arguments: Any) -> None:
-    """Turn reviewed GeoPackages into a training set, split by place."""
-    made = changecap.dataset(**arguments)
-    console.warn(made.warnings)
-    console.finish(
-        made,
-        f"Wrote {made.train:,} training and {made.val:,} held-out pair(s), "
-        f"{made.changed:,} of them "
-        f'changed.\nNext: changecap train "{made.folder}" --from lbtcap-compact -o my-model',
-    )
-
-
-@click.command()
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="FOLDER", help="The model folder to write.")
 @click.option(
@@ -115,4 +99,4 @@ def export(console: Console, **arguments: Any) -> None:
     console.finish({"model": str(folder)}, f"Wrote the model {folder}.")
 
 
-COMMANDS = (models, dataset, train, evaluate, export)
+COMMANDS = (models, train, evaluate, export)

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, cast
 
-from changecap import api, events, report_api, training_api
+from changecap import api, dataset_api, events, report_api, training_api
 from changecap.cli.console import as_line, error_event
 from changecap.errors import Cancelled, InputError
 from changecap.events import Event, Listener, Request
@@ -41,7 +41,7 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "parcels": report_api.parcels,
     "table_fields": report_api.table_fields,
     "atlas": report_api.atlas,
-    "dataset": training_api.dataset,
+    "dataset": dataset_api.dataset,
     "train": training_api.train,
     "evaluate": training_api.evaluate,
     "export": training_api.export,

@@ -43,6 +43,10 @@ class ImageNetScaling(nn.Module):
         return rows.reshape(pixels.shape).permute(0, 3, 1, 2)
 
 
+def published_name(depth: int) -> str:
+    return f"timm/resnet{depth}.a1_in1k"
+
+
 class TruncatedResNet(nn.Module):
     """Returns the outputs of stages 1 to `last_stage`. The stem and stage 1 are frozen."""
 
@@ -72,8 +76,7 @@ class TruncatedResNet(nn.Module):
         return self
 
     def load_imagenet(self) -> None:
-        name = f"timm/resnet{self.depth}.a1_in1k"
-        path = hf_hub_download(name, "model.safetensors")  # nosec B615
+        path = hf_hub_download(published_name(self.depth), "model.safetensors")  # nosec B615
         published = {}
         for name, tensor in load_file(path).items():
             for pattern, replacement in _TIMM_TO_TRANSFORMERS:

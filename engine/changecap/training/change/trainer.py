@@ -17,6 +17,7 @@ from changecap.inference.model_folder import Manifest, ModelFolder
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import PRESETS, LBTCap
 from changecap.nets.outline_head import OutlineHead
+from changecap.nets.resnet import published_name
 from changecap.nets.weights import load_weights
 from changecap.training.change import self_labels
 from changecap.training.change.consensus import PLAIN_SENTENCES, ChangeConsensus
@@ -24,12 +25,12 @@ from changecap.training.change.features import ChangeFeatures
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import rewritten
 from changecap.training.change.stages import detector_stage, paper_stage
+from changecap.training.own.provenance import trace
 from changecap.training.core.loop import Stage
 from changecap.training.core.preparation import (
     examples_digest,
     fetch_published,
     open_trainer,
-    provenance,
     resolve_recipe,
 )
 from changecap.training.core.recipe import Recipe, StagePlan, TrainingRequest
@@ -151,7 +152,7 @@ def train_change(
         recipe=asdict(recipe),
         **({"thresholds": parent.manifest.thresholds} if parent else {}),
         **recipe.decoding,  # type: ignore[arg-type]
-        **provenance(request, parent, request.folders),
+        **trace(request, parent, request.folders, recipe, published_name(config.depth)),
     )
 
     torch.manual_seed(request.seed)

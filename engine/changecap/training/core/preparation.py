@@ -25,13 +25,10 @@ from changecap.training.core.recipe import (
     with_settings,
     with_values,
 )
+from changecap.training.data.pairs import BUILDINGS_INDEX
 
 Config = TypeVar("Config")
 CHECKPOINT = "checkpoint.safetensors"
-_DEFAULT_TERMS = (
-    "Bound by the terms of its training data. Weights trained on LEVIR or RSICD imagery are for "
-    "academic and research use only."
-)
 
 
 def torch_device(name: str) -> torch.device:
@@ -43,11 +40,21 @@ def torch_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def _recipe_name(request: TrainingRequest, parent: ModelFolder | None) -> str:
+    """`own` would wipe out what a parent knows, and `fine-tune` needs real, captioned change."""
+    if not parent:
+        return request.recipe or request.preset
+    has_footprints = any((folder / BUILDINGS_INDEX).exists() for folder in request.data)
+    if request.recipe == "own" or (has_footprints and not request.recipe):
+        return "adapt"
+    return request.recipe or "fine-tune"
+
+
 def resolve_recipe(
     request: TrainingRequest, kind: str, presets: Mapping[str, Config], parent: ModelFolder | None
 ) -> tuple[Recipe, Config]:
     """The recipe with the request's settings in it, and the network that it trains."""
-    recipe = read_recipe(request.recipe or ("fine-tune" if parent else request.preset), kind)
+    recipe = read_recipe(_recipe_name(request, parent), kind)
     if recipe.preset not in presets:
         raise InputError(f"There is no preset {recipe.preset}. Use {' or '.join(presets)}.")
     config = presets[recipe.preset]
@@ -58,20 +65,6 @@ def resolve_recipe(
         recipe = replace(recipe, decoding={**inherited, **recipe.decoding})
     recipe = fitted_to(with_settings(recipe, config, request.settings), request.minutes)
     return recipe, with_values(config, recipe.network)
-
-
-def provenance(
-    request: TrainingRequest, parent: ModelFolder | None, folders: Sequence[Path]
-) -> dict[str, Any]:
-    """The manifest's name, data and terms. A fine-tuned model keeps its parent's."""
-    terms, data = request.terms or _DEFAULT_TERMS, [folder.resolve().name for folder in folders]
-    if parent:
-        inherited = parent.manifest
-        terms = (
-            inherited.terms if request.terms in inherited.terms else f"{inherited.terms} {terms}"
-        )
-        data = list(dict.fromkeys([*inherited.training_data, *data]))
-    return {"name": request.output.resolve().name, "training_data": data, "terms": terms}
 
 
 def fetch_published(load: Callable[[], None]) -> None:

@@ -38,7 +38,7 @@ class Tile:
         if self.marks is not None and self.pair.kind is Kind.DAMAGE:
             return False if self.marks.max() <= 2 else None
         if self.marks is not None and self.pair.kind is Kind.BUILDINGS:
-            known = self.pair.before != self.pair.after and self.marks.max() != OUTSIDE
+            known = self.pair.before != self.pair.after and (self.marks == OUTSIDE).mean() < 0.05
             return False if known else None
         return self.pair.changed
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from changecap.inference.model_folder import Manifest
+from changecap.training.own.provenance import card_sections
 
 CARD = "MODEL_CARD.md"
 
@@ -40,6 +41,7 @@ def write_card(
         f"A ChangeCap {manifest.kind} model, {origin}.",
         f"Training data: {', '.join(manifest.training_data)}.",
         f"## Terms\n\n{manifest.terms}",
+        *card_sections(manifest),
     ]
     if any(scores.values()):
         parts.append(

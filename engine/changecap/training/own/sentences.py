@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -24,9 +24,9 @@ COUNTS = {
     "one": (1, 1),
     "two": (2, 2),
     "three": (3, 3),
-    "several": (3, 6),
+    "several": (3, 9),
     "some": (2, 6),
-    "many": (7, math.inf),
+    "many": (6, math.inf),
 }
 # The floor areas, in m², that each noun is true of.
 _NOUNS = {
@@ -154,8 +154,3 @@ def bears_out(caption: str, appeared: Mask, removed: Mask) -> bool:
         if not _holds(clause.split(), _Buildings.of(masks[direction])):
             return False
     return True
-
-
-def foreign_words(sentences: Iterable[str]) -> set[str]:
-    """The words that `write_sentences` never writes."""
-    return {word for sentence in sentences for word in sentence.split()} - set(WORDS)

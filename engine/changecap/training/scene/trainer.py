@@ -21,12 +21,12 @@ from changecap.nets.scene_captioner import (
     TokenCaptioner,
 )
 from changecap.nets.weights import load_net, load_weights
+from changecap.training.own.provenance import trace
 from changecap.training.core.loop import Trainer
 from changecap.training.core.preparation import (
     examples_digest,
     fetch_published,
     open_trainer,
-    provenance,
     resolve_recipe,
 )
 from changecap.training.core.recipe import StagePlan, TrainingRequest
@@ -132,7 +132,7 @@ def train_scene(
         pixel_range_m=[0.25, 2.0],
         recipe=asdict(recipe),
         **recipe.decoding,  # type: ignore[arg-type]
-        **provenance(request, parent, folders),
+        **trace(request, parent, folders, recipe),
     )
 
     torch.manual_seed(request.seed)
