@@ -20,7 +20,9 @@ def houses(side=SIDE):
 
 def draw(boxes, side=SIDE, seed=0):
     grass = cv2.resize(np.random.default_rng(0).normal(0, 9, (side // 12,) * 2), (side, side))
-    picture = grass[..., None] + (78, 108, 62) + np.random.default_rng(seed).normal(0, 3, (side, side, 3))
+    picture = (
+        grass[..., None] + (78, 108, 62) + np.random.default_rng(seed).normal(0, 3, (side, side, 3))
+    )
     for left, top, right, bottom in boxes:
         picture[top + 3 : bottom + 3, left + 3 : right + 3] *= 0.5
         picture[top:bottom, left:right] = ROOFS[(left + top) % len(ROOFS)]

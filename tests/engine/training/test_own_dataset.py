@@ -183,7 +183,9 @@ def test_fine_imagery_in_feet_is_brought_to_the_models_scale(office, tmp_path):
             source.crs, "EPSG:2277", *shape, resolution=1
         )
         planes = np.zeros((3, height, width), np.uint8)
-        reproject(rasterio.band(source, [1, 2, 3]), planes, dst_transform=transform, dst_crs="EPSG:2277")
+        reproject(
+            rasterio.band(source, [1, 2, 3]), planes, dst_transform=transform, dst_crs="EPSG:2277"
+        )
     feet = write_raster(tmp_path / "feet.tif", planes.transpose(1, 2, 0), transform, "EPSG:2277")
     make(office, tmp_path, after=feet)
     built = sum((pair.marks() == 1).sum() for pair in pairs_of(tmp_path, Kind.BUILDINGS))

@@ -25,7 +25,6 @@ from changecap.training.change.features import ChangeFeatures
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import rewritten
 from changecap.training.change.stages import detector_stage, paper_stage
-from changecap.training.own.provenance import trace
 from changecap.training.core.loop import Stage
 from changecap.training.core.preparation import (
     examples_digest,
@@ -45,6 +44,7 @@ from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import validator
 from changecap.training.language.stages import self_critical_stage, word_stage
 from changecap.training.language.tokens import stacked
+from changecap.training.own.provenance import trace
 from changecap.training.own.sentences import WORDS
 
 _STYLE_TILES = 120  # of each dataset

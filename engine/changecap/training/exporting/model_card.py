@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from changecap.inference.model_folder import Manifest
-from changecap.training.own.provenance import card_sections
 
 CARD = "MODEL_CARD.md"
+BACKBONE_LICENCE = "Apache-2.0"  # as the cards of timm's ResNets state it
 
 
 def score_text(value: Any) -> str:
@@ -32,6 +32,31 @@ def scores_markdown(columns: Mapping[str, Mapping[str, Mapping[str, Any]]]) -> s
     return "\n".join(lines)
 
 
+def _provenance(manifest: Manifest) -> list[str]:
+    """What a card says of a model that learned from its user's own files."""
+    facts = manifest.provenance
+    if not facts.get("sources"):
+        return []
+    lines = [f"- Your data: {', '.join(f'`{name}`' for name in facts['sources'])}."]
+    if facts["backbone"]:
+        lines.append(
+            f"- Backbone: `{facts['backbone']}`, trained on ImageNet-1k and published under "
+            f"{BACKBONE_LICENCE}."
+        )
+    if facts["written_sentences"]:
+        lines.append(
+            "- Captions: the decoder learned from sentences that a program wrote from building "
+            "masks (how many, how large, where, built or removed), mostly on pairs made by "
+            "erasing and pasting buildings."
+        )
+    return [
+        "## Provenance",
+        "\n".join(lines),
+        "ChangeCap recorded these sources as it read them. It cannot know what your files' own "
+        "licences allow, and this card is not legal advice.",
+    ]
+
+
 def write_card(
     folder: Path, manifest: Manifest, parent: str | None, scores: Mapping[str, Any]
 ) -> None:
@@ -41,7 +66,7 @@ def write_card(
         f"A ChangeCap {manifest.kind} model, {origin}.",
         f"Training data: {', '.join(manifest.training_data)}.",
         f"## Terms\n\n{manifest.terms}",
-        *card_sections(manifest),
+        *_provenance(manifest),
     ]
     if any(scores.values()):
         parts.append(

@@ -95,5 +95,7 @@ def means_under(shapes: Shapes, values: FloatMap) -> FloatMap:
     if not len(shapes):
         return np.zeros(0, np.float32)
     numbered = rasterize(zip(shapes, count(1)), values.shape, dtype="int32").ravel()
-    sums, areas = (np.bincount(numbered, weights, len(shapes) + 1) for weights in (values.ravel(), None))
+    sums, areas = (
+        np.bincount(numbered, weights, len(shapes) + 1) for weights in (values.ravel(), None)
+    )
     return (sums / np.maximum(areas, 1))[1:].astype(np.float32)

@@ -65,7 +65,9 @@ def _cells(pair: Pair, split: str) -> list[Image]:
 
 def _rows(cells: Sequence[Image]) -> list[Image]:
     filled = [*cells, *[np.full_like(cells[0], 255)] * (-len(cells) % _COLUMNS)]
-    return [np.hstack(filled[start : start + _COLUMNS]) for start in range(0, len(filled), _COLUMNS)]
+    return [
+        np.hstack(filled[start : start + _COLUMNS]) for start in range(0, len(filled), _COLUMNS)
+    ]
 
 
 def contact_sheet(folder: Path) -> Image:

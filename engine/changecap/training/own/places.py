@@ -96,7 +96,9 @@ def _sampled(chips: Sequence[Chip], most: int) -> list[Chip]:
         turns[chip] = taken[chip.kind] / _SHARES[chip.kind]
     # A kind that runs out leaves its room to the others, but not to more empty ground.
     room = 1 + 2 * _SHARES["empty"] * min(most, sum(chip.kind != "empty" for chip in chips))
-    wanted = [chip for chip in turns if chip.kind != "empty" or turns[chip] * _SHARES["empty"] <= room]
+    wanted = [
+        chip for chip in turns if chip.kind != "empty" or turns[chip] * _SHARES["empty"] <= room
+    ]
     return sorted(sorted(wanted, key=turns.__getitem__)[:most], key=lambda chip: chip.name)
 
 
@@ -128,7 +130,9 @@ def hold_out(chips: Sequence[Chip]) -> list[Chip]:
 
     for counts in (changes, buildings):
         for place in +counts:
-            spares = all(share(one, held | {place}) <= _MOST_HELD_OUT for one in (changes, buildings))
+            spares = all(
+                share(one, held | {place}) <= _MOST_HELD_OUT for one in (changes, buildings)
+            )
             if spares and share(counts, held) < _HELD_OUT:
                 held.add(place)
     if not held and len(built := +buildings) > 1:

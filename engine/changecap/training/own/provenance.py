@@ -15,14 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from changecap.errors import DatasetError
-from changecap.inference.manifest import Manifest
 from changecap.inference.model_folder import ModelFolder
 from changecap.results.reading import Result
 from changecap.training.core.recipe import Recipe, TrainingRequest
 from changecap.training.data.pairs import is_change_dataset, read_extra_sentences, read_pairs
+from changecap.training.exporting.model_card import BACKBONE_LICENCE
 
 PROVENANCE = "provenance.json"
-BACKBONE_LICENCE = "Apache-2.0"  # as the model cards of timm's ResNets state it
 _UNRECORDED_TERMS = (
     "Bound by the terms of its training data. Weights trained on LEVIR or RSICD imagery are for "
     "academic and research use only."
@@ -162,28 +161,3 @@ def trace(
         "research_only": research_only,
         "provenance": provenance,
     }
-
-
-def card_sections(manifest: Manifest) -> list[str]:
-    """What a card says of a model that learned from its user's own files."""
-    facts = manifest.provenance
-    if not facts.get("sources"):
-        return []
-    lines = [f"- Your data: {', '.join(f'`{name}`' for name in facts['sources'])}."]
-    if facts["backbone"]:
-        lines.append(
-            f"- Backbone: `{facts['backbone']}`, trained on ImageNet-1k and published under "
-            f"{BACKBONE_LICENCE}."
-        )
-    if facts["written_sentences"]:
-        lines.append(
-            "- Captions: the decoder learned from sentences that a program wrote from building "
-            "masks (how many, how large, where, built or removed), mostly on pairs made by "
-            "erasing and pasting buildings."
-        )
-    return [
-        "## Provenance",
-        "\n".join(lines),
-        "ChangeCap recorded these sources as it read them. It cannot know what your files' own "
-        "licences allow, and this card is not legal advice.",
-    ]

@@ -21,7 +21,6 @@ from changecap.nets.scene_captioner import (
     TokenCaptioner,
 )
 from changecap.nets.weights import load_net, load_weights
-from changecap.training.own.provenance import trace
 from changecap.training.core.loop import Trainer
 from changecap.training.core.preparation import (
     examples_digest,
@@ -39,6 +38,7 @@ from changecap.training.language.stages import (
     word_stage,
 )
 from changecap.training.language.tokens import stacked
+from changecap.training.own.provenance import trace
 from changecap.training.scene import dino
 from changecap.training.scene.consensus import SceneConsensus, cached_views
 from changecap.training.scene.stages import (
