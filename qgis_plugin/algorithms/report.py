@@ -4,29 +4,51 @@ from __future__ import annotations
 
 import os
 import tempfile
-from typing import Any
+from pathlib import Path
 
 from qgis.core import (
     QgsProcessing,
-    QgsProcessingParameterBoolean,
+    QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
-    QgsProcessingParameterNumber,
-    QgsProcessingParameterString,
 )
 
+from ..core.areas import VectorInput
 from ..core.common import tr
-from ..core.engine import Engine
-from .base import DOUBLE, Algorithm, Values
+from ..core.files import file_of
+from ..core.options import Option, options_of
+from ..core.protocol import Verb
+from ..core.vector_sources import copy_name, file_behind, is_for_the_engine
+from .base import Algorithm, Values
+from .parameters import parameter_for
 
 FORMATS = "HTML (*.html);;PDF (*.pdf);;Excel (*.xlsx);;CSV (*.csv);;GeoJSON (*.geojson)"
-_REPORT_OPTIONS = (
-    "TITLE AUTHOR BEFORE_DATE AFTER_DATE MIN_SCORE ACCEPTED_ONLY SORT "
-    "ZONE_FIELD PER_ZONE HIDE_KNOWN OVERWRITE"
+_IN_SIGHT = (
+    "overwrite title author before_date after_date units accepted_only zones zone_field "
+    "zone_columns per_zone known known_types hide_known"
 ).split()
+_VECTORS = ("ZONES", "KNOWN", "REGISTER")
+
+
+def _parameter(keyword: str, option: Option) -> QgsProcessingParameterDefinition:
+    name = keyword.upper()
+    if name == "KNOWN":  # a table without geometry will do
+        kinds = [QgsProcessing.SourceType.TypeVector]
+        return QgsProcessingParameterFeatureSource(name, option.label, kinds, optional=True)
+    if name in ("ZONE_FIELD", "ZONE_COLUMNS"):
+        several = name == "ZONE_COLUMNS"
+        return QgsProcessingParameterField(
+            name, option.label, None, "ZONES", allowMultiple=several, optional=True
+        )
+    if name == "PAPER":
+        return QgsProcessingParameterEnum(name, option.label, list(option.choices), optional=True)
+    return parameter_for(keyword, option)
 
 
 class Report(Algorithm):
@@ -35,65 +57,67 @@ class Report(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Writes a result as an HTML or PDF report, or as a table. Rejected tiles and "
-            "footprints are left out, and an edited caption replaces the model's.\n"
-            "Zones, such as parcels or wards, get their own sums, and a layer beside the report. "
-            "Known changes are permit points or polygons."
+            "Writes a result as an HTML or PDF report, or as a table. What reviewers rejected is "
+            "left out, and what they drew is included.\n"
+            "Parcels, or zones such as wards, get their own sums and a layer beside the report. "
+            "Permits may be points, polygons, or a CSV or Excel table with coordinates or just "
+            "parcel numbers. Separate the permit types that count with commas."
         )
 
-    def initAlgorithm(self, config: Any = None) -> None:
-        polygons, shapes = (
-            [QgsProcessing.SourceType.TypeVectorPolygon],
-            [QgsProcessing.SourceType.TypeVectorAnyGeometry],
-        )
-        self.add(
-            QgsProcessingParameterFile("INPUT", tr("Result"), extension="gpkg"),
-            QgsProcessingParameterString("TITLE", tr("Title"), optional=True),
-            QgsProcessingParameterString("AUTHOR", tr("Author"), optional=True),
-            QgsProcessingParameterString(
-                "BEFORE_DATE", tr("Date of the before image"), optional=True
-            ),
-            QgsProcessingParameterString(
-                "AFTER_DATE", tr("Date of the after image"), optional=True
-            ),
-            QgsProcessingParameterBoolean("ACCEPTED_ONLY", tr("Accepted changes only"), False),
-            QgsProcessingParameterBoolean("OVERWRITE", tr("Replace an existing report"), False),
-        )
-        self.add(
-            QgsProcessingParameterNumber("MIN_SCORE", tr("Minimum score"), DOUBLE, 0, False, 0, 1),
-            QgsProcessingParameterNumber(
-                "MAX_CARDS", tr("At most this many cards"), defaultValue=500, minValue=0
-            ),
-            QgsProcessingParameterEnum("SORT", tr("Sort by"), ["score", "area", "zone"], False, 0),
-            QgsProcessingParameterFeatureSource("ZONES", tr("Zones"), polygons, optional=True),
-            QgsProcessingParameterField(
-                "ZONE_FIELD", tr("Field that names a zone"), None, "ZONES", optional=True
-            ),
-            QgsProcessingParameterBoolean("PER_ZONE", tr("One card for each zone"), False),
-            QgsProcessingParameterFeatureSource(
-                "KNOWN", tr("Known changes"), shapes, optional=True
-            ),
-            QgsProcessingParameterBoolean("HIDE_KNOWN", tr("List only what is not known"), False),
-            advanced=True,
-        )
+    def initAlgorithm(self, config: Values | None = None) -> None:
+        self.add(QgsProcessingParameterFile("INPUT", tr("Result"), extension="gpkg"))
+        for keyword, option in options_of(Verb.REPORT).items():
+            self.add(_parameter(keyword, option), advanced=keyword not in _IN_SIGHT)
         self.add(QgsProcessingParameterFileDestination("OUTPUT", tr("Report"), FORMATS))
 
-    def work(self, values: Values, context: Any, feedback: Any) -> Values:
-        with tempfile.TemporaryDirectory() as scratch, Engine() as engine:
-            arguments = {
-                "result": os.path.abspath(
-                    self.parameterAsFile(values, "INPUT", context).partition("|")[0]
-                ),
-                "output": os.path.abspath(self.parameterAsFileOutput(values, "OUTPUT", context)),
-                "max_cards": self.parameterAsInt(values, "MAX_CARDS", context),
-                **{
-                    name.lower(): self.saved_features(name, values, context, scratch)
-                    for name in ("ZONES", "KNOWN")
-                },
-                **self.options(values, context, *_REPORT_OPTIONS),
-            }
-            done = engine.call("report", arguments, cancelled=feedback.isCanceled)
-        for warning in done["warnings"]:
-            feedback.pushWarning(warning)
+    def checkParameterValues(
+        self, values: Values, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """QGIS would refuse some files that the engine reads."""
+        rest = {
+            name: value
+            for name, value in values.items()
+            if not (name in _VECTORS and is_for_the_engine(value))
+        }
+        accepted, message = super().checkParameterValues(rest, context)
+        return accepted, message
+
+    def _file(
+        self, name: str, values: Values, context: QgsProcessingContext, scratch: str
+    ) -> str | None:
+        value = values.get(name)
+        if isinstance(value, str) and is_for_the_engine(value):
+            return os.path.abspath(value)
+        source = self.features(name, values, context)
+        if source is None:
+            return None
+        if not isinstance(value, QgsProcessingFeatureSourceDefinition):  # which may be a selection
+            layer = self.parameterAsVectorLayer(values, name, context)
+            if layer is not None and (path := file_behind(layer)):
+                return os.path.abspath(path)
+        Path(scratch, name).mkdir()
+        return VectorInput(source).save(Path(scratch, name, copy_name(source.sourceName())))
+
+    def work(
+        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        arguments = self.options_of(Verb.REPORT, values, context)
+        arguments["zone_columns"] = ",".join(
+            self.parameterAsFields(values, "ZONE_COLUMNS", context)
+        )
+        if isinstance(values.get("KNOWN_TYPES"), list):
+            arguments["known_types"] = values["KNOWN_TYPES"]
+        if not self.parameterAsString(values, "PAPER", context):
+            del arguments["paper"]
+        for name in ("BEFORE", "AFTER"):
+            if layer := self.parameterAsRasterLayer(values, name, context):
+                arguments[name.lower()] = os.path.abspath(file_of(layer))
+        result = self.parameterAsFile(values, "INPUT", context).partition("|")[0]
+        arguments["result"] = os.path.abspath(result)
+        arguments["output"] = str(self.output_path(values, context))
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in _VECTORS:
+                arguments[name.lower()] = self._file(name, values, context, scratch)
+            done = self.call(Verb.REPORT, arguments, feedback)
         feedback.pushInfo(done["headline"])
         return {"OUTPUT": done["output"]}

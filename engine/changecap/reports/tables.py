@@ -19,7 +19,7 @@ from changecap.reports.changes import GROUND, Change
 from changecap.reports.content import Report
 from changecap.reports.rows import Cell, Sheet
 from changecap.results.contours import polygons_of
-from changecap.results.geopackage import write_layer
+from changecap.results.geopackage import write_columns
 from changecap.results.schema import Layer
 
 
@@ -72,14 +72,14 @@ def write_geojson(report: Report, path: Path) -> None:
 def _write_sheet(
     report: Report, path: Path, name: str, sheet: Sheet, shapes: Sequence[BaseGeometry] | None
 ) -> None:
-    records = (dict(zip(sheet.fields, row, strict=True)) for row in sheet.rows)
+    columns = list(zip(*sheet.rows, strict=True)) or [()] * len(sheet.fields)
+    polygons = None
     if shapes is not None:
         polygons = np.fromiter(shapes, object, len(shapes))
         mixed = shapely.get_type_id(polygons) == shapely.GeometryType.GEOMETRYCOLLECTION
         polygons[mixed] = [shapely.multipolygons(polygons_of(shape)) for shape in polygons[mixed]]
-        records = (row | {"shape": shape} for row, shape in zip(records, polygons, strict=True))
     layer = Layer(None if shapes is None else "MultiPolygon", sheet.fields)
-    write_layer(path, name, layer, records, report.result.grid.crs)
+    write_columns(path, name, layer, columns, polygons, report.result.grid.crs)
 
 
 def _write_outlines(report: Report, path: Path) -> None:

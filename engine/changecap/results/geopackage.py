@@ -16,7 +16,7 @@ import shapely
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 
-from changecap.arrays import Mask
+from changecap.arrays import Mask, Shapes
 from changecap.imagery.grid import Grid
 from changecap.installation import RESOURCES
 from changecap.results.carrying import carry_over
@@ -50,16 +50,50 @@ class Written:
     warnings: list[str]
 
 
-def _column(rows: list[Row], name: str, kind: type) -> NDArray[np.generic]:
+def _column(values: Sequence[object], kind: type) -> NDArray[np.generic]:
     if kind in (dict, list):
-        return np.array([json.dumps(row[name]) for row in rows], object)
+        return np.array([json.dumps(value) for value in values], object)
     if kind is str:
-        return np.array([row.get(name) or "" for row in rows], object)
-    return np.array([row.get(name) or 0 for row in rows], kind)
+        return np.array([value or "" for value in values], object)
+    return np.array([value or 0 for value in values], kind)
 
 
-def _nulls(rows: list[Row], name: str, kind: type) -> Mask | None:
-    return np.array([row.get(name) is None for row in rows], bool) if kind in (int, float) else None
+def _nulls(values: Sequence[object], kind: type) -> Mask | None:
+    if kind in (int, float) and None in values:
+        return np.array([value is None for value in values], bool)
+    return None
+
+
+def write_columns(
+    path: Path,
+    name: str,
+    layer: Layer,
+    columns: Sequence[Sequence[object]],
+    shapes: Shapes | None,
+    crs: str | None,
+    append: bool = False,
+) -> None:
+    """`columns` are in the order of the layer's fields."""
+    typed = list(zip(columns, layer.fields.values(), strict=True))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "'crs' was not provided")
+            pyogrio.raw.write(
+                path,
+                shapely.to_wkb(shapes) if layer.geometry else None,
+                [_column(*column) for column in typed],
+                list(layer.fields),
+                field_mask=[_nulls(*column) for column in typed],
+                layer=name,
+                driver="GPKG",
+                geometry_type=layer.geometry,
+                crs=crs if layer.geometry else None,
+                promote_to_multi=layer.geometry == "MultiPolygon",
+                append=append,
+                dataset_options={"VERSION": "1.2"},  # the GDAL of QGIS 3.22 warns of 1.4
+            )
+    except (DataLayerError, DataSourceError) as error:
+        raise OSError(str(error)) from error
 
 
 def write_layer(path: Path, name: str, layer: Layer, rows: Iterable[Row], crs: str | None) -> int:
@@ -67,25 +101,8 @@ def write_layer(path: Path, name: str, layer: Layer, rows: Iterable[Row], crs: s
     written, remaining = 0, iter(rows)
     while (chunk := list(islice(remaining, _CHUNK))) or not written:
         shapes = np.array([row.get("shape") for row in chunk], object)
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "'crs' was not provided")
-                pyogrio.raw.write(
-                    path,
-                    shapely.to_wkb(shapes) if layer.geometry else None,
-                    [_column(chunk, field, kind) for field, kind in layer.fields.items()],
-                    list(layer.fields),
-                    field_mask=[_nulls(chunk, field, kind) for field, kind in layer.fields.items()],
-                    layer=name,
-                    driver="GPKG",
-                    geometry_type=layer.geometry,
-                    crs=crs if layer.geometry else None,
-                    promote_to_multi=layer.geometry == "MultiPolygon",
-                    append=written > 0,
-                    dataset_options={"VERSION": "1.2"},  # the GDAL of QGIS 3.22 warns of 1.4
-                )
-        except (DataLayerError, DataSourceError) as error:
-            raise OSError(str(error)) from error
+        columns = [[row.get(field) for row in chunk] for field in layer.fields]
+        write_columns(path, name, layer, columns, shapes, crs, append=written > 0)
         if not chunk:
             break
         written += len(chunk)

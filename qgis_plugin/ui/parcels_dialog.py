@@ -1,0 +1,212 @@
+"""Chooses parcels and permits for a result, and shows what they match before any report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from qgis import utils
+from qgis.core import QgsGeometry
+from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
+from qgis.PyQt.QtGui import QKeyEvent
+from qgis.PyQt.QtWidgets import (
+    QAbstractItemView,
+    QDialog,
+    QDialogButtonBox,
+    QFrame,
+    QHBoxLayout,
+    QHeaderView,
+    QListWidget,
+    QPlainTextEdit,
+    QScrollArea,
+    QTabWidget,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..core.areas import transformed_extent
+from ..core.common import UserError, tr
+from ..core.engine import Engine
+from ..core.layers import open_layer
+from ..core.parcel_choice import Options, save_parcel_options, suggested_options
+from ..core.protocol import Event, IsCancelled, Listener, Verb
+from ..core.tasks import TaskRunner
+from .parcels_form import ParcelsForm
+from .widgets import label
+
+_MOST_ROWS = 2000
+_FIELDS_READ = "fields_read"  # an event of this dialog's own
+
+
+class ParcelsDialog(QDialog):
+    """Accepting it saves the choice. It is not modal, so that a click can show a parcel."""
+
+    report_wanted = pyqtSignal()
+
+    def __init__(self, parent: QWidget, result: Path) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(tr("Parcels and permits for {0}").format(result.name))
+        self.path, self.engine, self.runner = result, Engine(), TaskRunner(self)
+        self._tables: dict[tuple[str, str], Event] = {}
+        self._parcels: Sequence[Event] = ()
+        self._asked: Options = {}
+        self.form = ParcelsForm(suggested_options(result))
+        self.headline, self.facts = label(), label()
+        font = self.headline.font()
+        font.setBold(True)
+        self.headline.setFont(font)
+        self.parcels, self.unmatched, self.notes = QTreeWidget(), QListWidget(), QPlainTextEdit()
+        self.tabs = QTabWidget()
+        buttons = QDialogButtonBox.StandardButton
+        self.buttons = QDialogButtonBox(buttons.Ok | buttons.Cancel)
+        self.ok_button = self.buttons.button(buttons.Ok)
+        self.report_button = self.buttons.addButton(
+            tr("Write the report…"), QDialogButtonBox.ButtonRole.ActionRole
+        )
+        self._lay_out()
+        self._pause = QTimer(self)
+        self._pause.setSingleShot(True)
+        self._pause.timeout.connect(self._preview)
+        self.form.changed.connect(self._follow_form)
+        self.runner.happened.connect(self._offer_fields)
+        self.runner.succeeded.connect(self._show)
+        self.runner.failed.connect(self._show_error)
+        self.parcels.currentItemChanged.connect(self._show_on_map)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        self.report_button.clicked.connect(self._accept_and_report)
+        self.finished.connect(self._shut_down)
+        self._outdate()
+
+    def _lay_out(self) -> None:
+        self.parcels.setHeaderLabels([tr("Parcel"), tr("Place"), tr("Change"), tr("Permits")])
+        self.parcels.setRootIsDecorated(False)
+        self.parcels.setUniformRowHeights(True)
+        self.parcels.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.parcels.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.notes.setReadOnly(True)
+        self.notes.setMaximumHeight(6 * self.notes.fontMetrics().lineSpacing())
+        self.tabs.addTab(self.parcels, "")
+        self.tabs.addTab(self.unmatched, "")
+        scroller = QScrollArea()
+        scroller.setWidget(self.form)
+        scroller.setWidgetResizable(True)
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroller.setMinimumWidth(self.form.sizeHint().width() + 24)
+        preview, sides, whole = QVBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
+        for widget in (self.headline, self.facts, self.tabs, self.notes):
+            preview.addWidget(widget, int(widget is self.tabs))
+        sides.addWidget(scroller, 2)
+        sides.addLayout(preview, 3)
+        whole.addLayout(sides)
+        whole.addWidget(self.buttons)
+        self.resize(1180, 690)
+
+    def _fill(
+        self,
+        headline: str,
+        usable: bool,
+        facts: str = "",
+        unmatched: Sequence[str] = (),
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.headline.setText(headline)
+        self.facts.setText(facts)
+        self.parcels.clear()
+        for number, parcel in enumerate(self._parcels[:_MOST_ROWS]):
+            permits = "; ".join(permit["text"] for permit in parcel["permits"])
+            item = QTreeWidgetItem([parcel["zone_id"], parcel["title"], parcel["summary"], permits])
+            item.setData(0, Qt.ItemDataRole.UserRole, number)
+            self.parcels.addTopLevelItem(item)
+        self.unmatched.clear()
+        self.unmatched.addItems(unmatched)
+        self.tabs.setTabText(0, tr("Parcels in the report ({0:,})").format(len(self._parcels)))
+        self.tabs.setTabText(1, tr("Permits that matched nothing"))
+        self.notes.setPlainText("\n".join(notes))
+        self.notes.setVisible(bool(notes))
+        self.ok_button.setEnabled(usable)
+        self.report_button.setEnabled(usable)
+
+    def _follow_form(self) -> None:
+        """Merely leaving a field changes nothing, and must not disable the button being clicked."""
+        if self.form.options() != self._asked:
+            self._outdate()
+
+    def _outdate(self) -> None:
+        self._asked = self.form.options()
+        self.runner.abandon()
+        self._parcels = ()
+        if any(picker.source for picker in self.form.pickers.values()):
+            self._fill(tr("Matching…"), False)
+            self._pause.start(400)
+        else:
+            self._pause.stop()
+            self._fill(tr("Choose your parcels and permits, from the project or as files."), True)
+
+    def _preview(self) -> None:
+        options, tables, engine = self.form.options(), self._tables, self.engine
+        sources = {name: p.source for name, p in self.form.pickers.items() if p.source}
+
+        def work(tell: Listener, cancelled: IsCancelled) -> Event:
+            for name, source in sources.items():
+                source.prepare()
+                if name != "register":
+                    key = source.path, options.get("encoding", "")
+                    if key not in tables:
+                        asked = {"path": key[0], "encoding": key[1]}
+                        tables[key] = engine.call(Verb.TABLE_FIELDS, asked, tell, cancelled)
+                    tell({**tables[key], "event": _FIELDS_READ, "source": name})
+            return engine.call(Verb.PARCELS, {"result": str(self.path), **options}, tell, cancelled)
+
+        self._asked = options
+        self.runner.start(work)
+
+    def _offer_fields(self, event: Event) -> None:
+        if event["event"] == _FIELDS_READ:
+            self.form.offer_fields(event["source"], event)
+            self._follow_form()  # a saved field may no longer be in the file
+
+    def _show(self, done: Event) -> None:
+        self._parcels = [parcel for parcel in done["parcels"] if parcel["listed"]]
+        permits = done["permits"] or {}
+        facts = "\n".join(f"{name}: {text}" for name, text in done["facts"])
+        self._fill(done["headline"], True, facts, permits.get("unmatched", ()), done["warnings"])
+        if permits:
+            title = tr("Permits that matched nothing ({0:,})").format(permits["unmatched_count"])
+            self.tabs.setTabText(1, title)
+            self.form.offer_types(permits["type_field"])
+
+    def _show_error(self, error: UserError) -> None:
+        self._fill(str(error), False)
+
+    def _show_on_map(self, item: QTreeWidgetItem | None) -> None:
+        if item is None:
+            return
+        outline = QgsGeometry.fromWkt(self._parcels[item.data(0, Qt.ItemDataRole.UserRole)]["wkt"])
+        canvas, crs = utils.iface.mapCanvas(), open_layer(self.path, "tiles").crs()
+        extent = outline.boundingBox()
+        extent.scale(2)
+        canvas.setExtent(transformed_extent(extent, crs, canvas.mapSettings().destinationCrs()))
+        canvas.refresh()
+        canvas.flashGeometries([outline], crs)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Return ends the typing in a field; it must not accept what has not been previewed."""
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+
+    def accept(self) -> None:
+        save_parcel_options(self.path, self.form.options())
+        super().accept()
+
+    def _accept_and_report(self) -> None:
+        self.accept()
+        self.report_wanted.emit()
+
+    def _shut_down(self) -> None:
+        self._pause.stop()
+        self.runner.shut_down()
+        self.engine.close()
