@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,13 +12,12 @@ from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: i
 from rasterio.dtypes import dtype_rev, typename_fwd
 
 from changecap.errors import RasterError
-from changecap.imagery.listing import Raster
+from changecap.imagery.listing import COLOURS, Raster
 from changecap.imagery.rasters import open_raster
 
-_COLOURS = ("red", "green", "blue")
 _BAND = re.compile(
     r"(?<![a-z])(?:(?:band|b)[_ -]?0*(?P<number>\d{1,2})(?!\d)"
-    r"|(?P<colour>red|green|blue|r|g|b)(?![a-z0-9]))",
+    r"|(?P<colour>red|green|blue|grn|blu|r|g|b)(?![a-z0-9]))",
     re.IGNORECASE,
 )
 _SENSORS = (
@@ -47,7 +47,7 @@ def _stacked(bands: Sequence[Raster]) -> Raster:
     place = bands[0].placement
     root = Element("VRTDataset", rasterXSize=str(place.width), rasterYSize=str(place.height))
     SubElement(root, "GeoTransform").text = ",".join(map(repr, place.transform.to_gdal()))
-    for colour, raster in zip(_COLOURS, bands, strict=True):
+    for colour, raster in zip(COLOURS, bands, strict=True):
         band = SubElement(root, "VRTRasterBand", dataType=typename_fwd[dtype_rev[raster.dtype]])
         with open_raster(raster.path) as dataset:
             facts = {
@@ -72,13 +72,16 @@ def _stacked(bands: Sequence[Raster]) -> Raster:
 def join_band_files(rasters: Sequence[Raster], wanted: Sequence[int] | None) -> list[Raster]:
     """Each set of red, green and blue becomes one raster. The others are returned as they are."""
     sets: defaultdict[object, dict[str, Raster]] = defaultdict(dict)
-    for raster in rasters:
-        if raster.count == 1:
-            # Any of them may be the band: "Green Bay/b/sheet_r.tif".
-            for found in _BAND.finditer(raster.name):
-                rest = (raster.name[: found.start()].lower(), raster.name[found.end() :].lower())
-                key = (rest, bool(found["number"]), raster.placement, raster.dtype)
-                sets[key][found["number"] or found["colour"][0].lower()] = raster
+    for raster in (raster for raster in rasters if raster.count == 1):
+        kind, bands_named = (raster.placement, raster.dtype), list(_BAND.finditer(raster.name))
+        if raster.colour and not any(found["colour"] for found in bands_named):
+            flight = (os.path.dirname(raster.name), frozenset(raster.years))
+            sets[kind, flight][raster.colour[0]] = raster
+            continue
+        for found in bands_named:  # any of them may be the band: "Green Bay/b/sheet_r.tif"
+            rest = (raster.name[: found.start()].lower(), raster.name[found.end() :].lower())
+            band = found["number"] or found["colour"][0].lower()
+            sets[kind, rest, band.isdigit()][band] = raster
     joined = []
     for bands in sets.values():
         numbered = next(iter(bands)).isdigit()

@@ -118,6 +118,21 @@ class _Mosaic:
             f"overlap by {share:.0%}. Name one of them, or a folder that holds one date only."
         )
 
+    def _check_not_bands(self, one: int, other: int) -> None:
+        """Two bands of one image look much like two copies of it."""
+        first, second = self.rasters[one], self.rasters[other]
+        stems = {raster.name.rpartition(".")[0] for raster in (first, second)}
+        if (
+            first.count == second.count == 1
+            and first.placement == second.placement
+            and len(stems) > 1
+        ):
+            raise RasterError(
+                f"{first.name} and {second.name} in {self.path} hold one band each of the same "
+                "ground, and no red, green and blue were found among them. End those three "
+                "files' names in _red, _green and _blue, or name one file to run in grey."
+            )
+
     def _of_other_years(self, one: int, other: int) -> bool:
         years = self.rasters[one].years, self.rasters[other].years
         return all(years) and years[0] != years[1]
@@ -167,6 +182,8 @@ class _Mosaic:
             same = self._same_picture(better, index)
             if same is False or (same and other_years and share > 0.9):
                 raise self._ambiguous(better, index, share)
+            if same and share > 0.9:
+                self._check_not_bands(better, index)
             if same:
                 copies.append(better)
         if not copies:

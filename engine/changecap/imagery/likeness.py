@@ -62,4 +62,6 @@ def same_picture(
         correlations += _correlations(*pictures)
     if not correlations:
         return None
-    return bool(np.mean(np.less(correlations, 0.7)) <= 0.01)
+    # A visual product clips what the analytic one beside it still shows.
+    allowed = 0.01 if one.dtype == other.dtype else 0.1
+    return bool(np.mean(np.less(correlations, 0.7)) <= allowed)

@@ -17,6 +17,7 @@ from changecap.imagery.rasters import Placement, acquisition_date, open_raster, 
 RASTER_SUFFIXES = tuple(
     ".tif .tiff .jp2 .j2k .png .jpg .jpeg .img .webp .ecw .sid .ntf .bil .bip .bsq".split()
 )
+COLOURS = ("red", "green", "blue")
 _ROLES = {
     "a preview": r"preview|thumb(nail)?|browse|quicklook|ql|overview|pvi|pre|lowres|icon|logo",
     "a mask": r"\w*mask|msk|cloud|cld|udm|qa|quality|scl|alpha|seamline|footprint|index|label",
@@ -34,6 +35,7 @@ class Raster:
     dtype: str
     date: str | None
     files: tuple[str, ...]  # with the sidecars, and a VRT's sources
+    colour: str = ""  # of a single band, where its header names one
     warning: str = ""  # from whoever wrote it, such as the holes in a copy of a web layer
 
     @property
@@ -90,9 +92,19 @@ def describe(
     dataset: DatasetReader, path: str, name: str, fallback_crs: str | None, crs: str | None
 ) -> Raster:
     placement = placement_of(dataset, path, fallback_crs, crs)
-    files = (*dataset.files, os.path.splitext(path)[0] + ".prj")
-    date, warning = acquisition_date(dataset), dataset.tags().get("CHANGECAP_WARNING", "")
-    return Raster(path, (name,), placement, dataset.count, dataset.dtypes[0], date, files, warning)
+    said = words_of(f"{dataset.descriptions[0] or ''} {dataset.colorinterp[0].name}")
+    colours = [word for word in said if word in COLOURS and "edge" not in said]
+    return Raster(
+        path,
+        (name,),
+        placement,
+        dataset.count,
+        dataset.dtypes[0],
+        acquisition_date(dataset),
+        (*dataset.files, os.path.splitext(path)[0] + ".prj"),
+        colours[0] if colours and dataset.count == 1 else "",
+        dataset.tags().get("CHANGECAP_WARNING", ""),
+    )
 
 
 def _tables(path: str, name: str) -> dict[str, str]:
@@ -114,7 +126,7 @@ def list_rasters(
     """The rasters by name, and the files that are passed over, each with the reason."""
     everything = _paths(path)
     paths = {}
-    for name in sorted(filter(_is_listed, everything)):
+    for name in sorted(name for name in everything if _is_listed(name) or name in (only or ())):
         is_geopackage = name.lower().endswith(".gpkg")
         paths |= _tables(everything[name], name) if is_geopackage else {name: everything[name]}
     if not paths and len(everything) == 1:  # a zip of one file, of whatever format

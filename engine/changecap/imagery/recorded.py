@@ -10,7 +10,6 @@ from changecap.imagery.source import (
     Source,
     SourceOptions,
     SourceRecord,
-    absolute,
     open_unstretched,
     reading,
 )
@@ -21,8 +20,7 @@ def reopen_source(
     record: SourceRecord, path: str, fallback_crs: str | None = None, replacement: bool = False
 ) -> Source:
     """`path` is where the imagery is now. A `replacement` is a file that the user named instead."""
-    path, bands = absolute(path), record["bands_given"]
-    stretch = Stretch.given(record["stretch"])
+    bands, stretch = record["bands_given"], Stretch.given(record["stretch"])
     if "stamp" not in record and not replacement:
         with reading(path):
             return Source(path, tuple(first_parts(path, bands, fallback_crs)), stretch)

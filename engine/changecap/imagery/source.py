@@ -17,7 +17,7 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from changecap.errors import ImageryChangedError, RasterError
-from changecap.imagery.archives import split_zip
+from changecap.imagery.archives import file_on_disk, split_zip
 from changecap.imagery.bands import BandLayout, layout_of, sample_windows
 from changecap.imagery.deliveries import Delivery, read_delivery
 from changecap.imagery.listing import Raster, describe, is_collection
@@ -88,7 +88,7 @@ def _listed(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Source:
-    path: str
+    path: str  # the zip, where it lies in one
     parts: tuple[Part, ...]
     stretch: Stretch
     dates: tuple[str, ...] = ()  # of acquisition, earliest first
@@ -105,7 +105,8 @@ class Source:
 
     @property
     def name(self) -> str:
-        return os.path.basename(self.path.rstrip("/\\"))
+        zipped = split_zip(os.fspath(self.options.path))
+        return os.path.basename((zipped and zipped[1]) or self.path.rstrip("/\\"))
 
     @property
     def date(self) -> str | None:
@@ -192,7 +193,7 @@ def is_striped(dataset: DatasetReader) -> bool:
     return bool(dataset.block_shapes[0][1] == dataset.width)
 
 
-def absolute(path: str | os.PathLike[str]) -> str:
+def _absolute(path: str | os.PathLike[str]) -> str:
     path = os.fspath(path)
     if zipped := split_zip(path):
         return f"{os.path.abspath(zipped[0])}/{zipped[1]}".rstrip("/")
@@ -260,7 +261,7 @@ def _check_alike(parts: Sequence[Part]) -> None:
 
 def open_unstretched(options: SourceOptions, only: Collection[str] | None = None) -> Source:
     """Its stretch is the one given, or else still to be fitted. `only` picks files of a folder."""
-    path, crs = absolute(options.path), (options.fallback_crs, options.crs)
+    path, crs = _absolute(options.path), (options.fallback_crs, options.crs)
     with reading(os.fspath(options.path)):
         if is_collection(path):
             delivery = read_delivery(path, options.bands, *crs, only or None)
@@ -279,6 +280,7 @@ def open_unstretched(options: SourceOptions, only: Collection[str] | None = None
     dates = tuple(sorted({raster.date for raster in delivery.rasters if raster.date}))
     left_out = tuple(delivery.left_out.items())
     notes = tuple(dict.fromkeys(raster.warning for raster in delivery.rasters if raster.warning))
+    path = file_on_disk(path)
     source = Source(path, tuple(parts), stretch, dates, options, stamp, used, left_out, notes)
     return source.in_unit(source.placement.unit_m)
 

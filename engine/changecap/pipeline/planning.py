@@ -20,7 +20,6 @@ from changecap.imagery.tiles import Block
 from changecap.inference.detection import has_outlines
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.installation import VERSION
-from changecap.options import PathLike
 from changecap.pipeline.change import ChangeJob
 from changecap.pipeline.describe import DescribeJob
 from changecap.pipeline.job import Job
@@ -155,7 +154,3 @@ def plan_description(date: SourceOptions, options: Options) -> PlannedJob:
     imagery = _open([date], options, building_model or model)
     job = DescribeJob(*_job_fields(imagery, options, model), building_model)
     return _with_tiles(job, imagery, options)
-
-
-def lay_out(images: Sequence[PathLike], options: Options) -> PlannedJob:
-    return plan_pairs(options.dates(images), options)[0]

@@ -10,6 +10,7 @@ import rasterio.shutil
 from rasterio import Affine
 
 from changecap.errors import RasterError
+from changecap.imagery.recorded import reopen_source
 from changecap.imagery.source import SourceOptions
 from tests.engine.imagery.faults import painted, read_all, sixteen_bit
 from tests.helpers import TRANSFORM, write_raster
@@ -143,6 +144,17 @@ def test_numbered_bands_of_an_unknown_sensor_are_not_guessed(image, put, folder)
         read_all(folder)
 
 
+def test_bands_that_only_their_headers_name(image, put, folder):
+    for band in range(3):
+        put(f"scene_{3 - band}.tif", image[..., band])
+    with pytest.raises(RasterError, match="scene_1.tif and scene_2.tif .* one band each"):
+        read_all(folder)
+    for band, colour in enumerate(("Red", "Green", "Blue")):
+        with rasterio.open(folder / f"scene_{3 - band}.tif", "r+") as file:
+            file.set_band_description(1, colour)
+    assert_shows(folder, image)
+
+
 def test_band_files_come_in_sheets_too(image, put, folder):
     for left in (0, 256):
         for band, name in enumerate("rgb"):
@@ -156,7 +168,9 @@ def test_zips(image, put, folder, tmp_path):
     (folder / "__MACOSX/año.tif").write_text("a resource fork")
     archive = shutil.make_archive(tmp_path / "my scene", "zip", folder)
     for path in (archive, f"{archive}/export/año.tif", f"/vsizip/{archive}/export/año.tif"):
-        assert assert_shows(path, image).sources[0].stamp.files == (archive,)
+        source = assert_shows(path, image).sources[0]
+        assert (source.path, source.stamp.files) == (archive, (archive,))
+        assert reopen_source(source.record(), archive).parts == source.parts
 
 
 def test_a_folder_of_zipped_sheets_with_world_files(image, folder):

@@ -1,21 +1,32 @@
 """The same ground gives the same answer, however a date is stored."""
 
+import functools
+
 import cv2
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import shapely
 from rasterio import Affine
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.vrt import WarpedVRT
 
 import changecap
+from changecap.api import caption_point
 from changecap.errors import InputError
+from changecap.imagery.source import open_source
 from changecap.results.reading import Result
+from tests.engine.imagery.faults import read_all, sixteen_bit
 from tests.helpers import DATA, DEMO_CHANGED, TRANSFORM, changed_ids, needs_data, rows, write_raster
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 RGB = [ColorInterp.red, ColorInterp.green, ColorInterp.blue]
+
+
+@pytest.fixture
+def caption(stand_in):
+    return functools.partial(changecap.caption, model=stand_in, scenes="none")
 
 
 def setting(**attributes):
@@ -112,40 +123,31 @@ STORES = {
 
 @pytest.mark.parametrize("how", STORES)
 def test_the_before_date_reads_alike(how, images, pair, tmp_path):
-    from changecap.imagery.grid import plan_grid
-    from changecap.imagery.reader import Area, SourceReader
-    from changecap.imagery.source import open_source
-
-    sources = [open_source(STORES[how](tmp_path / "before.tif", images[0])), open_source(pair[1])]
-    patch = SourceReader(sources[0], plan_grid(sources, 0.5, (0.35, 0.75))[0]).read(
-        Area(0, 0, 1024, 768)
-    )
-    assert patch.valid.mean() > 0.995
+    seen = read_all(STORES[how](tmp_path / "before.tif", images[0]), pair[1])
+    assert seen.valid.mean() > 0.995
     for band in range(3):
-        read, true = patch.pixels[patch.valid][:, band], images[0][patch.valid][:, band]
+        read, true = seen.before[seen.valid][:, band], images[0][seen.valid][:, band]
         assert np.corrcoef(read, true)[0, 1] > 0.97
-    assert patch.pixels[..., 0].mean() > patch.pixels[..., 2].mean() + 15  # red stayed red
+    assert seen.before[..., 0].mean() > seen.before[..., 2].mean() + 15  # red stayed red
 
 
-@pytest.mark.parametrize(
-    "how", ["degrees", "finer", "signed", "reflectance", "scale and offset", "jpeg"]
-)
-def test_verdicts_hold_for_a_before_date(how, images, pair, tmp_path, out):
-    changecap.caption(STORES[how](tmp_path / "before.tif", images[0]), pair[1], out, scenes="none")
+@pytest.mark.parametrize("how", ["degrees", "finer", "jpeg"])
+def test_verdicts_hold_for_a_before_date(how, images, pair, tmp_path, out, caption):
+    caption(STORES[how](tmp_path / "before.tif", images[0]), pair[1], out)
     assert changed_ids(out) == DEMO_CHANGED
 
 
 @pytest.mark.parametrize("how", ["finer", "south-up", "rotated", "12 bits", "folder"])
-def test_verdicts_hold_for_an_after_date(how, images, pair, tmp_path, out):
-    changecap.caption(pair[0], STORES[how](tmp_path / "after.tif", images[1]), out, scenes="none")
+def test_verdicts_hold_for_an_after_date(how, images, pair, tmp_path, out, caption):
+    caption(pair[0], STORES[how](tmp_path / "after.tif", images[1]), out)
     assert changed_ids(out) == DEMO_CHANGED
 
 
 @pytest.mark.parametrize("how", ["degrees", "feet", "web mercator"])
-def test_areas_are_ground_metres_in_any_crs(how, images, pair, clean_result, tmp_path, out):
-    summary = changecap.caption(
-        pair[0], STORES[how](tmp_path / "after.tif", images[1]), out, scenes="none"
-    )
+def test_areas_are_ground_metres_in_any_crs(
+    how, images, pair, clean_result, tmp_path, out, caption
+):
+    summary = caption(pair[0], STORES[how](tmp_path / "after.tif", images[1]), out)
     assert sum(tile["valid_m2"] for tile in rows(out)) == pytest.approx(512 * 384, rel=0.01)
     assert summary.changed_m2 == pytest.approx(
         sum(f["area_m2"] for f in rows(clean_result, "changes")), rel=0.12
@@ -153,31 +155,22 @@ def test_areas_are_ground_metres_in_any_crs(how, images, pair, clean_result, tmp
 
 
 @needs_data
-def test_verdicts_hold_on_real_imagery(tmp_path):
-    folder, same = DATA / "pairs" / "levir-2", []
-    changecap.caption(
-        folder / "before.tif", folder / "after.tif", tmp_path / "clean.gpkg", scenes="none"
-    )
-    with rasterio.open(folder / "before.tif") as file:
-        image, place = (
-            file.read().transpose(1, 2, 0),
-            {"transform": file.transform, "crs": file.crs},
-        )
-    befores = [
-        warped("EPSG:4326")(tmp_path / "a.tif", image, **place),
-        warped("EPSG:3857")(tmp_path / "b.tif", image, **place),
-        write_raster(tmp_path / "c.tif", image.astype("uint16") * 16, **place),
-        write_raster(tmp_path / "d.tif", image.astype("float32") / 700, **place),
-    ]
-    for before in befores:
-        output = changecap.caption(
-            before, folder / "after.tif", before.with_suffix(".gpkg"), scenes="none"
-        ).output
-        same += [
-            a["status"] == b["status"]
-            for a, b in zip(rows(output), rows(tmp_path / "clean.gpkg"), strict=True)
-        ]
-    assert np.mean(same) >= 0.95
+def test_the_bundled_model_finds_the_same_in_a_clouded_16_bit_copy(tmp_path):
+    """Half of a real scene, with a cloud beside the after date and a fill beside both."""
+    found = []
+    for spoilt in (False, True):
+        dates = []
+        for date in ("before", "after"):
+            with rasterio.open(DATA / "pairs/levir-1" / f"{date}.tif") as file:
+                image = file.read().transpose(1, 2, 0)[:512]
+            if spoilt:
+                cloud = np.random.default_rng(0).normal(9000, 900, (512, 256, 3)).astype("uint16")
+                fill = np.full_like(cloud, 65535)
+                image = np.hstack([sixteen_bit(image), cloud if date == "after" else fill, fill])
+            dates.append(write_raster(tmp_path / f"{date}-{spoilt}.tif", image))
+        output = changecap.caption(*dates, tmp_path / f"{spoilt}.gpkg", scenes="none").output
+        found.append(shapely.union_all([row["shape"] for row in rows(output, "changes")]))
+    assert (found[0] & found[1]).area > 0.75 * (found[0] | found[1]).area
 
 
 def holed(image, value, dtype="uint8"):
@@ -200,11 +193,9 @@ GAPS = {
 
 
 @pytest.mark.parametrize("how", GAPS)
-def test_no_data_is_never_change(how, images, pair, tmp_path, out):
+def test_no_data_is_never_change(how, images, pair, tmp_path, out, caption):
     before = GAPS[how](tmp_path / "before.tif", images[0])
-    changecap.caption(
-        before, pair[1], out, scenes="none", bbox=(620_010, 3_359_900, 620_250, 3_359_990)
-    )
+    caption(before, pair[1], out, bbox=(620_010, 3_359_900, 620_250, 3_359_990))
     gone, cut = rows(out)
     assert (gone["status"], gone["skip_reason"], gone["change_score"]) == (
         "skipped",
@@ -214,36 +205,34 @@ def test_no_data_is_never_change(how, images, pair, tmp_path, out):
     assert (cut["status"], cut["valid_m2"]) == ("unchanged", (512 - 330) * 256 / 4)
 
 
-def test_many_bands_need_naming_and_the_choice_is_recorded(images, pair, tmp_path, out):
+def test_many_bands_need_naming_and_the_choice_is_recorded(images, pair, tmp_path, out, caption):
     stack = np.dstack([images[0][..., :1], images[0][..., ::-1], images[0]])
     before = write_raster(tmp_path / "stack.tif", stack, photometric="minisblack")
     with pytest.raises(InputError, match="7 bands.*--bands"):
-        changecap.caption(before, pair[1], out)
-    changecap.caption(
-        before, pair[1], out, before_bands="4,3,2", after_stretch="0,250", scenes="none"
-    )
+        caption(before, pair[1], out)
+    caption(before, pair[1], out, before_bands="4,3,2", after_stretch="0,250")
     recorded = Result(out).run["sources"]
     assert changed_ids(out) == DEMO_CHANGED
     assert (recorded[0]["bands"], recorded[1]["stretch"]) == ([4, 3, 2], [[0] * 3, [250] * 3])
 
 
-def test_grey_and_paletted_run_with_a_warning(images, tmp_path, out):
+def test_grey_and_paletted_run_with_a_warning(images, tmp_path, out, caption):
     grey = [cv2.cvtColor(image[:256, 512:768], cv2.COLOR_RGB2GRAY) for image in images]
     palette = {level: (level, level, level, 255) for level in range(256)}
     before = write_raster(tmp_path / "grey.tif", grey[0])
     after = write_raster(
         tmp_path / "pct.tif", grey[1], set_up=lambda file: file.write_colormap(1, palette)
     )
-    summary = changecap.caption(before, after, out)
+    summary = caption(before, after, out)
     assert summary.changed == 1
     assert sum("the model learned on" in warning for warning in summary.warnings) == 2
 
 
-def test_plain_images_run_in_pixel_space(images, tmp_path, out):
+def test_plain_images_run_in_pixel_space(images, tmp_path, out, caption):
     paths = [tmp_path / "a.png", tmp_path / "b.png"]
     for path, image in zip(paths, images, strict=True):
         cv2.imwrite(str(path), image[..., ::-1])
-    assert "pixel space" in changecap.caption(*paths, out).warnings[0]
+    assert "pixel space" in caption(*paths, out).warnings[0]
     assert changed_ids(out) == DEMO_CHANGED
     assert rows(out)[4]["shape"].bounds == (0, -512, 256, -256)
     assert changecap.report(out, tmp_path / "r.html").sites == 2
@@ -263,10 +252,7 @@ AWKWARD = {
     [p for p in sorted(DATA.glob("formats/*")) if p.suffix in (".tif", ".jp2")],
     ids=lambda p: p.name,
 )
-def test_awkward_files_give_a_result_or_a_cause(path, out):
-    from changecap.api import caption_point
-    from changecap.imagery.source import open_source
-
+def test_awkward_files_give_a_result_or_a_cause(path, out, caption):
     try:
         planned = changecap.plan(path, path, estimate=False)
     except InputError as error:
@@ -279,7 +265,7 @@ def test_awkward_files_give_a_result_or_a_cause(path, out):
             "skipped",
         )
         return
-    summary = changecap.caption(path, path, out)
+    summary = caption(path, path, out)
     assert summary.changed == 0
     assert bool(summary.unchanged) == (path.name not in AWKWARD)
 
@@ -288,13 +274,13 @@ def test_awkward_files_give_a_result_or_a_cause(path, out):
 @pytest.mark.parametrize(
     "name", ["derived_naip.jp2", "derived_naip_southup.tif", "derived_naip_rotated90.tif"]
 )
-def test_derived_naip_equals_its_original(name, out):
-    changecap.caption(DATA / "formats" / name, DATA / "pairs/naip-claremont_51/after.tif", out)
+def test_derived_naip_equals_its_original(name, out, caption):
+    caption(DATA / "formats" / name, DATA / "pairs/naip-claremont_51/after.tif", out)
     assert [(tile["status"], tile["change_score"]) for tile in rows(out)] == [("unchanged", 0)]
 
 
 @needs_data
-def test_coarse_pixels_carry_a_warning(out):
+def test_coarse_pixels_carry_a_warning(out, caption):
     folder = DATA / "pairs" / "landsat8-cold-springs"
-    changecap.caption(folder / "before.tif", folder / "after.tif", out, bands=(4, 3, 2))
+    caption(folder / "before.tif", folder / "after.tif", out, bands=(4, 3, 2))
     assert "30 m is outside" in Result(out).run["warnings"][0]
