@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from changecap.imagery.projection import crs_name
 from changecap.reports import cards, matching, register
 from changecap.reports.cards import Facts
-from changecap.reports.changes import GROUND, count_of, total_m2
+from changecap.reports.changes import GROUND, Change, count_of, total_m2
 from changecap.reports.content import Report
 from changecap.reports.sites import Site
 from changecap.reports.wording import KIND_WORDS, file_name
@@ -43,12 +43,17 @@ def _places(report: Report) -> tuple[list[Site], str]:
     return report.sites, "site" if report.noun == "parcel" else report.noun
 
 
+def _buildings(report: Report, noun: str) -> list[Change]:
+    return [change for change in report.buildings if change.zone or noun != "parcel"]
+
+
 def headline(report: Report) -> str:
     if not report.sites:
         filtered = "No change is left after the reviews and filters."
         return filtered if report.left_out else "No change was found."
     places, noun = _places(report)
-    what = cards.buildings_in_words(report.buildings, report.units)
+    buildings = _buildings(report, noun)
+    what = cards.buildings_in_words(buildings, report.units)
     hidden = " without a permit" if report.options.hide_known else ""
     where = f"Change{hidden} {'at' if noun == 'site' else 'on'} {counted(len(places), noun)}"
     sentence = f"{where}: {what}." if what else f"{where}, none of it to buildings."
@@ -56,23 +61,25 @@ def headline(report: Report) -> str:
         lacking = sum(site.known != "yes" for site in places)
         sentence += f" A permit is missing for {counted(lacking, noun)}." * bool(lacking)
         sentence += " All of it has a permit." * (not lacking)
+    if outside := count_of(report.buildings) - count_of(buildings):
+        sentence += f" {counted(outside, 'more building')} changed outside the parcels."
     return sentence
 
 
 def key_figures(report: Report) -> Facts:
     """Large numbers, each with what it counts."""
     places, noun = _places(report)
-    figures = []
+    figures, buildings = [], _buildings(report, noun)
     if not report.options.hide_known:
         figures.append((len(places), f"{noun}{'s' * (len(places) != 1)} changed"))
     if report.permits:
         lacking = sum(site.known != "yes" for site in places)
         figures.append((lacking, f"{noun}{'s' * (lacking != 1)} without a permit"))
     for kind, word in KIND_WORDS.items():
-        count = count_of([change for change in report.buildings if change.kind == kind])
+        count = count_of([change for change in buildings if change.kind == kind])
         if count or kind != "altered":
             figures.append((count, f"{word} building{'s' * (count != 1)}"))
-    if doubtful := count_of([change for change in report.buildings if not change.persists]):
+    if doubtful := count_of([change for change in buildings if not change.persists]):
         figures.append((doubtful, "of them not confirmed by a later date"))
     if visits := sum(site.verdict == CHECK for site in places):
         figures.append((visits, "to visit"))
@@ -96,9 +103,9 @@ def permit_facts(report: Report) -> Facts:
     outcomes = Counter(permit.outcome for permit in permits.all)
     objections = Counter(permit.objection for permit in permits.all if permit.objection)
     counting = len(permits.all) - objections.total()
-    found = [f"{outcomes[matching.MATCHED]:,} account for a change"]
+    found = [f"{outcomes[matching.MATCHED]:,} matched a change"]
     if report.zones and outcomes[matching.UNCHANGED]:
-        found.append(f"{outcomes[matching.UNCHANGED]:,} are on {report.zones.noun}s without one")
+        found.append(f"{outcomes[matching.UNCHANGED]:,} matched an unchanged {report.zones.noun}")
     found.append(f"{len(matching.unmatched(permits)):,} matched nothing")
     facts = [
         ("Permits that count", permits.rule.removeprefix("Permits ").strip()),

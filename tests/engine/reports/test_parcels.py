@@ -65,9 +65,11 @@ def test_overlapping_parcels_both_list_a_house_that_counts_once(town):
     flats = write_vector(town.folder / "f.gpkg", [LOTS[0], LOTS[0]], PIN=["1A", "1B"])
     found = town.by_parcel(zones=flats)
     assert found["1A"]["changed_m2"] == found["1B"]["changed_m2"] != "0.0"
-    total = town.written.headline.partition(": ")[2]
-    town.rows()
-    assert total == town.written.headline.partition(": ")[2]
+    m2 = float(found["1A"]["changed_m2"])
+    assert town.written.headline == (
+        f"Change on 2 parcels: 1 new building, {m2:.0f} m². "
+        "6 more buildings changed outside the parcels."
+    )
 
 
 def test_the_register_tells_new_from_recorded(town):
