@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
 from .common import ROOT, UserError, tr
 from .files import file_of, same_file
@@ -108,20 +108,34 @@ def _stored_layers(path: Path, run: Row) -> dict[str, QgsMapLayer]:
     return layers
 
 
-def load_result(path: Path) -> None:
-    run, project = read_run(path), QgsProject.instance()
-    if "tiles" in loaded_layers(path):
-        return
-    layers = _stored_layers(path, run)
-    name = tr("{0} (partial)").format(path.stem) if run["partial"] else path.stem
-    group = project.layerTreeRoot().insertGroup(0, name)
+def _add(layers: dict[str, QgsMapLayer], group: QgsLayerTreeGroup, position: int) -> None:
     for role, layer in layers.items():
         layer.setCustomProperty(_ROLE, role)
-    project.addMapLayers(list(layers.values()), False)
-    for role, layer in layers.items():
-        node = group.addLayer(layer)
+    QgsProject.instance().addMapLayers(list(layers.values()), False)
+    for index, (role, layer) in enumerate(layers.items(), position):
+        node = group.insertLayer(index, layer)
         node.setItemVisibilityChecked(role not in ("sites", "attention", "heatmap"))
         node.setExpanded(role in ("changes", "tiles"))
+
+
+def load_result(path: Path) -> None:
+    run = read_run(path)
+    if "tiles" not in loaded_layers(path):
+        name = tr("{0} (partial)").format(path.stem) if run["partial"] else path.stem
+        _add(
+            _stored_layers(path, run), QgsProject.instance().layerTreeRoot().insertGroup(0, name), 0
+        )
+
+
+def add_new_layers(path: Path) -> None:
+    """Those that a format 1 result has gained by its migration, above its tiles."""
+    loaded = loaded_layers(path)
+    root = QgsProject.instance().layerTreeRoot()
+    tiles = root.findLayer(loaded["tiles"]) if "tiles" in loaded else None
+    if tiles is not None:
+        new = {role: open_layer(path, role, _titles()[role]) for role in ("ground", "sites")}
+        valid = {role: one for role, one in new.items() if one.isValid() and role not in loaded}
+        _add(valid, tiles.parent(), tiles.parent().children().index(tiles))
 
 
 def refresh(path: Path, fields: bool = False) -> None:

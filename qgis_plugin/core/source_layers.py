@@ -22,7 +22,7 @@ from .result_format import Row
 
 def _mosaic(folder: str, source: Row) -> str:
     """A virtual raster over the files of a folder or a zip that the run used."""
-    prefix = "" if os.path.isdir(folder) else "/vsizip/"
+    prefix = "" if os.path.isdir(folder) or folder.startswith("/vsi") else "/vsizip/"
     files = [f"{prefix}{folder}/{name}" for name in source["used"]]
     path = QgsProcessingUtils.generateTempFilename("mosaic.vrt")
     try:
@@ -58,7 +58,10 @@ def imagery_layer(result: Path, source: Row) -> QgsRasterLayer:
     places = [result.parent / source[key] for key in ("path", "relative_path", "name")]
     path = next((str(place) for place in places if os.path.exists(place)), source["path"])
     for shown in QgsProject.instance().mapLayers().values():
-        if shown.providerType() == "gdal" and shown.isValid() and same_file(file_of(shown), path):
+        if shown.providerType() != "gdal" or not shown.isValid():
+            continue
+        namesake = not os.path.exists(path) and Path(file_of(shown)).name == source["name"]
+        if namesake or same_file(file_of(shown), path):
             layer = shown.clone()
             layer.setScaleBasedVisibility(False)
             layer.renderer().setOpacity(1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Callable
 
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsProject
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QFileDialog, QMessageBox, QVBoxLayout, QWidget
 
@@ -193,9 +193,7 @@ class ReviewPage(QWidget):
             self.session.open(path)
             if self.workbench.isVisible():
                 self._follow_visibility(True)
-        for layer in layers.loaded_layers(self.path).values() if self.path else ():
-            if isinstance(layer, QgsVectorLayer):
-                self.session.watch_edits(layer)
+        self.session.own_edits.watch(layers.loaded_layers(self.path) if self.path else {})
 
     def shut_down(self) -> None:
         self.workbench.put_back()

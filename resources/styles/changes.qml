@@ -50,7 +50,7 @@
           <Option type="Map">
             <Option type="QString" name="color" value="0,0,0,0"/>
             <Option type="QString" name="style" value="no"/>
-            <Option type="QString" name="outline_color" value="255,255,255,255"/>
+            <Option type="QString" name="outline_color" value="255,64,200,255"/>
             <Option type="QString" name="outline_width" value="0.7"/>
             <Option type="QString" name="outline_style" value="dot"/>
             <Option type="QString" name="outline_width_unit" value="MM"/>

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
 from typing import NamedTuple
 
 from ..common import tr
@@ -13,6 +14,11 @@ from ..result_format import Row, database, editing, reviews, schema
 Key = tuple[str, int]  # a layer and a fid; for a site its id, and for a parcel its index
 SHAPE_LAYERS = ("changes", "ground", "buildings")
 PARCELS, UNMATCHED = "parcels", "unmatched_reviews"
+# A change that has no outline, such as a road, must not escape a review by building.
+_WITHOUT_OUTLINES = (
+    "(status = 'changed' OR review IN ('missed', 'check')) "
+    "AND NOT EXISTS (SELECT 1 FROM model_outlines m WHERE m.tile_id = tiles.tile_id)"
+)
 
 
 class Unit(str, Enum):
@@ -47,10 +53,11 @@ class Item:
     group: int | None = None  # the tile or site with which it is read again
     conflict: bool = False
     persists: bool = True
+    unfinished: bool = False  # one member's `check` would otherwise hide the unreviewed others
 
     @property
     def is_open(self) -> bool:
-        return self.conflict or self.outcome in ("", schema.PARTLY)
+        return self.conflict or self.unfinished or self.outcome in ("", schema.PARTLY)
 
     def belongs(self, showing: Showing) -> bool:
         if showing == Showing.UNREVIEWED:
@@ -122,17 +129,26 @@ def tile_items(file: editing.ResultFile, where: str) -> Iterator[Item]:
 
 def _sites(file: editing.ResultFile, site_ids: Iterable[int] | None) -> Iterator[Item]:
     where = among("site_id", site_ids)
-    in_conflict = {
-        row["site_id"]
-        for layer in ("tiles", "changes", "ground")
-        for row in _select(file, layer, "site_id review conflict", f"conflict <> '' AND {where}")
-        if reviews.in_conflict(row)
-    }
+    in_conflict, unfinished = set(), set()
+    for layer in ("tiles", "changes", "ground"):
+        for row in _select(file, layer, "site_id review conflict", f"conflict <> '' AND {where}"):
+            if reviews.in_conflict(row):
+                in_conflict.add(row["site_id"])
+        to_check = f"SELECT site_id FROM sites WHERE outcome = 'check' AND {where}"  # nosec B608
+        waiting = _select(file, layer, "site_id", f"outcome = '' AND site_id IN ({to_check})")
+        unfinished.update(row["site_id"] for row in waiting)
     for row in _select(file, "sites", "site_id summary caption score changed_m2 outcome", where):
         site = row["site_id"]
-        title = row["summary"] or row["caption"] or ""
-        outcome, area = row["outcome"] or "", row["changed_m2"] or 0.0
-        yield Item(("sites", site), title, outcome, row["score"], area, site, site in in_conflict)
+        yield Item(
+            ("sites", site),
+            row["summary"] or row["caption"] or "",
+            row["outcome"] or "",
+            row["score"],
+            row["changed_m2"] or 0.0,
+            site,
+            conflict=site in in_conflict,
+            unfinished=site in unfinished,
+        )
 
 
 def _unmatched(file: editing.ResultFile) -> Iterator[Item]:
@@ -149,6 +165,7 @@ def _parcel(index: int, parcel: Row, shapes: Sequence[Item]) -> Item:
         max((shape.score for shape in shapes if shape.score is not None), default=None),
         sum(shape.area_m2 for shape in shapes if shape.outcome != schema.REJECTED),
         conflict=any(shape.conflict for shape in shapes),
+        unfinished=any(not shape.outcome for shape in shapes),
         persists=any(shape.persists for shape in shapes),
     )
 
@@ -180,8 +197,11 @@ class Items:
             return _sites(self._file, site_ids)
         if self._unit == Unit.UNMATCHED:
             return _unmatched(self._file)
-        if self._unit in (Unit.BUILDING, Unit.PARCEL):
+        if self._unit == Unit.PARCEL:
             return _shapes(self._file, tile_ids)
+        if self._unit == Unit.BUILDING:
+            bare = tile_items(self._file, f"{_WITHOUT_OUTLINES} AND {among('tile_id', tile_ids)}")
+            return chain(_shapes(self._file, tile_ids), bare)
         listed = (
             f"status = '{schema.UNCHANGED}' AND review <> ''"
             if self._unit == Unit.AUDIT

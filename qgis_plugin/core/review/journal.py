@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -12,7 +12,7 @@ from qgis.core import QgsApplication
 from ..common import UserError, setting, tr
 from ..result_format import Row, database, editing, schema
 from .geometry import Geometry
-from .items import Key, Place
+from .items import Key, Place, among
 
 _DECISIONS = ("review", "review_note", "review_caption")
 
@@ -47,8 +47,12 @@ class Journal:
         self.undone: list[Step] = []
         self.asking = False
         self.lags = False  # a reader kept the last decision from leaving the -wal file
-        self._confirm = confirm
+        self._confirm, self._half_read = confirm, False
         self._from_elsewhere: set[Key] = set()
+
+    @property
+    def is_stale(self) -> bool:
+        return self._half_read or self.file.changed_elsewhere()
 
     def _read_decisions(self) -> dict[Key, tuple[str, ...]]:
         found = {}
@@ -60,8 +64,10 @@ class Journal:
 
     def reload(self, by_another: bool) -> int:
         """Returns the number of decisions that are new since the file was last read."""
+        self._half_read = True
         self.file.reload()
         before, now = self._decisions, self._read_decisions()
+        self._half_read = False
         changed = {key for key in before.keys() | now.keys() if before.get(key) != now.get(key)}
         self._decisions = now
         if by_another:
@@ -112,9 +118,23 @@ class Journal:
         if theirs and not self._ask(_question(theirs)):
             return None
         saved = self._write(edits)
-        if saved and edits:
+        if saved:
             self.done.append(Step(saved.undo, place))
             self.undone.clear()
+        return saved
+
+    def sign(self, keys: Iterable[Key]) -> editing.Saved:
+        """Stores what is derived, and puts the reviewer's name and the time on these rows."""
+        fids: dict[str, list[int]] = {}
+        for layer, fid in keys:
+            fids.setdefault(layer, []).append(fid)
+        edits = [
+            editing.Edit(layer, row, {})
+            for layer, own in fids.items()
+            for row in self.file.rows(layer, among("rowid", own))
+        ]
+        saved = self.file.save(edits, reviewer_name())
+        self.lags = not saved.checkpointed
         return saved
 
     def step_back(self, redo: bool) -> editing.Saved | None:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 
-from qgis.core import QgsVectorLayer
-from qgis.PyQt.QtCore import QObject, Qt, QTimer, pyqtSignal, pyqtSlot
+from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from .. import layers
-from ..common import UserError, log, save_setting, setting, tr
+from ..common import UserError, save_setting, setting, tr
 from ..result_format import Row, database, editing
 from .focus import Focus, Shape, read_focus, read_shape
 from .items import SHAPE_LAYERS, Key, Place, Showing, Unit
 from .journal import Journal
 from .listing import Listing, units_of
+from .own_edits import OwnEdits
 from .search import Search
 
 _WATCH_MS = 1500
@@ -23,6 +24,19 @@ _WATCH_MS = 1500
 
 def _reshapes(edits: Sequence[editing.Edit]) -> bool:
     return any(edit.values is None or "wkb" in edit.values for edit in edits)
+
+
+def _reporting(method: Callable[..., None]) -> Callable[..., None]:
+    """The file may be locked, moved or damaged at any moment."""
+
+    @wraps(method)
+    def guarded(session: ReviewSession, *arguments: Any) -> None:
+        try:
+            method(session, *arguments)
+        except database.FileError as error:
+            session.failed.emit(UserError(str(error)))
+
+    return guarded
 
 
 class ReviewSession(QObject):
@@ -47,7 +61,9 @@ class ReviewSession(QObject):
         self.subject: Shape | None = None  # one shape, chosen in place of the whole item
         self.failed_to_write = False
         self._confirm = confirm
-        self._edited_layers: set[QgsVectorLayer] = set()
+        self._unreadable = False
+        self.own_edits = OwnEdits(self)
+        self.own_edits.saved.connect(self._take_in_own_edits)
         self._watch = QTimer(self)
         self._watch.timeout.connect(self.look_for_changes)
         self._watch.start(_WATCH_MS)
@@ -85,13 +101,10 @@ class ReviewSession(QObject):
         self.listing.unit = next((u for u in self.units if u == remembered[0]), Unit.BUILDING)
         self.listing.showing = next((s for s in Showing if s == remembered[1]), Showing.ALL)
         self.listing.read(self.file)
-        empty = self.listing.unit == Unit.BUILDING and not self.listing.every_item
-        if empty and Unit.TILE in self.units:
-            self.listing.unit = Unit.TILE
-            self.listing.read(self.file)
         self.opened.emit()
         self._relist(None)
 
+    @_reporting
     def set_unit(self, unit: Unit) -> None:
         self.leaving.emit()
         if unit not in (Unit.AUDIT, Unit.UNMATCHED):
@@ -100,6 +113,7 @@ class ReviewSession(QObject):
         self.listing.read(self.file)
         self._relist(None)
 
+    @_reporting
     def set_parcels(self, parcels: list[Row]) -> None:
         """As the engine's `parcels` gives them."""
         self.leaving.emit()
@@ -128,6 +142,7 @@ class ReviewSession(QObject):
         self.listing.order, self.listing.descending = order, descending
         self._select()
 
+    @_reporting
     def _select(self) -> None:
         self.leaving.emit()
         self.listing.select(self.file)
@@ -140,14 +155,11 @@ class ReviewSession(QObject):
         self.listed.emit()
         self._show(wanted, self.subject.key if self.subject and wanted == self.current else None)
 
+    @_reporting
     def _show(self, key: Key | None, subject: Key | None = None) -> None:
         file, moved = self.file, key != self.current or self.focus is None
-        try:
-            focus = read_focus(file, key, self.listing.parcels) if file and key else None
-            shape = read_shape(file, subject) if file and subject and subject != key else None
-        except database.FileError as error:
-            self.failed.emit(UserError(str(error)))
-            return
+        focus = read_focus(file, key, self.listing.parcels) if file and key else None
+        shape = read_shape(file, subject) if file and subject and subject != key else None
         self.current, self.focus, self.subject = key, focus, shape
         if moved:
             self.moved.emit()
@@ -159,6 +171,7 @@ class ReviewSession(QObject):
             self.listed.emit()
         self._show(key)
 
+    @_reporting
     def next(self) -> None:
         self.leaving.emit()
         if self.file:
@@ -195,7 +208,7 @@ class ReviewSession(QObject):
     ) -> editing.Saved | None:
         if not self.journal or not self.path:
             return None
-        stale, saved = self.journal.file.changed_elsewhere(), None
+        stale, saved = self.journal.is_stale, None
         self.failed_to_write = False
         try:
             saved = write(self.journal)
@@ -206,27 +219,28 @@ class ReviewSession(QObject):
             self.look_for_changes()
             return None
         layers.refresh(self.path, saved.migrated)
+        if saved.migrated:
+            layers.add_new_layers(self.path)
         if stale:
             self._reload()
-        position = self.listing.position(self.current)
-        self.listing.follow(saved, place.item)
-        if (
-            place.item
-            and place.item[0] in SHAPE_LAYERS
-            and place.item not in self.listing.every_item
-        ):
-            # An outline that comes back from being deleted has a new fid.
-            back = [(place.item[0], row["fid"]) for row in saved.rows if row]
-            place = place._replace(item=back[0] if back else None)
-        if place.item:
-            self.listing.include(place.item)
-        self.listed.emit()
-        remaining = self.listing.items
-        if self.listing.position(place.item) is not None:
-            self._show(place.item, place.subject)
-        else:  # it was deleted, or joined to another
-            self._show(remaining[min(position or 0, len(remaining) - 1)].key if remaining else None)
+        self._follow(saved, place)
         return saved
+
+    def _follow(self, saved: editing.Saved, place: Place) -> None:
+        listing, key = self.listing, place.item
+        position = listing.position(self.current) or 0
+        listing.follow(saved, key)
+        if key and key[0] in SHAPE_LAYERS and key not in listing.every_item:
+            # An outline that comes back from being deleted has a new fid.
+            key = next(((key[0], row["fid"]) for row in saved.rows if row), None)
+        if key:
+            listing.include(key)
+        self.listed.emit()
+        if listing.position(key) is not None:
+            self._show(key, place.subject)
+        else:  # it was deleted
+            nearest = listing.items[position : position + 1] or listing.items[-1:]
+            self._show(nearest[0].key if nearest else None)
 
     def _reload(self, by_another: bool = True) -> None:
         if not self.journal or not self.path:
@@ -258,32 +272,27 @@ class ReviewSession(QObject):
             return
         try:
             if journal.lags:
-                journal.save([], Place(self.listing.unit, self.current, None))
-            if journal.file.changed_elsewhere():
+                journal.sign(())
+            if journal.is_stale:
                 self._reload()
                 self._relist(self.current)
-        except database.FileError as error:  # it is being written; the next look will do
-            log(str(error))
-
-    def watch_edits(self, layer: QgsVectorLayer) -> None:
-        """So that areas, sites and labels follow edits with QGIS's own tools, once saved."""
-        if layer not in self._edited_layers:
-            self._edited_layers.add(layer)
-            layer.afterCommitChanges.connect(
-                self._take_in_own_edits, Qt.ConnectionType.QueuedConnection
-            )
-
-    @pyqtSlot()
-    def _take_in_own_edits(self) -> None:
-        if self.file is None or not self.file.changed_elsewhere():
-            return
-        try:
-            self._reload(by_another=False)
         except database.FileError as error:
-            self.failed.emit(UserError(str(error)))
-            return
-        self._relist(self.current)
-        self.save([])
+            if error.code != "locked" and not self._unreadable:  # a lock passes by itself
+                self._unreadable = True
+                self.failed.emit(UserError(str(error)))
+        else:
+            self._unreadable = False
+
+    @_reporting
+    def _take_in_own_edits(self, keys: set[Key]) -> None:
+        """Areas, sites and labels follow at once, and the edits get their who and when."""
+        if self.journal and self.path:
+            self.journal.reload(by_another=False)
+            migrated = self.journal.sign(keys).migrated
+            self._reload(by_another=False)
+            self._relist(self.current)
+            if migrated:
+                layers.add_new_layers(self.path)
 
     @property
     def is_on_shape(self) -> bool:

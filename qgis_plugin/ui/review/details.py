@@ -9,6 +9,7 @@ from qgis.PyQt.QtCore import QDateTime, QLocale, Qt, QUrl
 from qgis.PyQt.QtWidgets import QSizePolicy, QTextBrowser
 
 from ...core.common import tr
+from ...core.options import in_control_words
 from ...core.result_format import Row, reviews, schema, summaries
 from ...core.review.decisions import noted_row
 from ...core.review.focus import Focus, Shape
@@ -83,7 +84,7 @@ class Details(QTextBrowser):
         self.setOpenLinks(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.setMinimumHeight(3 * self.fontMetrics().height())
+        self.setMinimumHeight(2 * self.fontMetrics().height())
         self.setToolTip(tr("Click a word of the caption to see where the model looked for it"))
         self.anchorClicked.connect(self._choose_word)
         session.updated.connect(self._show)
@@ -106,7 +107,7 @@ class Details(QTextBrowser):
             yield f"{_faint(tr('Model, of the tile:'))} {words}"
         if self.explanation.word and self.explanation.reason:
             text = tr("This is the attention stored with the whole caption. {0}")
-            yield f"<i>{escape(text.format(self.explanation.reason))}</i>"
+            yield f"<i>{escape(text.format(in_control_words(self.explanation.reason)))}</i>"
         for title, field in ((tr("Before:"), "scene_before"), (tr("After:"), "scene_after")):
             if tile[field]:
                 yield f"{_faint(title)} {escape(tile[field])}"
@@ -131,6 +132,6 @@ class Details(QTextBrowser):
         paragraphs = [list(self._item_lines(focus))] if focus else []
         if file:
             terms = [f"{model['name']}: {model['terms']}" for model in file.run["models"]]
-            notes = [*(f"⚠ {text}" for text in file.run["warnings"]), *terms]
+            notes = [*(f"⚠ {in_control_words(text)}" for text in file.run["warnings"]), *terms]
             paragraphs.append([f"<small>{_faint(text)}</small>" for text in notes])
         self.setHtml("".join(f"<p>{'<br>'.join(lines)}</p>" for lines in paragraphs))

@@ -7,6 +7,7 @@ from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QSlider, QVBoxLayout, QWidget
 
 from ...core.common import tr
+from ...core.result_format import database
 from ...core.review import audit
 from ...core.review.items import Showing, Unit
 from ...core.review.search import Search
@@ -32,7 +33,10 @@ def tally(session: ReviewSession) -> str:
     if session.file is None:
         return tr("Run ChangeCap, or open a result.")
     if listing.unit == Unit.AUDIT:
-        return audit.estimate(session.file)
+        try:
+            return audit.estimate(session.file)
+        except database.FileError as error:
+            return str(error)
     if listing.unit == Unit.UNMATCHED:
         return tr("Reviews that matched nothing in this run: {0:,}").format(len(listing.items))
     items = listing.every_item.values()

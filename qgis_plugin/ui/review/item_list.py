@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Callable
 
 from qgis.PyQt.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, Qt, QTimer
-from qgis.PyQt.QtGui import QKeyEvent
+from qgis.PyQt.QtGui import QKeyEvent, QMouseEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
 from ...core.common import tr
 from ...core.result_format import schema
-from ...core.review.items import Item
+from ...core.review.items import Item, Key
 from ...core.review.listing import SORT_KEYS
 from ...core.review.session import ReviewSession
 
@@ -68,6 +68,10 @@ class ItemList(QTableView):
         self.session, self.rows = session, ItemModel(self)
         self.keys: Keys = {}
         self._following = False
+        self._wanted: Key | None = None
+        self._moving = QTimer(self)
+        self._moving.setSingleShot(True)
+        self._moving.timeout.connect(self._move)
         self.setModel(self.rows)
         self.setAccessibleName(tr("Items to review"))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -111,9 +115,14 @@ class ItemList(QTableView):
 
     def _chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:
-            # Later, since going there may remove rows while Qt is still handling the click.
-            key = self.rows.items[index.row()].key
-            QTimer.singleShot(0, lambda: self.session.go_to(key))
+            self._wanted = self.rows.items[index.row()].key
+            self._moving.start(0)
+
+    def _move(self) -> None:
+        """Put off until Qt has handled the click, since leaving an item may remove its row."""
+        key, self._wanted = self._wanted, None
+        if key is not None:
+            self.session.go_to(key)
 
     def _action_of(self, event: QKeyEvent) -> Callable[[], object] | None:
         modifiers, key = event.modifiers(), Qt.Key(event.key())
@@ -131,10 +140,14 @@ class ItemList(QTableView):
         return bool(super().event(event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._move()  # a verdict may follow an arrow key faster than the timer
         if action := self._action_of(event):
             action()
         else:
             super().keyPressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """Rows may shift under a pressed button, so dragging chooses nothing."""
 
     def keyboardSearch(self, text: str) -> None:
         """A stray letter must not jump to another item, just before a verdict."""

@@ -24,6 +24,7 @@ class MainMap(QObject):
         super().__init__(pictures)
         self.session, self.pictures, self.canvas = session, pictures, utils.iface.mapCanvas()
         self.outline = Outline(self.canvas, "#ffffff", 2)
+        self.outline.band.setSecondaryStrokeColor(Qt.GlobalColor.black)
         self.comparison = Comparison(self.canvas, self)
         self.swipe_slider = QSlider(Qt.Orientation.Horizontal)
         self.swipe_slider.setRange(0, 100)

@@ -106,7 +106,7 @@ class Pictures(QWidget):
         self.show_outlines, self.show_heatmap = True, False
         self._heatmap: QgsMapLayer | None = None
         self._aligning = False
-        self.setMinimumSize(200, 130)
+        self.setMinimumSize(200, 100)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         session.opened.connect(self._open)
         session.moved.connect(self.zoom_to_item)

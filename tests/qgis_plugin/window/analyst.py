@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qgis import utils
 from qgis.core import QgsProject, QgsRasterLayer, QgsSettings, QgsVectorLayer
-from qgis.gui import QgsMessageBarItem
+from qgis.gui import QgsMapCanvas, QgsMessageBarItem
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEvent, QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
@@ -186,5 +186,8 @@ class Analyst:
         """Keeps the docs' screenshots in the folder that CHANGECAP_SCREENSHOTS names."""
         if folder := os.environ.get("CHANGECAP_SCREENSHOTS"):
             self.iface.messageBar().clearWidgets()
-            pause(2000)
+            pause(1000)
+            canvases = self.iface.mainWindow().findChildren(QgsMapCanvas)
+            until(lambda: not any(canvas.isDrawing() for canvas in canvases))
+            pause(500)
             (widget or self.iface.mainWindow()).grab().save(str(Path(folder, f"{name}.png")))

@@ -1,7 +1,7 @@
 """The Review tab: its room on the screen, and what it keeps off the roofs."""
 
 from analyst import REVIEW, RUN, click, layer_named, pause, until
-from qgis.PyQt.QtCore import QPoint, QRect
+from qgis.PyQt.QtCore import QPoint, QRect, Qt
 from qgis.PyQt.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
@@ -50,6 +50,10 @@ def test_nothing_is_cut_off_on_a_laptop(user, street):
     page = review_on_screen(user, street, 1366, 768)
     user.photograph("laptop")
     assert picture_size(page) >= 200
+    window = user.iface.mainWindow()
+    window.resizeDocks([user.dock], [400], Qt.Orientation.Horizontal)
+    pause(200)
+    assert user.dock.width() == 400 and not misplaced(page, window)
 
 
 def test_the_pictures_are_large_and_zoomed_to_the_building(user, street):
@@ -66,6 +70,8 @@ def test_the_review_goes_on_in_a_window_of_its_own(user, street):
     user.press("P")
     pause(200)
     assert page.workbench.isWindow() and picture_size(page) > 650
+    after = page.pictures.dates[1]
+    until(lambda: after.grab().toImage().pixelColor(20, after.height() - 20) != after.canvasColor())
     user.press("A", "F11")
     assert page.workbench.isFullScreen()
     user.press("R", "Escape")

@@ -119,4 +119,5 @@ def test_edits_with_the_tools_of_qgis_count(user, street):
     until(lambda: len(listed(page)) == 6)
     assert {"400", "100"} <= set(listed(page, 3))
     assert [areas(user, street)[number] for number in (1, 5)] == [400, 100]
+    assert [bool(when) for when in verdicts(user, street, field="reviewed_at")] == [1, 0, 0, 0, 1]
     assert "1 building appeared" in user.stored(street)[5]["summary"] and not user.messages

@@ -76,6 +76,8 @@ def test_a_site_is_decided_as_a_whole(user, street):
     assert listed(page, 0) == ["✓", "✗"]
     user.press("U")
     assert verdicts(user, street, "ground", "outcome") == [""]
+    user.press("F", "C")
+    assert listed(page, 0) == ["✓", "?"] and page.tally.text().startswith("1 of 2")
 
 
 def test_the_unreviewed_filter_and_reopening(user, street, result):
@@ -167,6 +169,7 @@ def test_a_released_result_opens_whole_and_shows_its_stored_attention(user, rele
     pause(50)
     assert "check" in [feature["outcome"] for feature in layer_named("Footprints").getFeatures()]
     assert user.stored(released_result)[0]["review_note"] == "año"
+    assert layer_named("Sites").featureCount() == 1
 
 
 def test_a_parcel_shows_its_line_address_and_permits(user, street, parcel_file, permit_file):
@@ -197,9 +200,9 @@ def test_fifty_thousand_tiles(user, county):
     county = Path(shutil.copy(county, user.folder))
     page = user.review(county)
     user.press("A")
-    assert page.tally.text() == "1 of 12,500 reviewed, 12,500 listed"
+    assert page.tally.text() == "1 of 25,000 reviewed, 25,000 listed"  # and the bare roads
     choose(page.filters.unit, "tile")
     page.filters.search.setText("road")
     until(lambda: page.list.model().rowCount() == 12_500)
-    user.press("R")
-    assert [tile["tile_id"] for tile in user.stored(county, where="review = 'rejected'")] == [3]
+    user.press("Down", "R")
+    assert [tile["tile_id"] for tile in user.stored(county, where="review = 'rejected'")] == [11]

@@ -76,3 +76,15 @@ def test_conflicts_and_unmatched_reviews_are_listed(user, merged):
     assert verdicts(user, merged)[0] == "accepted" and not user.messages
     choose(page.filters.unit, "unmatched")
     assert listed(page) == ["a shed"]
+
+
+def test_a_result_that_is_moved_away_loses_no_note(user, street):
+    page, aside = user.review(street), street.with_suffix(".aside")
+    street.rename(aside)
+    until(lambda: user.told("does not exist"))
+    write(page.verdicts.note, "keep this")
+    assert page.verdicts.note.text() == "keep this"
+    aside.rename(street)
+    user.press("A")
+    first = user.stored(street, "changes")[0]
+    assert (first["review"], first["review_note"]) == ("accepted", "keep this")
