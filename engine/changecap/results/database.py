@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from .schema import FORMAT_VERSION, ID_FIELDS, KINDS, LAYERS, REVIEW_FIELDS, Box, Row, shape_layers
 
-_WAIT_S = 10.0
+_WAIT_S = 5.0
 _GRID_KEYS = "crs left top pixel pixel_m columns rows".split()
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 

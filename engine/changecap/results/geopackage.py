@@ -201,6 +201,7 @@ def write_result(
         with opened(path, writing=True) as database:
             database.execute("PRAGMA synchronous = OFF")  # it is synced before it is renamed
             with database.transaction():
+                database.execute("CREATE UNIQUE INDEX tiles_by_id ON tiles (tile_id)")
                 refresh(database, ShapelyGeometry())
                 add_styles(database)
             carried = carry_over(database, earlier)

@@ -6,6 +6,7 @@ import pyogrio
 import pytest
 import shapely
 
+import changecap
 from changecap.errors import OutputExistsError, ResultError, ReviewsAtRiskError
 from changecap.pipeline.output import merge
 from changecap.results.reading import Result
@@ -206,3 +207,28 @@ def test_merge_guards_its_output_and_refuses_what_cannot_be_compared(town, bob, 
     with pytest.raises(ResultError, match="describe"):
         merge([town, bob], out)
     assert not out.exists()
+
+
+def test_the_verb_carries_reviews_in_place_and_onto_another_grid(pair, result, stand_in, out):
+    first = Result(result).rows("changes")[0]
+    decide(result, "changes", first["change_id"], review="rejected", review_note="a tent")
+    options = {"model": stand_in, "scenes": "none", "reviews_from": result}
+    changecap.caption(*pair, result, overwrite=True, min_area=10, **options)
+    changecap.caption(*pair, out, resolution=0.55, **options)
+    for path in (result, out):
+        assert [row["review_note"] for row in at(path, first["shape"])] == ["a tent"]
+
+
+def test_the_buildings_of_one_date_are_reviewed_and_carried_too(out, tmp_path):
+    old = tmp_path / "old.gpkg"
+    write_town(old, task="describe")
+    append(old, "buildings", [box(300, 20, 10, 10)])
+    sql(old, "UPDATE buildings SET review = 'rejected' WHERE building_id = 1")
+    written = write_town(out, OTHER_MODEL, task="describe", earlier=[old])
+    assert (written.buildings, written.footprints, written.sites) == (len(HOUSES) + 1, 0, 0)
+    summaries = sql(out, "SELECT summary FROM tiles WHERE tile_id IN (1, 3, 4)")
+    assert summaries == [
+        ("2 buildings (528 m²)",),
+        ("1 building (100 m²)",),
+        ("No outlined building",),
+    ]

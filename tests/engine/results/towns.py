@@ -64,6 +64,10 @@ def write_town(
         else TileResult(tile_id, "unchanged", "", 0.1, "there is no difference")
         for tile_id in tile_ids
     ]
+    shapes = {"changes": changes, "ground": patches}
+    if run.get("task") == "describe":
+        results = [TileResult(tile_id, "described") for tile_id in tile_ids]
+        shapes = {"buildings": changes}
     record = {
         "changecap_version": "0",
         "task": "caption",
@@ -82,9 +86,8 @@ def write_town(
         lambda: results,
         grid,
         record,
-        changes=changes,
-        ground=patches,
         earlier=[Result(one) for one in earlier],
+        **shapes,
     )
 
 
