@@ -170,8 +170,9 @@ class Measurer:
 
         database.execute(
             "INSERT INTO changecap_measured (layer, fid, row_id, west, south, east, north) "
-            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (layer, fid) DO UPDATE "
-            "SET row_id = ?3, west = ?4, south = ?5, east = ?6, north = ?7",
+            "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (layer, fid) DO UPDATE "
+            "SET row_id = excluded.row_id, west = excluded.west, south = excluded.south, "
+            "east = excluded.east, north = excluded.north",
             *(layer, row["fid"], row[self.key], *(box or [None] * 4)),
         )
         database.connection.executemany(

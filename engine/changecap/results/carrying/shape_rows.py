@@ -28,8 +28,9 @@ def read_shapes(
     blank = {name: "" if kind is str else None for name, kind in LAYERS[layer].fields.items()}
     stamps = history.last_stamps(database, layer)
     for shape_id in sorted(set(outlines).difference(row[key] for row in rows)):
-        outline = outlines[shape_id]
-        kept = {name: outline[name] for name in outline if name in blank or name == "wkb"}
+        kept = {
+            name: value for name, value in outlines[shape_id].items() if name in (*blank, "wkb")
+        }
         gone = blank | kept | {"fid": None, key: shape_id}
         rows.append(gone | stamps.get(shape_id, {}) | {"stored": gone | {"wkb": b""}})
     given = dict(database.select("fid, caption", "changecap_measured", "layer = ?", layer))
