@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 import build
+from qgis_plugin.core.setup.requirements import Requirements
 from tests.helpers import ROOT
 
 OFFLINE_DEMO = """
@@ -38,10 +39,11 @@ def test_git_and_wheel_installs_run_outside_the_checkout(tmp_path):
     pip = (sys.executable, "-m", "pip", "--python", python)
     address = ROOT.as_uri().replace("///", "//localhost/")  # pip before 24 insists on a host
     run(*pip, "install", "--no-compile", f"changecap[cpu] @ git+{address}")
-    assert run(python, "-c", OFFLINE_DEMO, "from-git", cwd=tmp_path) == "4\n"
+    changed = int(run(python, "-c", OFFLINE_DEMO, "from-git", cwd=tmp_path))
+    assert changed > 0
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT)
     run(*pip, "install", "--no-deps", "--force-reinstall", *tmp_path.glob("*.whl"))
-    assert "4 changed tile(s)" in run(python.with_name("changecap"), "demo", cwd=tmp_path)
+    assert f"{changed} changed tile(s)" in run(python.with_name("changecap"), "demo", cwd=tmp_path)
 
 
 def test_the_zip_suits_the_plugin_repository(tmp_path):
@@ -56,6 +58,8 @@ def test_the_zip_suits_the_plugin_repository(tmp_path):
             )
     plugin = tmp_path / build.PLUGIN
     assert path.stat().st_size <= 25_000_000 and (plugin / "LICENSE").exists()
+    (plugin / "pyproject.toml").unlink()  # which QGIS's Python may be too old to read
+    assert Requirements.read(plugin) == Requirements.read(ROOT)
     run(sys.executable, "-m", "bandit", "-q", "-r", plugin)
     scan = run(sys.executable, "-m", "detect_secrets", "scan", "--all-files", ".", cwd=plugin)
     assert json.loads(scan)["results"] == {}

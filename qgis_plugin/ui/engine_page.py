@@ -75,7 +75,7 @@ class EnginePage(QWidget):
                 "up in your QGIS profile, and needs no administrator rights."
             )
         if not ready and not installer.BUNDLED_WHEELS.is_dir():
-            status += " " + tr("It downloads up to 200 MB, or some 2 GB with an NVIDIA GPU.")
+            status += " " + tr("It downloads about 200 MB, or some 2 GB with an NVIDIA GPU.")
         self.status.setText(status)
         self.install_button.setText(action)
         self.install_button.setEnabled(not busy)
