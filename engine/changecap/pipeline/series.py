@@ -145,13 +145,6 @@ class SeriesRun(Run):
         )
         return list(dict.fromkeys(named))
 
-    def _examined(self, store: Store) -> list[set[int]]:
-        """For each pair, the tiles that hold data on both of its dates."""
-        return [
-            {tile.tile_id for tile in store.tiles(pair) if tile.status != SKIPPED}
-            for pair in self._pairs
-        ]
-
     def prepare(self, store: Store, earlier: Sequence[Result]) -> None:
         for result in earlier:
             store.copy_from(result.path, self._pairs)
@@ -160,22 +153,27 @@ class SeriesRun(Run):
         return dated_tiles(self.dates[1:], [store.tiles(pair) for pair in self._pairs])
 
     def shapes(self, store: Store) -> Shapes:
-        changes, ground = [], []
-        pairs = zip(self.dates[1:], self._pairs, self._examined(store), strict=True)
-        for label, pair, examined in pairs:
+        changes, ground, tile_ids = [], [], set[int]()
+        for label, pair in zip(self.dates[1:], self._pairs, strict=True):
+            shifts = {
+                tile.tile_id: (tile.shift_x_px or 0, tile.shift_y_px or 0)
+                for tile in store.tiles(pair)
+                if tile.tile_id in tile_ids and tile.status != SKIPPED
+            }
             found = self.shapes_of(store, pair)
-            changes.append(PairFinds(label, found["changes"], examined))
+            changes.append(PairFinds(label, list(found["changes"]), shifts))
             # Ground has no direction, so no later patch undoes an earlier one.
-            patches = (replace(patch, kind="altered") for patch in found["ground"])
-            ground.append(PairFinds(label, patches, examined))
+            patches = [replace(patch, kind="altered") for patch in found["ground"]]
+            ground.append(PairFinds(label, patches, shifts))
+            tile_ids.update(shape.tile_id for shape in (*changes[-1].footprints, *patches))
         return {"changes": dated_footprints(changes), "ground": dated_footprints(ground)}
 
     def doubts(self, store: Store, partial: bool) -> list[str]:
         each = [self.doubts_of(store, executor) for executor in self.executors]
-        examined = self._examined(store)
-        anywhere = len(set().union(*examined))
-        for own, tile_ids in zip(each, examined, strict=True):
-            if (missing := anywhere - len(tile_ids)) and not partial:
+        anywhere = sum(tile.status != SKIPPED for tile in self.tiles(store))
+        for own, pair in zip(each, self._pairs, strict=True):
+            missing = anywhere - sum(tile.status != SKIPPED for tile in store.tiles(pair))
+            if missing and not partial:
                 own.append(f"{missing:,} tile(s) lack data, so no change is found there.")
         return self._by_pair(each)
 

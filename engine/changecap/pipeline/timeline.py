@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 import shapely
+from shapely.affinity import translate
+from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import TILE
 from changecap.results import heatmap
@@ -17,6 +20,7 @@ from changecap.results.records import TileResult
 from changecap.results.schema import CHANGED, SKIPPED
 
 _MOST = 0.5  # of an outline's area
+_REMOVED = "removed"
 
 
 @dataclass(frozen=True)
@@ -35,46 +39,55 @@ class DatedTile(TileResult):
 @dataclass(frozen=True)
 class PairFinds:
     label: str  # of the later date
-    footprints: Iterable[Footprint]
-    examined: set[int]  # the tiles that hold data on both dates
+    footprints: Sequence[Footprint]
+    shifts: dict[int, tuple[float, float]]  # of the earlier date, by tile; none without data
 
 
-def _covers_most(cover: shapely.Geometry, footprint: Footprint) -> bool:
-    return bool((cover & footprint.shape).area >= _MOST * footprint.shape.area)
+@dataclass
+class _Followed:
+    found: DatedFootprint
+    place: BaseGeometry  # on the latest date, which may lie a few metres off its own
 
 
-def _follow(
-    new: Footprint, history: list[DatedFootprint], nearby: Iterable[int], undone: set[int]
-) -> bool:
-    """Notes the earlier finds that `new` undoes. True if it says more than they did."""
-    removal = new.kind == "removed"
-    same = [index for index in nearby if (history[index].kind == "removed") == removal]
-    opposite = [
-        index for index in nearby if index not in same and _covers_most(new.shape, history[index])
+def _covered(shape: BaseGeometry, covers: Iterable[BaseGeometry]) -> bool:
+    return bool((shapely.union_all(list(covers)) & shape).area >= _MOST * shape.area)
+
+
+def _follow(history: Sequence[_Followed], pair: PairFinds) -> list[Footprint]:
+    """Marks the earlier finds that `pair` undoes. Returns its finds that say something new."""
+    standing = [earlier for earlier in history if earlier.found.persists is not False]
+    tree = shapely.STRtree([new.shape for new in pair.footprints])
+    known: dict[int, list[BaseGeometry]] = defaultdict(list)
+    for earlier in standing:
+        across, down = pair.shifts.get(earlier.found.tile_id, (0, 0))
+        place = earlier.place = translate(earlier.place, -across, -down)
+        kind, meeting = earlier.found.kind, tree.query(place, "intersects")
+        nearby = {index: pair.footprints[index] for index in meeting}
+        opposite = [new for new in nearby.values() if (new.kind == _REMOVED) != (kind == _REMOVED)]
+        undone = bool(opposite) and _covered(place, (new.shape for new in opposite))
+        if undone:
+            earlier.found = replace(earlier.found, persists=False)
+        for index, new in nearby.items():
+            # A building that came and went is one row. A building on a cleared lot is a new one.
+            if new.kind == kind or (undone and new.kind == _REMOVED):
+                known[index].append(place)
+    return [
+        new
+        for index, new in enumerate(pair.footprints)
+        if index not in known or not _covered(new.shape, known[index])
     ]
-    undone.update(opposite)
-    # A building that came and went is one row. A building on a cleared lot is a new one.
-    known = [index for index in same if history[index].kind == new.kind]
-    known += opposite if removal else []
-    return not _covers_most(shapely.union_all([history[index].shape for index in known]), new)
 
 
 def dated_footprints(pairs: Sequence[PairFinds]) -> list[DatedFootprint]:
     """Each change once, with the first date that shows it, and whether later dates bear it out."""
-    history: list[DatedFootprint] = []
+    history: list[_Followed] = []
     for position, pair in enumerate(pairs):
-        standing = [index for index, found in enumerate(history) if found.persists is not False]
-        tree = shapely.STRtree([history[index].shape for index in standing])
-        later, undone = pairs[position + 1 :], set[int]()
-        for new in pair.footprints:
-            nearby = [standing[index] for index in tree.query(new.shape, "intersects")]
-            if not nearby or _follow(new, history, nearby, undone):
-                seen = not later or any(new.tile_id in other.examined for other in later)
-                dated = DatedFootprint(**vars(new), first_seen=pair.label, persists=seen or None)
-                history.append(dated)
-        for index in undone:
-            history[index] = replace(history[index], persists=False)
-    return history
+        later = pairs[position + 1 :]
+        for new in _follow(history, pair):
+            seen = not later or any(new.tile_id in other.shifts for other in later)
+            found = DatedFootprint(**vars(new), first_seen=pair.label, persists=seen or None)
+            history.append(_Followed(found, new.shape))
+    return [followed.found for followed in history]
 
 
 def _one_tile(results: Sequence[tuple[str, TileResult]]) -> DatedTile:

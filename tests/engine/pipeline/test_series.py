@@ -162,6 +162,21 @@ def test_a_date_of_other_extent_and_bands_lands_on_the_same_grid(
     assert "2018 to east: 6 tile(s) lack data, so no change is found there." in summary.warnings
 
 
+def test_a_building_is_followed_onto_a_date_that_lies_metres_off(images, flights, quick, out):
+    moved = TRANSFORM * Affine.translation(18, -10)
+    last = write_raster(out.with_name("2020.tif"), draw(images[0], 2), moved)
+    changecap.series([*flights[:2], last], out, **quick)
+    dated = [(row["kind"], row["first_seen"], row["persists"]) for row in rows(out, "changes")]
+    assert sorted(dated) == [
+        ("appeared", "2018", 0),
+        ("appeared", "2018", 1),
+        ("appeared", "2020", 1),
+        ("appeared", "2020", 1),
+        ("removed", "2018", 0),
+        ("removed", "2020", 1),
+    ]
+
+
 def test_ground_that_only_later_dates_cover_is_named(images, flights, quick, tmp_path, out):
     west = write_raster(tmp_path / "west.tif", draw(images[0], 1)[:, :512])
     summary = changecap.series([flights[0], west, *flights[2:]], out, **quick)
