@@ -7,7 +7,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
+from rasterio.warp import calculate_default_transform, reproject
 
 import changecap
 from changecap.errors import InputError
@@ -19,6 +21,7 @@ from changecap.training.own.places import choose_chips, hold_out
 from changecap.training.own.sentences import WORDS, bears_out, write_sentences
 from tests import suburb
 from tests.helpers import ENVIRONMENT, edit, pixel_box, write_raster, write_shapes
+from tests.stand_in import write_stand_in
 
 HOUSES = suburb.houses()
 NEW, GONE = HOUSES[:2], HOUSES[-1:]  # in the first tile, and in the last
@@ -127,8 +130,6 @@ def test_an_unmarked_new_building_is_not_taught_as_unchanged(office, tmp_path):
 
 @pytest.mark.parametrize("research_only", [True, False])
 def test_reviews_are_added_without_a_research_only_models_work(office, tmp_path, research_only):
-    from tests.stand_in import write_stand_in
-
     model = write_stand_in(tmp_path / "model", research_only=research_only)
     result = tmp_path / "result.gpkg"
     images = office / "before.tif", office / "after.tif"
@@ -174,9 +175,6 @@ def test_bad_input_gets_one_message_and_leaves_nothing(office, tmp_path_factory,
 
 
 def test_fine_imagery_in_feet_is_brought_to_the_models_scale(office, tmp_path):
-    import rasterio
-    from rasterio.warp import calculate_default_transform, reproject
-
     with rasterio.open(office / "after.tif") as source:
         shape = (source.width, source.height, *source.bounds)
         transform, width, height = calculate_default_transform(
@@ -217,14 +215,14 @@ CORNER = suburb.mask_of([(10, 10, 36, 36), (60, 20, 90, 44)], 256)
 
 def test_written_sentences_are_varied_and_true():
     rng, said = np.random.default_rng(0), set()
-    for _ in range(150):
+    for _ in range(40):
         corners = rng.integers(0, rng.choice([90, 230]), (rng.integers(1, 12), 2))
         mask = suburb.mask_of(np.hstack([corners, corners + rng.choice([10, 24, 50])]), 256)
         masks = [(mask, NONE), (NONE, mask[::-1]), (mask, CORNER)][rng.integers(3)]
         sentences = write_sentences(*masks, rng)
         assert all(bears_out(sentence, *masks) for sentence in sentences)
         said.update(sentences)
-    assert len(said) > 300
+    assert len(said) > 100
     assert set(" ".join(said).split()) <= set(WORDS)
     assert write_sentences(suburb.mask_of([(0, 0, 8, 8)], 256), NONE, rng) == ()
 

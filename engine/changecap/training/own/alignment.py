@@ -36,9 +36,12 @@ def burned(shapes: Sequence[shapely.Geometry] | Shapes, size: Sequence[int]) -> 
 def edge_directions(picture: Image) -> FloatMap:
     """Two channels, the cosine and sine of twice each edge's angle, times its strength up to 1."""
     smooth = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8)
-    x, y = (np.atleast_3d(cv2.Sobel(smooth, -1, *axis)) for axis in ((1, 0), (0, 1)))
-    xx, yy, xy = (np.einsum("ijk,ijk->ij", *two) / x.shape[2] for two in ((x, x), (y, y), (x, y)))
-    return np.dstack([xx - yy, 2 * xy]) / (xx + yy + _FAINT**2)[..., None]
+    x, y = (cv2.Sobel(smooth, -1, *axis) for axis in ((1, 0), (0, 1)))
+    bands = 3 if picture.ndim == 3 else 1
+    mean = np.full((1, bands), 1 / bands)
+    xx, yy, xy = (cv2.transform(product, mean) for product in (x * x, y * y, x * y))
+    strength = xx + yy + _FAINT**2
+    return cv2.merge([(xx - yy) / strength, 2 * xy / strength])
 
 
 def _fits(edges: FloatMap, mask: Mask, reach: int) -> FloatMap:

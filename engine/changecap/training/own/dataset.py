@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import rasterio
 
 from changecap.arrays import Integers
 from changecap.errors import OutputError
@@ -130,7 +131,8 @@ def _record(request: DatasetRequest, imagery: Imagery, results: Sequence[Result]
 def write_own_dataset(
     request: DatasetRequest, results: Sequence[Result], folder: Path, on_event: Listener
 ) -> OwnDataset:
-    with _staged(folder) as staging:
+    # One GDAL environment, which each of thousands of rasterisations would otherwise set up.
+    with _staged(folder) as staging, rasterio.Env():
         imagery = request.open_imagery()
         footprints, layer_warnings = read_footprints(request, imagery)
         tile_ids, area_warnings = _tiles(request, imagery)
