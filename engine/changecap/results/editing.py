@@ -13,20 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from . import history
-from .database import (
-    Database,
-    FileError,
-    Geometry,
-    listed,
-    opened,
-    quoted,
-    read_run,
-    signature,
-)
+from .database import opened, read_run, signature
 from .measuring import Tiling
 from .refreshing import Touched, is_current, refresh
 from .reviews import verdict_of
 from .schema import ACCEPTED, CHANGED, CHECK, ID_FIELDS, MISSED, REJECTED, REVIEWER, Box, Row
+from .tables import Database, FileError, Geometry, listed, quoted
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import json
 import zlib
 from datetime import datetime, timezone
 
-from .database import Database
 from .schema import ID_FIELDS, REVIEW_FIELDS, STAMP_FIELDS, Row
+from .tables import Database
 
 
 def now() -> str:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from .database import Database, Geometry, listed, quoted
 from .schema import CHANGED, ID_FIELDS, LAYERS, MODEL, REVIEWER, UNCHANGED, Box, Row
 from .sites import Place
+from .tables import Database, Geometry, listed, quoted
 
 _TILE_PIXELS = 256
 _CHUNK = 500

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .database import Database, FileError, quoted
 from .schema import FORMAT_VERSION, ID_FIELDS, LAYERS
+from .tables import Database, FileError, quoted
 
 _SQL_TYPES = {int: "INTEGER", float: "REAL"}
 # Its layers, and how many of their fields it had. Later fields go at the end.

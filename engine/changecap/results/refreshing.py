@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from . import reviews, sites
-from .database import Database, Geometry, deleted_outlines, listed
+from .database import deleted_outlines
 from .measuring import Measurer, Tiling, chunks, digest_sql, edited_rows
 from .migrations import is_migrated, migrate
 from .schema import CHANGED, DESCRIBED, ID_FIELDS, REJECTED, Box, Row
 from .summaries import summarize, summarize_standing
+from .tables import Database, Geometry, listed
 
 _SITE_MARGIN_M = 5.0
 _SITES_WITHOUT_ROW = "site_id NOT IN (SELECT site_id FROM sites WHERE site_id IS NOT NULL)"

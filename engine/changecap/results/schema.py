@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 PORTABLE = (
-    "schema reviews summaries sites database migrations measuring refreshing history editing"
+    "schema reviews summaries sites tables database migrations measuring refreshing history editing"
 ).split()
 
 FORMAT_VERSION = 2

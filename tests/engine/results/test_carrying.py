@@ -232,3 +232,18 @@ def test_the_buildings_of_one_date_are_reviewed_and_carried_too(out, tmp_path):
         ("1 building (100 m²)",),
         ("No outlined building",),
     ]
+
+
+def test_a_cancelled_rerun_is_finished_with_each_review_once(town, out, tmp_path):
+    decide(town, "changes", 5, review="rejected")
+    decide(town, "changes", 6, shape=box(160, 420, 15, 10))
+    decide(town, "changes", None, shape=box(300, 300))
+    decide(town, "tiles", 20, review="accepted")
+    part = tmp_path / "part.gpkg"
+    assert write_town(part, tiles=3, earlier=[town]).unmatched == 2
+    assert write_town(out, earlier=[part, town]).warnings == []
+    found = [
+        sorted((row["area_m2"], row["outcome"]) for row in Result(path).rows("changes"))
+        for path in (town, out)
+    ]
+    assert found[0] == found[1]

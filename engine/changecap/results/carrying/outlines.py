@@ -13,7 +13,6 @@ from changecap.results.carrying.transfer import (
     Transfer,
     holds_work,
 )
-from changecap.results.database import listed
 from changecap.results.reviews import own_outcome, shape_outcome
 from changecap.results.schema import (
     ACCEPTED,
@@ -23,6 +22,7 @@ from changecap.results.schema import (
     Row,
 )
 from changecap.results.shapes import from_wkb
+from changecap.results.tables import listed
 
 
 class _Outlines:
@@ -41,7 +41,11 @@ class _Outlines:
             twins[row["identity"]].append(row)
         strangers = []
         for row in self.theirs:
-            if twins[row["identity"]]:
+            # A run that lacked the model's shape, such as a cancelled one, kept it as drawn.
+            as_drawn = twins[row["wkb"], None] if row["reshaped"] else []
+            if as_drawn:
+                self._pair(as_drawn.pop(0), row)
+            elif twins[row["identity"]]:
                 self._same_outline(twins[row["identity"]].pop(0), row)
             elif self.worked_on(row) or row["outcome"]:
                 strangers.append(row)

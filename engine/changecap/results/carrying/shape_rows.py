@@ -9,8 +9,8 @@ import shapely
 from changecap.arrays import Shapes
 from changecap.results import history
 from changecap.results.carrying.transfer import own_values
-from changecap.results.database import Database
 from changecap.results.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row
+from changecap.results.tables import Database
 
 
 def read_shapes(
