@@ -5,16 +5,14 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import rasterio
 import rasterio.shutil
-from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from changecap.imagery.bands import Pixels
+from changecap.arrays import FloatMap, Integers, Mask
 from changecap.imagery.grid import TILE, Grid
 from changecap.results.records import TileResult
 
@@ -24,7 +22,7 @@ _MISSING = 255
 _PROBABILITIES = np.append(np.arange(_MISSING) / 100, NO_DATA).astype(np.float32)
 
 
-def pack(probability: Pixels, valid: Pixels | None) -> bytes:
+def pack(probability: FloatMap, valid: Mask | None) -> bytes:
     """Whole percents, compressed: most of a county is zero."""
     percent = (100 * cv2.resize(probability.astype(np.float32), (SIDE, SIDE)) + 0.5).astype(
         np.uint8
@@ -34,13 +32,11 @@ def pack(probability: Pixels, valid: Pixels | None) -> bytes:
     return zlib.compress(percent.tobytes(), 1)
 
 
-def unpack(heat: bytes) -> Pixels:
+def unpack(heat: bytes) -> FloatMap:
     return _PROBABILITIES[np.frombuffer(zlib.decompress(heat), np.uint8)].reshape(SIDE, SIDE)
 
 
-def write_heatmap(
-    path: Path, tiles: Iterable[TileResult], grid: Grid, tile_ids: NDArray[Any]
-) -> None:
+def write_heatmap(path: Path, tiles: Iterable[TileResult], grid: Grid, tile_ids: Integers) -> None:
     """Covers the bounding box of `tile_ids`. `path` lies in a scratch folder."""
     rows, columns = grid.position(tile_ids)
     top, left = int(rows.min()), int(columns.min())
