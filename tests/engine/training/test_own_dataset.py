@@ -83,6 +83,16 @@ def test_footprints_that_lie_metres_off_are_moved_onto_the_roofs(office, tmp_pat
     assert overlap(taught(tmp_path) == 1, suburb.mask_of(TODAY)) > 0.9
 
 
+def test_lone_farms_and_terraces_are_moved_too(tmp_path):
+    farms = [(x + 90, y + 70, x + 130, y + 100) for y in (0, 256, 512) for x in (0, 256, 512)]
+    terrace = [(x, 70, x + 10, 100) for x in range(90, 130, 10)]
+    image = suburb.write_image(tmp_path / "after.tif", farms)
+    layer = suburb.write_layer(tmp_path / "off.geojson", terrace + farms[1:], off_m=(-5, 4))
+    made = make(tmp_path, tmp_path, after=image, buildings=layer)
+    assert (made.buildings, made.doubted) == (9, 0)
+    assert overlap(taught(tmp_path) == 1, suburb.mask_of(farms)) > 0.9
+
+
 def test_an_outdated_layer_teaches_neither_of_its_mistakes(office, tmp_path):
     made = make(office, tmp_path, buildings=suburb.write_layer(tmp_path / "old.geojson", EARLIER))
     mask = taught(tmp_path)

@@ -60,11 +60,14 @@ def _padded(edges: FloatMap, width: int) -> FloatMap:
     return np.pad(edges, ((width, width), (width, width), (0, 0)))
 
 
-def common_shift(edges: FloatMap, shapes: Shapes) -> tuple[int, int] | None:
+def common_fits(edges: FloatMap, shapes: Shapes) -> FloatMap:
+    """How well all the footprints fit under each shift. Those of several pictures can be summed."""
+    return len(shapes) * _fits(_padded(edges, REACH), burned(shapes, edges.shape), REACH)
+
+
+def clear_shift(fits: FloatMap) -> tuple[int, int] | None:
     """Right and down, in pixels. None where no shift stands out."""
-    fits = _fits(_padded(edges, REACH), burned(shapes, edges.shape), REACH)
-    clear = fits.max() > np.median(fits) + _CLEAR_GAIN * fits.std()
-    return _best(fits) if clear else None
+    return _best(fits) if fits.max() > np.median(fits) + _CLEAR_GAIN * fits.std() else None
 
 
 def moved(shapes: Shapes, shift: ArrayLike) -> Shapes:

@@ -5,6 +5,7 @@ A county's chips do not fit in memory, so they are written first and read again 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from changecap.training.own.roofs import RoofModel
 
 _LEAST_VALID = 0.2
 _ROOF_EXAMPLES = 40  # chips
-_NEIGHBOURS = 5
+_NEIGHBOURHOODS = (1, 5, 25)  # chips
 _ENOUGH_TO_ALIGN = 4  # footprints; fewer can fit a wrong roof by chance
 
 
@@ -46,20 +47,21 @@ class ChipStore:
         self._tree, self._coverage = shapely.STRtree(footprints.shapes), coverage(footprints)
         self._dates = ("before", "after")[-len(imagery.sources) :]
         self._known: dict[str, Image] = {}  # packed bits, by the chip's name
-        self._shifts: dict[str, dict[Chip, tuple[int, int]]] = {date: {} for date in self._dates}
+        self._fits: dict[str, dict[Chip, FloatMap]] = {date: {} for date in self._dates}
 
     def stems(self, chip: Chip) -> list[str]:
         return [f"{date}/{chip.name}" for date in self._dates]
 
     @property
     def shift_pixels(self) -> float:
-        lengths = [np.hypot(*shift) for shift in self._shifts["after"].values()]
-        return float(np.median(lengths)) if lengths else 0.0
+        shifts = (self._shift(chip, "after") for chip in self._fits["after"])
+        return float(np.median([math.hypot(*shift) for shift in shifts] or [0]))
 
     def _near(self, chip: Chip) -> Footprints:
         """In the chip's own pixels."""
         near = self._footprints[np.sort(self._tree.query(chip.box.buffer(alignment.REACH)))]
-        return Footprints(alignment.moved(near.shapes, np.negative(chip.corner)), near.fates)
+        shapes = alignment.moved(near.shapes, np.negative(chip.corner))
+        return Footprints(shapes, near.fates).joined()
 
     def _present(self, chip: Chip, date: str) -> Footprints:
         near = self._near(chip)
@@ -86,10 +88,9 @@ class ChipStore:
         self._known[chip.name] = np.packbits(known)
         for date, stem, picture in zip(self._dates, self.stems(chip), pictures, strict=True):
             write_picture(self.folder / f"{stem}.jpg", picture)
-            if len(shapes := self._present(chip, date).shapes) >= _ENOUGH_TO_ALIGN:
-                shift = alignment.common_shift(alignment.edge_directions(picture), shapes)
-                if shift:
-                    self._shifts[date][chip] = shift
+            if len(shapes := self._present(chip, date).shapes):
+                edges = alignment.edge_directions(picture)
+                self._fits[date][chip] = alignment.common_fits(edges, shapes)
 
     def cut(self, chips: Sequence[Chip], tile_ids: Integers, on_event: Listener) -> list[Chip]:
         """Writes the pictures, and returns the chips that have enough imagery."""
@@ -106,7 +107,7 @@ class ChipStore:
         if not any(chip.buildings for chip in kept):
             raise DatasetError(
                 "Wherever there are footprints, the imagery is empty, unreadable or left out. "
-                "Check --exclude, and the imagery's no-data value."
+                "Check its no-data value and --exclude, and that it is over 100 m wide."
             )
         if 2 * len(kept) < len(chips):
             self.warnings.append(
@@ -115,13 +116,16 @@ class ChipStore:
             )
         return kept
 
-    def _shift(self, chip: Chip, date: str) -> FloatMap:
-        """Its own, or else what its neighbours agree on."""
-        found = self._shifts[date]
-        nearest = sorted(found, key=lambda one: np.hypot(*np.subtract(one.corner, chip.corner)))
-        own = nearest and nearest[0].name == chip.name
-        shifts = [found[one] for one in nearest[: 1 if own else _NEIGHBOURS]]
-        return np.median(shifts or [(0, 0)], axis=0).round()
+    def _shift(self, chip: Chip, date: str) -> tuple[int, int]:
+        """That of as few chips around it as have enough footprints to show one clearly."""
+        fits = self._fits[date]
+        nearest = sorted(fits, key=lambda one: math.dist(one.corner, chip.corner))
+        for count in _NEIGHBOURHOODS:
+            if sum(one.buildings for one in nearest[:count]) >= _ENOUGH_TO_ALIGN:
+                pooled = np.sum([fits[one] for one in nearest[:count]], axis=0)
+                if shift := alignment.clear_shift(pooled):
+                    return shift
+        return 0, 0
 
     def _picture(self, chip: Chip, date: str) -> Image:
         return read_rgb(self.folder / date / f"{chip.name}.jpg")

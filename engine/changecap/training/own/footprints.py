@@ -40,6 +40,16 @@ class Footprints:
     def __getitem__(self, rows: Integers) -> Footprints:
         return Footprints(self.shapes[rows], self.fates[rows])
 
+    def joined(self) -> Footprints:
+        """A terrace is one roof, with no edge between its houses, and must be moved as one."""
+        blocks = [
+            shapely.get_parts(shapely.union_all(self.shapes[self.fates == fate], grid_size=0.25))
+            for fate in Fate
+        ]
+        shapes, fates = np.concatenate(blocks), np.repeat(list(Fate), list(map(len, blocks)))
+        solid = shapely.area(shapes) > 0
+        return Footprints(shapes[solid], fates[solid])
+
     @property
     def changed(self) -> Shapes:
         return self.shapes[np.isin(self.fates, (Fate.APPEARED, Fate.REMOVED))]

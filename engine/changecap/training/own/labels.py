@@ -30,7 +30,7 @@ class View:
     """One date of a chip."""
 
     picture: Image
-    shift: FloatMap  # of all the footprints, onto its roofs
+    shift: tuple[int, int]  # of all the footprints, onto its roofs
     roofs: RoofModel
 
 
