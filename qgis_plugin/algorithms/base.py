@@ -24,8 +24,7 @@ from ..core.engine import Engine
 from ..core.models import terms_of
 from ..core.options import options_of
 from ..core.protocol import Event, EventKind, Listener, Verb, percent_done, warning
-from .parameters import DOUBLE as DOUBLE
-from .parameters import parameter_for
+from .parameters import DOUBLE, parameter_for
 
 Values = dict[str, Any]
 

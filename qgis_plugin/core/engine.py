@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import threading
 import time
-from pathlib import Path
 from typing import Any
 
 from .common import ROOT, Stopped, UserError, log, setting, tr
@@ -17,7 +17,9 @@ from .protocol import ErrorCode, Event, EventKind, IsCancelled, Listener, Stage,
 
 _START = "import sys; sys.path[0] = sys.argv.pop(1); from changecap.cli.main import main; main()"
 _SILENCE_SECONDS = 180  # the engine beats every two; a virus scanner can hold up its first start
-_GRACE_SECONDS = 1.5
+# How long a cancelled engine may go on, by stage: it has tiles to finish, or a result to save.
+_GRACE_SECONDS = {Stage.TILES: 8.0, Stage.WRITING: math.inf}
+_SHORT_GRACE_SECONDS = 1.5
 
 
 def engine_python() -> str:
@@ -94,19 +96,19 @@ class Engine:
             raise UserError(ending["message"], ending["code"], ending["facts"])
 
     def _listen(self, child: Child, on_event: Listener, cancelled: IsCancelled) -> Event:
-        heard, asked, saving = time.monotonic(), 0.0, False
+        heard, asked, grace = time.monotonic(), 0.0, _SHORT_GRACE_SECONDS
         while (line := child.read()) is not None:
             now = time.monotonic()
             if not asked and cancelled():
                 child.write(json.dumps({"verb": Verb.CANCEL}))
                 asked = now
-            if asked and now - asked > _GRACE_SECONDS and not saving:
+            if asked and now - asked > grace:
                 break
             if line.startswith("{"):
                 heard, event = now, json.loads(line)
                 if event["event"] in (EventKind.DONE, EventKind.ERROR):
                     return dict(event)
-                saving = saving or event.get("stage") == Stage.WRITING
+                grace = max(grace, _GRACE_SECONDS.get(event.get("stage"), 0))
                 on_event(event)
             elif not line and now - heard > _SILENCE_SECONDS:
                 break

@@ -42,8 +42,8 @@ def _shown_bands(layer: QgsRasterLayer) -> list[int] | None:
 def _no_data(layer: QgsRasterLayer) -> str | None:
     """The Transparency page in the engine's words, or None if it has a range of values."""
     provider, renderer = layer.dataProvider(), layer.renderer()
-    band = next((band for band in renderer.usesBands() if band > 0), 1)
-    ranges = [(one.min(), one.max()) for one in provider.userNoDataValues(band)]
+    bands = [band for band in renderer.usesBands() if band > 0] or [1]
+    ranges = [(one.min(), one.max()) for band in bands for one in provider.userNoDataValues(band)]
     colours = []
     table = renderer.rasterTransparency()
     if table and renderer.type() in ("multibandcolor", "singlebandcolordata"):
@@ -54,7 +54,9 @@ def _no_data(layer: QgsRasterLayer) -> str | None:
         ranges += [(e.min, e.max) for e in entries if e.percentTransparent >= 100]
     if any(low < high for low, high in ranges):
         return None
-    ignored = provider.sourceHasNoDataValue(band) and not provider.useSourceNoDataValue(band)
+    ignored = provider.sourceHasNoDataValue(bands[0]) and not provider.useSourceNoDataValue(
+        bands[0]
+    )
     words = ["none"] if ignored else []
     words += [repr(low) for low, _ in ranges] + ["/".join(map(repr, one)) for one in colours]
     return ",".join(dict.fromkeys(words))

@@ -11,10 +11,9 @@ from typing import Any, Callable
 from qgis.core import QgsRasterLayer
 
 from .areas import Area
-from .areas import transformed_extent as moved  # noqa: F401
 from .common import UserError, tr
 from .engine import Engine
-from .files import file_of, same_file, short_hash  # noqa: F401
+from .files import short_hash
 from .images import Image
 from .layer_copy import LayerCopy, write_outline
 from .protocol import ErrorCode, Event, IsCancelled, Listener, Verb

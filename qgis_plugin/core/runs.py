@@ -25,8 +25,8 @@ def count_reviews(result: Path) -> int:
     """0 too for a file that is no result."""
     try:
         return database.count_reviews(result)
-    except database.FileError:
-        return 0
+    except database.FileError as error:
+        raise UserError(str(error), error.code) from error
 
 
 class RunController:
@@ -37,6 +37,7 @@ class RunController:
         self.permissions: dict[str, Any] = {}
         self._released = False
         self._partial = layers.is_partial(output)
+        self._adds_dates = output.is_file() and 1 < self._shared_dates(output) < len(request.images)
 
     def _given(self, name: str) -> Any:
         return self.permissions.get(name) or self.request.options.get(name)
@@ -53,28 +54,30 @@ class RunController:
         """The latest other result of this imagery that holds reviews, unless one is named."""
         if self._given("reviews_from") or self.output.exists():
             return None
-        for path in sorted(filter(Path.exists, candidates), key=lambda one: -one.stat().st_mtime):
-            try:
-                sources = layers.read_run(path)["sources"]
-            except UserError:
-                continue
-            is_same_imagery = len(sources) <= len(self.request.images) and all(
-                image.was_read_from(source["path"])
-                or image.was_read_from(str(path.parent / source["relative_path"]))
-                for image, source in zip(self.request.images, sources)
-            )
-            if is_same_imagery and count_reviews(path):
-                return path
-        return None
+        latest = sorted(filter(Path.exists, candidates), key=lambda path: -path.stat().st_mtime)
+        return next((one for one in latest if self._shared_dates(one) and count_reviews(one)), None)
 
-    def _may_resume(self) -> bool:
+    def _shared_dates(self, result: Path) -> int:
+        """How many dates a result has, if this run starts with the same ones; else 0."""
+        try:
+            sources, images = layers.read_run(result)["sources"], self.request.images
+        except UserError:
+            return 0
+        is_start = len(sources) <= len(images) and all(
+            image.was_read_from(source["path"])
+            or image.was_read_from(str(result.parent / source["relative_path"]))
+            for image, source in zip(images, sources)
+        )
+        return len(sources) if is_start else 0
+
+    def _may_continue(self) -> bool:
         """Only the engine knows for sure, but a run that needs a new copy is another run."""
         copies = (image.copy_beside(self.output) for image in self.request.copied)
-        return self._partial and all(copy.exists() for copy in copies)
+        return (self._partial or self._adds_dates) and all(copy.exists() for copy in copies)
 
     def check_output(self) -> None:
         """Raises what the engine would, before anything is downloaded for it."""
-        if not self.output.is_file() or not self.output.stat().st_size or self._may_resume():
+        if not self.output.is_file() or not self.output.stat().st_size or self._may_continue():
             return
         if not self._given("overwrite"):
             message = tr("{0} exists. Choose another name, or tick “{1}”.")
@@ -104,7 +107,8 @@ class RunController:
 
     def execute(self, on_event: Listener, cancelled: IsCancelled) -> Event:
         """Returns the `done` event. A cancel raises `Stopped`, unless a part was saved."""
-        if self.request.copied and self._may_resume() and not self._given("reviews_from"):
+        is_resuming = self._partial and self._may_continue()
+        if self.request.copied and is_resuming and not self._given("reviews_from"):
             self.allow_replacing()  # a mended copy is new imagery to the engine
             self.carry_reviews_from(self.output)
         arguments = {"output": str(self.output), **self.permissions}

@@ -108,6 +108,3 @@ class TaskRunner(QObject):
             self.stopped.emit()
         else:
             self.succeeded.emit(task.outcome)
-
-
-Lane = TaskRunner

@@ -84,6 +84,8 @@ class Training:
             raise UserError(
                 tr("Choose something to learn from: a reviewed result, or imagery and buildings.")
             )
+        if self.training_data.imagery:
+            self.options.setdefault("recipe", "own")
 
     def execute(self, on_event: Listener, cancelled: IsCancelled) -> Event:
         """Blocks. Returns the engine's `done`, with the `model` and its `scores`."""
@@ -97,8 +99,6 @@ class Training:
             data.append(str(folder))
         install_training(on_event, cancelled)
         arguments = {"data": data, "output": str(self.output), **self.options}
-        if self.training_data.imagery:
-            arguments.setdefault("recipe", "own")
         on_event(progress(tr("Starting to train"), 0, 1))
         with Engine() as engine:
             done = engine.call(Verb.TRAIN, arguments, on_event, cancelled)

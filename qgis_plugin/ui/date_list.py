@@ -13,6 +13,8 @@ from .widgets import button, text_field
 
 
 class DateRow(QWidget):
+    changed = pyqtSignal()  # also where the layer is now shown otherwise
+
     def __init__(self, dates: DateList) -> None:
         super().__init__()
         self.title, self.picker, self.label = QLabel(), LayerPicker(RASTERS), text_field(tr("Year"))
@@ -20,16 +22,21 @@ class DateRow(QWidget):
         self.label.setToolTip(tr("What the result calls this date"))
         tip = tr("Remove this date")
         self.remove_button = button("", lambda: dates.remove(self), "symbologyRemove", tip)
-        self.title.setMinimumWidth(self.fontMetrics().horizontalAdvance(tr("Threshold")))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for widget in (self.title, self.picker, self.label, self.remove_button):
             layout.addWidget(widget, int(widget is self.picker))
-        self.picker.layerChanged.connect(self._suggest_label)
-        self.picker.layerChanged.connect(dates.changed)
-        self._suggest_label(self.picker.currentLayer())
+        self._watched: set[str] = set()
+        self.picker.layerChanged.connect(self._follow_layer)
+        self._follow_layer(self.picker.currentLayer())
 
-    def _suggest_label(self, layer: QgsMapLayer | None) -> None:
+    def _follow_layer(self, layer: QgsMapLayer | None) -> None:
+        if layer is not None and layer.id() not in self._watched:
+            self._watched.add(layer.id())
+            for signal in (layer.crsChanged, layer.rendererChanged, layer.styleChanged):
+                signal.connect(self.changed)
+            layer.willBeDeleted.connect(self._watched.clear)
+        self.changed.emit()
         self.label.setText(date_label(layer.name()) if layer else "")
         self.label.setCursorPosition(0)
 
@@ -39,8 +46,10 @@ class DateList(QWidget):
 
     changed = pyqtSignal()
 
-    def __init__(self) -> None:
+    def __init__(self, widest_label: str) -> None:
+        """The rows line up with a form that has that label."""
         super().__init__()
+        self.title_width = self.fontMetrics().horizontalAdvance(widest_label)
         self.rows: list[DateRow] = []
         self.add_button = button(tr("Add a date"), self.add, "symbologyAdd")
         self.swap_button = button(tr("Swap"), self._swap, "mActionRefresh", tr("Swap the dates"))
@@ -63,6 +72,7 @@ class DateList(QWidget):
 
     def add(self) -> None:
         self.rows.append(DateRow(self))
+        self.rows[-1].changed.connect(self.changed)
         self._layout.insertWidget(len(self.rows) - 1, self.rows[-1])
         self._retitle()
 
@@ -78,6 +88,7 @@ class DateList(QWidget):
             pair_title = tr("Before") if number == 1 else tr("After")
             row.title.setText(tr("Date {0}").format(number) if self.is_series else pair_title)
             row.picker.setAccessibleName(row.title.text())
+            row.title.setMinimumWidth(0 if self.is_series else self.title_width)
             row.label.setVisible(self.is_series)
             row.remove_button.setVisible(self.is_series)
         self.swap_button.setVisible(not self.is_series)

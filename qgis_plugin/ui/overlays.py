@@ -19,7 +19,6 @@ from qgis.PyQt.QtCore import QObject, QRectF, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
 
 ORANGE, BLUE = "#e69f00", "#56b4e9"
-_MOST_SQUARES = 3000
 _FLICKER_MS = 600
 
 
@@ -30,25 +29,6 @@ def crs_of(wkt: str | None) -> Any:
 def remove_item(canvas: Any, item: Any) -> None:
     canvas.scene().removeItem(item)
     sip.delete(item)
-
-
-def grid_boxes(plan: dict[str, Any]) -> Sequence[Sequence[float]]:
-    """The engine's planned tiles; in a large plan, whole rows of them."""
-    grid, boxes = plan["grid"], []
-    size = 256 * grid["pixel"]
-    for first, count in plan["tile_runs"]:
-        row, column = divmod(first - 1, grid["columns"])
-        width, top = 1 if plan["tiles"] <= _MOST_SQUARES else count, grid["top"] - row * size
-        for start in range(column, column + count, width):
-            boxes.append(
-                (
-                    grid["left"] + start * size,
-                    top - size,
-                    grid["left"] + (start + width) * size,
-                    top,
-                )
-            )
-    return boxes
 
 
 class Outline:

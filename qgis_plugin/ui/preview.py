@@ -41,7 +41,9 @@ class Preview(QWidget):
         self.crs = crs_of(None)
         self._request: Request | None = None
         self._is_running = False
-        self.terms.setEnabled(False)  # greyed, as small print
+        small_print = self.terms.font()
+        small_print.setPointSizeF(0.9 * small_print.pointSizeF())
+        self.terms.setFont(small_print)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.text)

@@ -30,7 +30,8 @@ class RunForm(QWidget):
 
     def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__()
-        self.canvas, self.dates, self.area = canvas, DateList(), AreaPicker(canvas)
+        area_label = options_of(Verb.CAPTION)["aoi"].label
+        self.canvas, self.dates, self.area = canvas, DateList(area_label), AreaPicker(canvas)
         self.controls = controls_of(Verb.CAPTION, *_NOT_CONTROLS)
         self.output = file_picker(
             QgsFileWidget.StorageMode.SaveFile, tr("Named automatically"), "GeoPackage (*.gpkg)"
@@ -38,17 +39,16 @@ class RunForm(QWidget):
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(self.dates)
-        form.addRow(options_of(Verb.CAPTION)["aoi"].label, self.area)
+        form.addRow(area_label, self.area)
         self.controls["threshold"].add_to(form)
         form.addRow(tr("Result"), self.output)
         often = [self.controls[name] for name in _OFTEN_USED]
         rare = [
             one for name, one in self.controls.items() if name not in (*_OFTEN_USED, "threshold")
         ]
+        # The page puts these two at its foot, where they cannot push Run off the screen.
         self.options = folded_controls(tr("Options"), often)
         self.more_options = folded_controls(tr("More options"), rare)
-        form.addRow(self.options)
-        form.addRow(self.more_options)
         for part in (self.dates, self.area, *self.controls.values()):
             part.changed.connect(self.changed)
 

@@ -46,6 +46,8 @@ class RunPage(QWidget):
         buttons = row(self.run_button, self.cancel_button, self.demo_button)
         for widget in (self.form, buttons, self.progress, self.status, self.preview, self.probe):
             layout.addWidget(widget)
+        layout.addWidget(self.form.options)
+        layout.addWidget(self.form.more_options)
         layout.addStretch()
         self.running.happened.connect(self.preview.follow)
         self.running.happened.connect(self._follow)
@@ -66,11 +68,10 @@ class RunPage(QWidget):
     def _start(self) -> None:
         try:
             run = self._controller()
+            if offer_earlier_reviews(self, run, [*loaded_results(), *self.form.results_nearby()]):
+                self._launch(run)
         except UserError as error:
             self.messages.error(error)
-            return
-        if offer_earlier_reviews(self, run, [*loaded_results(), *self.form.results_nearby()]):
-            self._launch(run)
 
     def _launch(self, run: RunController) -> None:
         self._run = run
@@ -93,7 +94,8 @@ class RunPage(QWidget):
 
     def _show_state(self) -> None:
         busy = self.running.busy
-        for widget in (self.form, self.run_button, self.demo_button):
+        form = self.form
+        for widget in (form, form.options, form.more_options, self.run_button, self.demo_button):
             widget.setEnabled(not busy)
         for widget in (self.cancel_button, self.progress):
             widget.setVisible(busy)
@@ -172,12 +174,12 @@ class RunPage(QWidget):
         try:
             self.canvas.setExtent(transformed_extent(layers[-1].extent(), layers[-1].crs(), crs))
             run = self._controller(home() / "demo" / "synthetic-changes.gpkg")
+            if not count_reviews(run.output):
+                run.allow_replacing()
         except UserError as error:
             self.messages.error(error)
             return
         self.canvas.refresh()
-        if not count_reviews(run.output):
-            run.allow_replacing()
         self._launch(run)
 
     def shut_down(self) -> None:

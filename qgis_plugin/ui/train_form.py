@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from qgis.gui import QgsFieldComboBox, QgsMapCanvas
@@ -64,7 +65,8 @@ class ResultList(QListWidget):
 
     def refresh(self) -> None:
         for path in [*(Path(item.data(_PATH)) for item in self._items()), *loaded_results()]:
-            self.offer(path)
+            with suppress(UserError):  # it is being edited, and is listed as it was
+                self.offer(path)
 
     def ticked(self) -> list[str]:
         checked = Qt.CheckState.Checked
@@ -144,8 +146,11 @@ class TrainForm(QWidget):
     def _browse(self) -> None:
         title = tr("Add a reviewed result")
         for name in QFileDialog.getOpenFileNames(self, title, "", "GeoPackage (*.gpkg)")[0]:
-            if not self.results.offer(Path(name)):
-                self.note.setText(tr("{0} holds no reviews.").format(Path(name).name))
+            try:
+                if not self.results.offer(Path(name)):
+                    raise UserError(tr("{0} holds no reviews.").format(Path(name).name))
+            except UserError as error:
+                self.note.setText(str(error))
 
     def _free_name(self) -> str:
         """An unfinished training has no manifest yet, so it keeps its name and carries on."""

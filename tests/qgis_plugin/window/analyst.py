@@ -166,6 +166,14 @@ class Analyst:
         self.canvas.setExtent(layer.extent())
         return page
 
+    def fits_a_narrow_dock(self, name):
+        """Whether the open tab needs no sideways scrolling on a laptop. It is photographed."""
+        self.resize(1366, 768)
+        self.iface.mainWindow().resizeDocks([self.dock], [380], Qt.Orientation.Horizontal)
+        pause(100)
+        self.photograph(name)
+        return self.dock.tabs.currentWidget().horizontalScrollBar().maximum() == 0
+
     def run(self, page):
         click(page.run_button)
         until(lambda: not page.running.busy and QApplication.activeModalWidget() is None)

@@ -69,6 +69,22 @@ def test_an_additional_no_data_value_is_masked(user, pair, misleading, stand_in,
     assert_masked(user, run_on(user, pair[0], after, stand_in), clean_result)
 
 
+def test_a_range_of_no_data_values_is_masked(user, pair, misleading, stand_in, clean_result):
+    after = QgsRasterLayer(str(misleading["pink patch"]), "after")
+    after.dataProvider().setUserNoDataValue(2, [QgsRasterRange(0, 1)])
+    assert_masked(user, run_on(user, pair[0], after, stand_in), clean_result)
+
+
+def test_the_files_no_data_value_can_be_unticked(user, pair, misleading, stand_in):
+    tagged = user.folder / "tagged.tif"
+    gdal.Translate(str(tagged), str(misleading["grey patch"]), noData=222)
+    after = QgsRasterLayer(str(tagged), "after")
+    for band in (1, 2, 3):
+        after.dataProvider().setUseSourceNoDataValue(band, False)
+    (tile,) = user.stored(run_on(user, pair[0], after, stand_in), where="tile_id = 6")
+    assert tile["status"] == "changed" and tile["valid_m2"] > 128**2 - 50
+
+
 def test_a_transparent_colour_is_masked(user, pair, misleading, stand_in, clean_result):
     after = QgsRasterLayer(str(misleading["pink patch"]), "after")
     pink, table = QgsRasterTransparency.TransparentThreeValuePixel(), QgsRasterTransparency()

@@ -21,13 +21,13 @@ def test_the_demo_runs_and_opens_for_review(user):
     click(user.open_tab(RUN).demo_button)
     until(user.reviewed_path)
     assert user.dock.tabs.currentIndex() == REVIEW and layer_named("Tiles").featureCount() == 12
-    user.resize(1366, 768)
     page = user.open_tab(RUN)
+    user.canvas.setExtent(layer_named("Synthetic after").extent().buffered(20))
+    user.canvas.refresh()
     previewed(page, "about")
     assert "lbtcap-compact" in page.preview.terms.text()
     assert "scenes-compact" in page.preview.terms.text()
-    user.photograph("run")
-    assert user.dock.tabs.widget(RUN).horizontalScrollBar().maximum() == 0
+    assert user.fits_a_narrow_dock("run")
 
 
 def test_the_plan_follows_the_area_and_a_click_is_captioned(user, pair, stand_in, clean_result):
@@ -70,9 +70,7 @@ def test_messages_name_controls_that_exist(user, pair, stand_in):
         control.widget.clear()
     page.form.options.setCollapsed(False)
     page.form.more_options.setCollapsed(False)
-    user.resize(1366, 768)
-    user.photograph("run-options")
-    assert user.dock.tabs.widget(RUN).horizontalScrollBar().maximum() == 0
+    assert user.fits_a_narrow_dock("run-options")
 
 
 def test_replacing_a_reviewed_result_offers_to_keep_the_reviews(user, pair, result, stand_in):
@@ -118,8 +116,7 @@ def test_a_list_of_layers_is_a_series_and_grows_by_a_year(user, flights, stand_i
     page.form.dates.rows[2].picker.setLayer(newest)
     assert page.form.dates.labels() == ["2016", "2018", "2020"]
     previewed(page, "2 tiles")
-    user.resize(1366, 768)
-    user.photograph("run-series")
+    assert user.fits_a_narrow_dock("run-series")
     user.answers = ["Keep the reviews"]
     user.run(page)
     found = [(one["first_seen"], one["review"]) for one in user.stored(output, "changes")]
