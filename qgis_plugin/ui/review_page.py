@@ -21,6 +21,7 @@ from .review.filter_bar import FilterBar, tally
 from .review.item_list import ItemList
 from .review.main_map import MainMap
 from .review.outline_tool import Mode, OutlineEditor, instructions
+from .review.parcels import ParcelFetcher
 from .review.pictures import Pictures
 from .review.toolbar import Toolbar
 from .review.verdict_panel import VerdictPanel
@@ -45,6 +46,7 @@ class ReviewPage(QWidget):
         self.editor = OutlineEditor(session, self.pictures, self._attempt)
         self.toolbar = Toolbar(self.editor, self._attempt)
         self.main_map = MainMap(session, self.pictures, self.toolbar.view)
+        self.parcels = ParcelFetcher(session, engine)
         self._lay_out()
         self._connect()
         self._list_results()
@@ -95,6 +97,10 @@ class ReviewPage(QWidget):
         self.results.activated.connect(self._use_chosen)
         self.workbench.visibility_changed.connect(self._follow_visibility)
         self.workbench.placed.connect(self._follow_placing)
+        self.filters.unit.activated.connect(self.parcels.choose_if_needed)
+        self.parcels.wants_choice.connect(self.report_button.choose_parcels)
+        self.parcels.said.connect(self.hint.setText)
+        self.report_button.parcels_chosen.connect(self.parcels.forget)
         QgsProject.instance().layersAdded.connect(self._list_results)
         QgsProject.instance().layersRemoved.connect(self._list_results)
 
@@ -201,4 +207,5 @@ class ReviewPage(QWidget):
         QgsProject.instance().layersAdded.disconnect(self._list_results)
         QgsProject.instance().layersRemoved.disconnect(self._list_results)
         self.session.open(None)
+        self.report_button.shut_down()
         self.main_map.remove()

@@ -129,7 +129,8 @@ def tile_items(file: editing.ResultFile, where: str) -> Iterator[Item]:
 
 def _sites(file: editing.ResultFile, site_ids: Iterable[int] | None) -> Iterator[Item]:
     where = among("site_id", site_ids)
-    in_conflict, unfinished = set(), set()
+    in_conflict: set[int] = set()
+    unfinished: set[int] = set()
     for layer in ("tiles", "changes", "ground"):
         for row in _select(file, layer, "site_id review conflict", f"conflict <> '' AND {where}"):
             if reviews.in_conflict(row):

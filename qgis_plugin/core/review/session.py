@@ -11,6 +11,7 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from .. import layers
 from ..common import UserError, save_setting, setting, tr
+from ..parcel_choice import parcel_options
 from ..result_format import Row, database, editing
 from .focus import Focus, Shape, read_focus, read_shape
 from .items import SHAPE_LAYERS, Key, Place, Showing, Unit
@@ -99,6 +100,8 @@ class ReviewSession(QObject):
             self.listing.search.filter_map(path)  # a saved project holds the filter of its day
         remembered = setting("review_unit"), setting("review_showing")
         self.listing.unit = next((u for u in self.units if u == remembered[0]), Unit.BUILDING)
+        if self.listing.unit == Unit.PARCEL and not (path and parcel_options(path)):
+            self.listing.unit = Unit.BUILDING
         self.listing.showing = next((s for s in Showing if s == remembered[1]), Showing.ALL)
         self.listing.read(self.file)
         self.opened.emit()

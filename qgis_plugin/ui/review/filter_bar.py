@@ -39,6 +39,8 @@ def tally(session: ReviewSession) -> str:
             return str(error)
     if listing.unit == Unit.UNMATCHED:
         return tr("Reviews that matched nothing in this run: {0:,}").format(len(listing.items))
+    if listing.unit == Unit.PARCEL and not listing.parcels:
+        return tr("No changed parcels yet. They come from Report > Parcels and permits.")
     items = listing.every_item.values()
     reviewed = sum(not item.is_open for item in items)
     return tr("{0:,} of {1:,} reviewed, {2:,} listed").format(

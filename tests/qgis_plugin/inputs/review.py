@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import shapely
+from rasterio import Affine
 
 import changecap
 from changecap.imagery.grid import Grid
@@ -12,7 +13,7 @@ from changecap.results.footprints import Footprint
 from changecap.results.geopackage import write_result
 from changecap.results.reading import Result
 from changecap.results.records import TileResult
-from tests.helpers import ROOT, edit, pixel_box, write_raster, write_shapes
+from tests.helpers import ROOT, TRANSFORM, edit, pixel_box, write_raster, write_shapes
 
 # By change_id: the box in pixels, and the tile. At 0.5 m a box of 40 by 20 has 200 m².
 HOUSES = [
@@ -118,3 +119,28 @@ def merged(clean_street, tmp_path):
     edit(copies[0], "DELETE FROM model_outlines WHERE layer = 'changes' AND shape_id = 4")
     changecap.merge(copies, tmp_path / "merged.gpkg")
     return tmp_path / "merged.gpkg"
+
+
+@pytest.fixture
+def from_folders(images, stand_in, tmp_path):
+    """Each date is a folder of two 16-bit files, which show black unless they are stretched."""
+    for name, image in zip(("before", "after"), images):
+        (tmp_path / name).mkdir()
+        for left in (256, 512):
+            piece = image[:256, left : left + 256].astype("uint16") * 8 + 1
+            place = TRANSFORM * Affine.translation(left, 0)
+            write_raster(tmp_path / name / f"{left}.tif", piece, place)
+    dates, output = (tmp_path / "before", tmp_path / "after"), tmp_path / "folders.gpkg"
+    changecap.caption(*dates, output, model=stand_in, scenes="none")
+    return output
+
+
+@pytest.fixture
+def one_date(clean_result, tmp_path):
+    """As `describe` writes it, with one building."""
+    source = Result(clean_result)
+    run = source.run | {"task": "describe", "sources": source.run["sources"][1:]}
+    tiles = [TileResult(n, "described", caption="some houses") for n in range(1, 13)]
+    houses = [footprint(shapely.box(*HOUSES[0][0]), 3, 0.9)]
+    write_result(tmp_path / "one.gpkg", lambda: tiles, source.grid, run, buildings=houses)
+    return tmp_path / "one.gpkg"

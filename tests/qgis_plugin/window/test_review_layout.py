@@ -2,6 +2,7 @@
 
 from analyst import REVIEW, RUN, click, layer_named, pause, until
 from qgis.PyQt.QtCore import QPoint, QRect, Qt
+from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
@@ -108,3 +109,12 @@ def test_the_demo_for_the_manual(user):
     user.press("A", "A")
     assert "2 of" in page.tally.text()
     user.photograph("review")
+
+
+def test_folders_of_deep_images_are_shown_as_the_run_read_them(user, from_folders):
+    page = user.review(from_folders, by="tile")
+    pause(100)
+    for picture in page.pictures.dates:
+        assert picture.imagery.width() == 512
+        block = picture.imagery.renderer().block(1, picture.imagery.extent(), 8, 4)
+        assert 50 < sum(QColor(block.color(2, x)).green() for x in range(8)) / 8 < 220

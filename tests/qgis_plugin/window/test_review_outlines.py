@@ -121,3 +121,12 @@ def test_edits_with_the_tools_of_qgis_count(user, street):
     assert [areas(user, street)[number] for number in (1, 5)] == [400, 100]
     assert [bool(when) for when in verdicts(user, street, field="reviewed_at")] == [1, 0, 0, 0, 1]
     assert "1 building appeared" in user.stored(street)[5]["summary"] and not user.messages
+
+
+def test_the_buildings_of_a_single_date_are_reviewed_too(user, one_date):
+    page = user.review(one_date)
+    assert listed(page) == ["Building"] and len(page.pictures.dates) == 1
+    user.press("R", "D")
+    trace(page, (560, 65), (580, 65), (580, 85), (560, 85))
+    assert verdicts(user, one_date, "buildings", "outcome") == ["rejected", "accepted"]
+    assert layer_named("Buildings").renderer().type() == "RuleRenderer"
