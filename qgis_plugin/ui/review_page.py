@@ -51,6 +51,7 @@ class ReviewPage(QWidget):
         self._connect()
         self._list_results()
         self._show_state()
+        self._count()
 
     @property
     def path(self) -> Path | None:
@@ -88,6 +89,7 @@ class ReviewPage(QWidget):
     def _connect(self) -> None:
         session = self.session
         session.updated.connect(self._show_state)
+        session.listed.connect(self._count)
         session.failed.connect(self._complain)
         session.noticed.connect(self._notify)
         for signal in (self.verdicts.done, self.filters.done, self.editor.touched):
@@ -147,8 +149,10 @@ class ReviewPage(QWidget):
         elif self.workbench.isFullScreen():
             self.workbench.put_back()
 
-    def _show_state(self) -> None:
+    def _count(self) -> None:
         self.tally.setText(tally(self.session))
+
+    def _show_state(self) -> None:
         self.hint.setText(instructions(self.editor.mode))
         self.report_button.setEnabled(self.path is not None)
 

@@ -85,7 +85,7 @@ def parcel_members(parcel: Row) -> list[Key]:
 
 def among(field: str, ids: Iterable[int] | None) -> str:
     """An SQL condition; no ids stand for all rows."""
-    return "1" if ids is None else f"({field} IS NULL OR {field} IN {database.listed(ids)})"
+    return "1" if ids is None else f"{field} IN {database.listed(ids)}"
 
 
 def _select(file: editing.ResultFile, layer: str, fields: str, where: str) -> list[Row]:
@@ -96,9 +96,10 @@ def _select(file: editing.ResultFile, layer: str, fields: str, where: str) -> li
 
 def _shapes(file: editing.ResultFile, tile_ids: Iterable[int] | None) -> Iterator[Item]:
     fields = "tile_id kind first_seen persists score area_m2 outcome review conflict"
+    where = f"{among('tile_id', tile_ids)} OR tile_id IS NULL"  # drawn outside all tiles
     for layer in schema.shape_layers(file.run["task"]):
         titles: dict[tuple[str | None, str | None], str] = {}
-        for row in _select(file, layer, fields, among("tile_id", tile_ids)):
+        for row in _select(file, layer, fields, where):
             sort = row.get("kind"), row.get("first_seen")
             title = titles.get(sort) or titles.setdefault(sort, shape_title(layer, row))
             yield Item(
