@@ -51,7 +51,7 @@ def has_extra(name: str) -> bool:
 
 def extra_download(name: str) -> str:
     """For `train`, the only extra that the plugin offers. On Linux, torch comes with CUDA."""
-    return tr("about 3 GB") if sys.platform == "linux" else tr("about 400 MB")
+    return tr("about 3.4 GB") if sys.platform == "linux" else tr("about 450 MB")
 
 
 def install_extra(name: str, on_event: Listener, cancelled: IsCancelled) -> str:
@@ -193,6 +193,8 @@ class Installer:
         facts = built.facts
         if refusal := built.cuda_refusal:
             log(refusal.output or refusal.detail)
-            words = tr("{0}. CUDA was tried and left out: {1}")
-            facts = {**facts, "device": words.format(facts["device"], refusal.detail)}
+            has_own_words = refusal.cause in (Cause.OTHER, Cause.LIBRARIES)
+            why = refusal.detail if has_own_words else explain(refusal, wheels)
+            words = tr("{0}. CUDA is left out: {1}").format(facts["device"], why)
+            facts = {**facts, "device": words}
         return str(built.python), facts

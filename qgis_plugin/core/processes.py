@@ -8,15 +8,24 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from qgis.core import QgsApplication, QgsNetworkAccessManager
-from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtCore import QThread, QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
 from .child import Process, without_qgis
 
 
+def _network_manager() -> QgsNetworkAccessManager:
+    """QGIS keeps only the main thread's up to date, and a user may just have mended the proxy."""
+    if QThread.currentThread() == QgsApplication.instance().thread():
+        return QgsNetworkAccessManager.instance()
+    manager = QgsNetworkAccessManager()
+    manager.setupDefaultProxyAndCache()
+    return manager
+
+
 def proxy_variables() -> dict[str, str]:
     """Asked of the network manager, since QGIS 3 and 4 store the settings under other keys."""
-    manager = QgsNetworkAccessManager.instance()
+    manager = _network_manager()
     proxy = manager.fallbackProxy()
     host, user = proxy.hostName(), proxy.user()
     if not host or proxy.type() == QNetworkProxy.ProxyType.NoProxy:

@@ -32,6 +32,8 @@ def _no_wheel(error: SetupError, wheels: str) -> str:
             "ONNX Runtime, which runs the models, is not made for macOS {0}. "
             "Upgrade to macOS 13 or later."
         ).format(macos)
+    if macos and values["library"] == "torch" and platform.machine() == "x86_64":
+        return tr("PyTorch is no longer made for Intel Macs. Train on another computer.")
     if wheels:
         return tr(
             "{wheels} has no wheel of {library} for Python {python} on {system}. "
@@ -95,6 +97,9 @@ def explain(error: SetupError, wheels: str = "") -> str:
             "It needs to reach github.com. Or: {python}"
         ),
         Cause.LIBRARIES: tr("The libraries were installed but do not work ({detail}). {python}"),
+        Cause.OLD_CARD: tr(
+            "It needs NVIDIA driver 528 or later, and a card of the GTX 10 series or later."
+        ),
         Cause.OTHER: tr("The engine could not be set up ({detail}). The log has the details."),
     }
     return messages[error.cause].format(

@@ -119,6 +119,12 @@ def test_the_older_cuda_is_tried_next_and_only_what_works_stays(
     assert (built.cuda_refusal and built.cuda_refusal.detail) == (None if working else "it crashed")
 
 
+@pytest.mark.usefixtures("lent_pip")
+def test_a_driver_too_old_to_answer_is_named(builder, tmp_path):
+    write_script(tmp_path / "bin/nvidia-smi", "echo 'compute_cap is not a valid field'; exit 2")
+    assert builder().build().cuda_refusal.cause is Cause.OLD_CARD
+
+
 @pytest.mark.parametrize(
     ("cards", "python", "runtimes"),
     [

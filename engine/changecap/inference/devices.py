@@ -10,7 +10,7 @@ import platform
 import shutil
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,7 @@ from changecap.inference.runtime import (
     open_webgpu,
     padded_rows,
 )
+from changecap.options import DEVICES
 
 __all__ = [
     "DEVICES",
@@ -42,7 +43,6 @@ __all__ = [
     "ChosenGraphs",
     "GpuOpener",
     "Graphs",
-    "NoCuda",
     "NoGpu",
     "OnnxGraphs",
     "batch_sizes",
@@ -55,8 +55,6 @@ __all__ = [
     "prove",
 ]
 
-NoCuda = NoGpu
-GraphOpener = Callable[[ModelFolder, str, int], Graphs]
 _CANDIDATES = {
     "auto": ("cuda", "webgpu"),
     "cpu": (),
@@ -64,7 +62,6 @@ _CANDIDATES = {
     "cuda": ("cuda",),
     "webgpu": ("webgpu",),
 }
-DEVICES = tuple(_CANDIDATES)
 _TITLES = {"gpu": "A GPU", "cuda": "CUDA", "webgpu": "WebGPU"}
 _AUTO_TRIAL_SECONDS, _ASKED_TRIAL_SECONDS = 120, 900
 _FAILURE_KEPT_SECONDS = 24 * 3600

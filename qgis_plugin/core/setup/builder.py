@@ -25,7 +25,7 @@ _ANOTHER_PYTHON_MAY_DO = (Cause.NO_WHEEL, Cause.LIBRARIES)
 class Built(NamedTuple):
     python: Path
     facts: Facts
-    cuda_refusal: SetupError | None  # why an NVIDIA card is not used, where one was tried
+    cuda_refusal: SetupError | None  # why an NVIDIA card is not used, where there is one
 
 
 def environment_folders(home: Path) -> list[Path]:
@@ -77,7 +77,7 @@ class Builder:
         unusable: list[SetupError] = []
         unfilled: list[SetupError] = []
         for environment in self._candidates(folder, scratch, unusable):
-            version = "{}.{}".format(*environment.base.version)
+            version = environment.base.version_text
             if any(one.python == version and one.cause is Cause.NO_WHEEL for one in unfilled):
                 continue
             try:
@@ -120,10 +120,16 @@ class Builder:
             if base.suits:
                 yield Environment(self.commands, base, folder, self.wheels, pin_home=True)
 
+    def _nvidia_cards(self) -> str:
+        try:
+            return self.commands.run(*NVIDIA_QUERY)
+        except SetupError as error:  # a driver before 510 does not know the question
+            return error.output if "compute_cap" in error.output else ""
+
     def _fill(self, environment: Environment, scratch: Path) -> Built:
-        cards = self.commands.attempt(*NVIDIA_QUERY) if self.gpu else None
-        refusal = None
-        for runtime in cuda_runtimes(cards or "", environment.base.version):
+        cards = self._nvidia_cards() if self.gpu else ""
+        refusal = SetupError(Cause.OLD_CARD, output=cards) if cards else None
+        for runtime in cuda_runtimes(cards, environment.base.version):
             cuda: Facts = {}
             try:
                 facts = self._install(environment, runtime, scratch)
@@ -132,7 +138,7 @@ class Builder:
                 cuda = next(trial for trial in facts["devices"] if trial["device"] == "cuda")
                 refusal = SetupError(Cause.OTHER, cuda["reason"])
             except SetupError as error:
-                refusal = error
+                refusal, error.python = error, environment.base.version_text
             environment.create()  # which frees the gigabytes of that runtime
             if cuda.get("status") == "works":  # but another device is faster
                 refusal = None

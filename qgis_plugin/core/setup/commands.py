@@ -26,6 +26,7 @@ class Cause(Enum):
     NO_PIP = auto()
     UV = auto()
     LIBRARIES = auto()
+    OLD_CARD = auto()
     OTHER = auto()
 
 

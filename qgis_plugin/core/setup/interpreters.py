@@ -31,6 +31,10 @@ class Interpreter(NamedTuple):
     variables: dict[str, str]  # that it cannot start without
 
     @property
+    def version_text(self) -> str:
+        return "{}.{}".format(*self.version)
+
+    @property
     def suits(self) -> bool:
         return self.is_64_bit and self.version >= OLDEST
 

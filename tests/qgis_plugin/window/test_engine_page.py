@@ -2,6 +2,7 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -69,6 +70,20 @@ def test_children_follow_qgiss_proxy_and_its_exceptions(user):
     assert http["no_proxy"] == "wheels.invalid,localhost,own.invalid"
     assert socks["HTTPS_PROXY"].startswith("socks5h://")
     assert clean_environment().get("HTTPS_PROXY") == os.environ.get("HTTPS_PROXY")
+
+
+def test_a_task_sees_a_proxy_that_was_set_a_moment_ago(user):
+    from changecap_qgis.core.processes import proxy_variables
+
+    settings = {"Enabled": True, "Type": "HttpProxy", "Host": "127.0.0.1", "Port": "3128"}
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(proxy_variables).result() == {}
+        try:
+            for name, value in settings.items():
+                QgsSettings().setValue(f"proxy/proxy{name}", value)
+            assert thread.submit(proxy_variables).result()["HTTP_PROXY"] == "http://127.0.0.1:3128"
+        finally:
+            QgsSettings().remove("proxy")
 
 
 def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
