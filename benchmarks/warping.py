@@ -72,7 +72,7 @@ def _compare(path: Path) -> str:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    image = np.ascontiguousarray(draw_pair()[1])
+    image = np.ascontiguousarray(draw_pair()[1], np.uint8)
     print("| File | GDAL cubic | GDAL bilinear | Mean difference, in levels |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for index, (name, (crs, pixel)) in enumerate(_CASES.items()):

@@ -79,7 +79,7 @@ class BandLayout:
     def _not_declared(self, planes: Samples) -> Mask:
         valid = np.ones(planes.shape[1:], bool)
         for value in self.sentinels:
-            valid &= (planes != planes.dtype.type(value)).all(0)
+            valid &= (planes != np.array(value, planes.dtype)).all(0)
         return valid
 
     def _fill(
@@ -185,7 +185,7 @@ def _storable(colour: Colour, dtype: str) -> bool:
 def _with_no_data(layout: BandLayout, dataset: DatasetReader, nodata: NoData) -> BandLayout:
     """Sorts the declared values into those that ground can have too, and those that it cannot."""
     dtype, tag = dataset.dtypes[0], dataset.nodatavals[layout.bands[0] - 1]
-    tagged = [(tag,) * 3] if nodata.use_tag and tag is not None else []
+    tagged: list[Colour] = [(tag,) * 3] if nodata.use_tag and tag is not None else []
     tagged, given = ([c for c in some if _storable(c, dtype)] for some in (tagged, nodata.colours))
 
     def is_sentinel(colour: Colour) -> bool:

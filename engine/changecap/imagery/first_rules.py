@@ -45,7 +45,7 @@ class _FirstLayout(BandLayout):
     def _not_declared(self, planes: Samples) -> Mask:
         if self.no_data is None:
             return np.ones(planes.shape[1:], bool)
-        value = planes.dtype.type(self.no_data) if planes.dtype.kind == "f" else self.no_data
+        value = np.array(self.no_data, planes.dtype) if planes.dtype.kind == "f" else self.no_data
         blank = planes == value
         return ~(blank.all(0) if self.no_data in (0, 255) else blank.any(0))
 
@@ -57,7 +57,7 @@ class _FirstLayout(BandLayout):
         for low, high in self.collars:
             glimpse = values[::stride, ::stride]
             if ((glimpse >= low) & (glimpse <= high)).all(-1).any():
-                fill |= _collar(((values >= low) & (values <= high)).all(-1), rim)
+                fill |= _collar(np.asarray(((values >= low) & (values <= high)).all(-1)), rim)
         return fill
 
 

@@ -70,7 +70,7 @@ def _paths(path: str) -> dict[str, str]:
     if not os.path.isdir(path):
         archive, inside = split_zip(path) or (path, "")
         return members(archive, inside)
-    paths = {}
+    paths: dict[str, str] = {}
     for folder, folders, files in os.walk(path):
         folders[:] = [name for name in folders if not name.endswith(".changecap-writing")]
         for file in (Path(folder, name) for name in files):
@@ -125,7 +125,7 @@ def list_rasters(
 ) -> tuple[list[Raster], dict[str, str]]:
     """The rasters by name, and the files that are passed over, each with the reason."""
     everything = _paths(path)
-    paths = {}
+    paths: dict[str, str] = {}
     for name in sorted(name for name in everything if _is_listed(name) or name in (only or ())):
         is_geopackage = name.lower().endswith(".gpkg")
         paths |= _tables(everything[name], name) if is_geopackage else {name: everything[name]}

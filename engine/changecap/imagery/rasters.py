@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 import rasterio
 import shapely
+import shapely.affinity
 from rasterio import Affine
 from rasterio.enums import Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
@@ -29,6 +30,7 @@ from changecap.imagery.projection import (
     ground_distance,
     parse_crs,
     project,
+    same_crs,
 )
 
 use_own_proj_data()
@@ -104,6 +106,8 @@ class Placement:
     def outline(self, crs: str | None, within: shapely.Geometry | None = None) -> shapely.Geometry:
         """The file's rim in `crs`; with `within`, a shape in `crs`, only the part near it."""
         rim = shapely.box(0, 0, self.width, self.height)
+        if same_crs(self.crs, crs) and not (crs and parse_crs(crs).is_geographic):
+            return shapely.affinity.affine_transform(rim, self.transform.to_shapely())
         if within is not None:
             # A continental raster's own rim may not survive the trip into a local CRS.
             x, y = shapely.get_coordinates(densified(within.envelope)).T

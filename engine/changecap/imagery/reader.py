@@ -1,7 +1,8 @@
 """Reads any window of the grid from one date, as 8-bit RGB with a validity mask.
 
 Pixels are resampled with OpenCV through a mesh of exactly projected points. That covers any CRS,
-rotation and the antimeridian in one path, and is several times quicker than GDAL's warper.
+rotation and the antimeridian in one path, and is two to nine times as quick as GDAL's warper
+(benchmarks/warping.py).
 """
 
 from __future__ import annotations

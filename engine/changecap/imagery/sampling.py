@@ -6,16 +6,20 @@ depends on the area of interest, and its size does not grow with the raster.
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 import shapely
+from rasterio import Affine, features
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from changecap.arrays import FloatMap, Mask
+from changecap.imagery.projection import project_shapes
 from changecap.imagery.rasters import open_raster
 from changecap.imagery.stretch import CELL, Stretch, fit_stretch, ground_cells
 
@@ -27,6 +31,7 @@ _SIDE = 2 * CELL
 _READ_WHOLE = 1600**2  # pixels
 _LATTICES = (8, 20)  # windows each way; the second where the first finds little ground
 _ENOUGH_CELLS = 48
+_FEW_FILES = 16
 _FINEST_M = 0.25  # finer pixels are averaged, so that a cell holds more than one roof's tiles
 
 
@@ -36,14 +41,15 @@ def _factor(part: Part) -> int:
 
 def _covering(source: Source, ground: shapely.Geometry, crs: str | None) -> list[list[Window]]:
     """For each part, the one window that holds all of its `ground`, if it has any."""
-    windows = []
+    windows: list[list[Window]] = []
     for part in source.parts:
         place, factor = part.placement, _factor(part)
         inside = place.outline(crs, ground) & ground
         if not inside.area:
             windows.append([])
             continue
-        columns, rows = place.to_pixels(*shapely.get_coordinates(inside).T, crs)
+        x, y = shapely.get_coordinates(inside).T
+        columns, rows = place.to_pixels(x, y, crs)
         spans = [
             (max(0, round(at.min()) // factor * factor), min(size, math.ceil(at.max() - 0.01)))
             for at, size in ((rows, place.height), (columns, place.width))
@@ -75,6 +81,37 @@ def _lattice(
             ]
         )
     return windows
+
+
+def _with_pictures(source: Source, crs: str | None) -> shapely.Geometry:
+    """Roughly where the files are not flat. Unlike a lattice, this passes over all of them."""
+    places = []
+    for part in source.parts[:: math.ceil(len(source.parts) / _FEW_FILES)]:
+        place = part.placement
+        step = math.ceil(max(place.width, place.height) / 512)
+        shape = (math.ceil(place.height / step), math.ceil(place.width / step))
+        with open_raster(part.path) as dataset, contextlib.suppress(RasterioError):
+            glimpse = dataset.read(part.layout.bands[0], out_shape=shape, out_dtype="float32")
+            varied = cv2.morphologyEx(np.nan_to_num(glimpse), cv2.MORPH_GRADIENT, None) > 0
+            varied = cv2.morphologyEx(varied.view(np.uint8), cv2.MORPH_OPEN, None)
+            scale = Affine.scale(place.width / shape[1], place.height / shape[0])
+            found = features.shapes(varied, varied > 0, transform=place.transform * scale)
+            places += [
+                project_shapes(shapely.geometry.shape(outline), place.crs, crs)
+                for outline, _ in found
+            ]
+    return shapely.union_all(shapely.make_valid(places)) if places else shapely.Polygon()
+
+
+def _attempts(
+    source: Source, ground: shapely.Geometry, crs: str | None
+) -> Iterator[list[list[Window]]]:
+    """Samples that look ever harder, for a file that is mostly blank."""
+    yield _lattice(source, ground, crs, _LATTICES[0])
+    yield _lattice(source, ground, crs, _LATTICES[1])
+    pictured = _with_pictures(source, crs) & ground
+    if 0 < pictured.area < ground.area / 4:
+        yield _lattice(source, pictured, crs, _LATTICES[1])
 
 
 def _cut(array: FloatMap | Mask) -> FloatMap:
@@ -121,15 +158,15 @@ def fitted_stretch(
         return Stretch()
     if not ground.area:
         return Stretch(reason="no valid pixel was found to fit one")
-    windows = _covering(source, ground, crs) if len(source.parts) <= 16 else []
+    windows = _covering(source, ground, crs) if len(source.parts) <= _FEW_FILES else []
     pixels = sum(window.width * window.height for some in windows for window in some)
     if windows and pixels <= _READ_WHOLE * _factor(first) ** 2:
         cells, valid = _sample(source, windows, exclusion, fills=True)
     else:
-        for across in _LATTICES:
-            # Following a fill out of each small window would cost more than the sample. A filled
-            # cell is flat, and is dropped for that.
-            cells, valid = _sample(source, _lattice(source, ground, crs, across), exclusion, False)
+        # Following a fill out of each small window would cost more than the sample. A filled
+        # cell is flat, and is dropped for that.
+        for windows in _attempts(source, ground, crs):
+            cells, valid = _sample(source, windows, exclusion, fills=False)
             whole = cells[valid.all((1, 2))]
             if len(whole) and np.count_nonzero(ground_cells(whole)) >= _ENOUGH_CELLS:
                 break

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import numpy as np
+import rasterio
 import shapely
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
@@ -262,7 +263,8 @@ def _check_alike(parts: Sequence[Part]) -> None:
 def open_unstretched(options: SourceOptions, only: Collection[str] | None = None) -> Source:
     """Its stretch is the one given, or else still to be fitted. `only` picks files of a folder."""
     path, crs = _absolute(options.path), (options.fallback_crs, options.crs)
-    with reading(os.fspath(options.path)):
+    # One Env for all: otherwise each file that is opened starts its own.
+    with reading(os.fspath(options.path)), rasterio.Env():
         if is_collection(path):
             delivery = read_delivery(path, options.bands, *crs, only or None)
             used = tuple(name for raster in delivery.rasters for name in raster.names)

@@ -117,6 +117,7 @@ def test_masked_ground_is_left_out(kind, pair, stand_in, tmp_path, out):
     [
         ((0.6, 0.6), 0.6, None),
         ((0.25, 0.25), 0.5, None),
+        ((0.75, 0.75), 0.5, None),
         ((1, 1), 0.5, 1),
         ((2, 2), 0.5, 2),
         ((2, 0.5), 0.5, 2),

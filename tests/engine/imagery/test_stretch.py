@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import rasterio
 from rasterio import Affine
 
 from changecap.imagery import sampling
@@ -16,7 +17,7 @@ from tests.engine.imagery.faults import (
     sixteen_bit,
     veiled,
 )
-from tests.helpers import TRANSFORM, pixel_box, write_raster, write_shapes
+from tests.helpers import CRS, TRANSFORM, pixel_box, write_raster, write_shapes
 
 SHAPE = (768, 1024)
 
@@ -115,3 +116,12 @@ def test_ground_that_the_other_date_lacks_has_no_say(half_glaring, tmp_path):
 def test_featureless_ground_is_not_stretched_into_texture(tmp_path):
     water = np.random.default_rng(0).normal(900, 6, (256, 256, 3)).astype("uint16")
     assert open_source(write_raster(tmp_path / "a.tif", water)).stretch(water).std() < 4
+
+
+def test_a_small_picture_in_a_vast_blank_file_is_found(images, tmp_path):
+    image = sixteen_bit(images[1])
+    profile = ("w", "GTiff", 60_000, 60_000, 3, CRS, TRANSFORM, "uint16")
+    with rasterio.open(tmp_path / "vast.tif", *profile, tiled=True, sparse_ok=True) as file:
+        file.write(image.transpose(2, 0, 1), window=((0, 768), (0, 1024)))
+    alone = open_source(write_raster(tmp_path / "a.tif", image))
+    assert difference(open_source(tmp_path / "vast.tif").stretch(image), alone.stretch(image)) < 8
