@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QHideEvent, QShowEvent
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
@@ -19,6 +21,18 @@ from .run_form import RunForm
 from .widgets import label
 
 _SETTLE_MS = 400
+_MOST_SQUARES = 3000
+
+
+def _outlines(plan: Event) -> list[Sequence[float]]:
+    """The engine outlines whole stretches of tiles. A small plan is drawn tile by tile."""
+    if plan["tiles"] > _MOST_SQUARES:
+        return list(plan["boxes"])
+    squares: list[Sequence[float]] = []
+    for (west, south, east, north), (_, count) in zip(plan["boxes"], plan["tile_runs"]):
+        width = (east - west) / count
+        squares += [(west + n * width, south, west + (n + 1) * width, north) for n in range(count)]
+    return squares
 
 
 def _notes(request: Request) -> list[str]:
@@ -104,7 +118,7 @@ class Preview(QWidget):
             return
         self.crs = crs_of(plan["grid"]["crs"])
         self.grid.clear()
-        self.grid.add_boxes(plan["boxes"], self.crs)
+        self.grid.add_boxes(_outlines(plan), self.crs)
         size = tr("{tiles:,} tiles, {area_km2:,.2f} km² at {pixel_m:.2g} m").format(**plan)
         if plan["seconds"]:
             words = tr(", about {0} a pair") if self.form.dates.is_series else tr(", about {0}")
