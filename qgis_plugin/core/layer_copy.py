@@ -48,10 +48,12 @@ def _writing(reader: LayerReader, path: Path) -> Iterator[None]:
         raise UserError(message.format(reader.name, path.parent, error)) from error
 
 
-def write_outline(reader: LayerReader, path: Path) -> None:
+def write_outline(reader: LayerReader, path: Path) -> Path:
     """An empty raster of the same place, for the engine to plan on before anything is copied."""
-    with _writing(reader, path):
-        _create(reader, path, "VRT", [])
+    outline = path.with_suffix(".vrt")
+    with _writing(reader, outline):
+        _create(reader, outline, "VRT", [])
+    return outline
 
 
 class LayerCopy:
@@ -66,6 +68,10 @@ class LayerCopy:
         self._missing: dict[Window, int] = {}  # in pixels
         self._causes: dict[Window, frozenset[str]] = {}
         self._received = False
+
+    @property
+    def has_holes(self) -> bool:
+        return self._list.exists()
 
     def update(self, resuming: bool) -> str:
         """Returns a warning, or "". Unless a run is `resuming`, an old copy is read again."""
@@ -85,15 +91,23 @@ class LayerCopy:
         return warning
 
     def _begin(self, resuming: bool) -> list[Window]:
-        if not self.path.exists():
+        if not self._is_readable():
             self._missing = {window: window[2] * window[3] for window in self._windows}
             self._save_list()
+            self.path.unlink(missing_ok=True)
             _create(self.reader, self.path, "GTiff", _GEOTIFF)
-        elif self._list.exists():
+        elif self.has_holes:
             listed = json.loads(self._list.read_text("utf-8"))
             self._missing = {(x, y, w, h): count for x, y, w, h, count in listed}
         self._received = self._missing_share() < 1
         return [window for window in self._windows if window in self._missing or not resuming]
+
+    def _is_readable(self) -> bool:
+        """False too for a copy that a crash cut short."""
+        try:
+            return self.path.exists() and self._opened(gdal.GA_ReadOnly).RasterCount > 0
+        except (OSError, RuntimeError):
+            return False
 
     def _save_list(self) -> None:
         if self._missing:

@@ -131,32 +131,25 @@ class Request:
         with tempfile.TemporaryDirectory() as scratch:
             beside = beside or Path(scratch, "copy.gpkg")
             shapes = self._shape_arguments(Path(scratch), beside)
-            copies: dict[Image, str] = {}
+            copies: dict[Image, Path] = {}
             missing = []
             while True:
-                for image in self.copied:
-                    if image in copies:
-                        continue
-                    path = image.copy_beside(beside)
+                for image in (one for one in self.copied if one not in copies):
+                    copies[image] = image.copy_beside(beside)
                     if verb == Verb.PLAN:
-                        write_outline(image.reader, path := path.with_suffix(".vrt"))
-                    else:
-                        before_copying()
-                        copy = LayerCopy(image.reader, path, on_event, cancelled)
-                        if holes := copy.update(resuming=has_store(beside)):
-                            missing.append(holes)
-                    copies[image] = str(path)
-                paths = [image.path or copies[image] for image in self.images]
-                given = {
-                    **self.options,
-                    **self._image_arguments(verb, paths),
-                    **shapes,
-                    **arguments,
-                }
-                if verb == Verb.PLAN and copies:
-                    given["estimate"] = False  # an outline has no pixels to time
+                        copies[image] = write_outline(image.reader, copies[image])
+                        arguments = {**arguments, "estimate": False}  # it has no pixels to time
+                        continue
+                    before_copying()
+                    copy = LayerCopy(image.reader, copies[image], on_event, cancelled)
+                    was_stopped = has_store(beside) or (copy.has_holes and not beside.exists())
+                    if holes := copy.update(resuming=was_stopped):
+                        missing.append(holes)
+                paths = [image.path or str(copies[image]) for image in self.images]
+                given = {**self.options, **self._image_arguments(verb, paths), **shapes}
                 try:
-                    return {**engine.call(verb, given, on_event, cancelled), "missing": missing}
+                    done = engine.call(verb, {**given, **arguments}, on_event, cancelled)
+                    return {**done, "missing": missing}
                 except UserError as error:
                     if not self._switch_to_copy(error):
                         raise

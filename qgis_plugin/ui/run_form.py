@@ -49,8 +49,10 @@ class RunForm(QWidget):
         # The page puts these two at its foot, where they cannot push Run off the screen.
         self.options = folded_controls(tr("Options"), often)
         self.more_options = folded_controls(tr("More options"), rare)
-        for part in (self.dates, self.area, *self.controls.values()):
-            part.changed.connect(self.changed)
+        self.dates.changed.connect(self.changed)
+        self.area.changed.connect(self.changed)
+        for control in self.controls.values():
+            control.changed.connect(self.changed)
 
     def choose_model(self, folder: Path) -> None:
         self.controls["model"].widget.choose(folder)
