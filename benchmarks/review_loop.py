@@ -27,7 +27,7 @@ def review(result: Path, pair: Pair) -> None:
         database.execute(
             "UPDATE tiles SET review = iif(status = 'changed', ?, ?), "
             "review_caption = ? WHERE tile_id = 1",
-            (right, wrong, "".join(pair.sentences[:1]) * pair.changed),
+            (right, wrong, "".join(pair.sentences[:1]) if pair.changed else ""),
         )
 
 

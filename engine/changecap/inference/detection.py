@@ -93,8 +93,10 @@ class Detector:
         size = batch_sizes(self.graphs.device)[-1]
         for start in range(0, len(wanted), size):
             batch = wanted[start : start + size]
-            dates = ([np.rot90(date[row], turn) for row, turn in batch] for date in (before, after))
-            turned, _ = self.outline(self.screen(*dates), np.arange(len(batch)))
+            old, new = (
+                [np.rot90(date[row], turn) for row, turn in batch] for date in (before, after)
+            )
+            turned, _ = self.outline(self.screen(old, new), np.arange(len(batch)))
             for (row, turn), maps in zip(batch, turned, strict=True):
                 layers = {
                     name: np.rot90(layer, -turn, (-2, -1))
@@ -202,8 +204,8 @@ class OutlineDetector(Detector):
                 quiet[row] = quiet[row] or self._quiet(screened, index, "screening")
             if rows := list(filter(is_candidate, passed)):
                 first, features = self.outline(screened, np.searchsorted(passed, rows))
-                dates = ([date[row] for row in rows] for date in (before, after))
-                for row, maps in zip(rows, self.with_second_looks(*dates, first), strict=True):
+                old, new = ([date[row] for row in rows] for date in (before, after))
+                for row, maps in zip(rows, self.with_second_looks(old, new, first), strict=True):
                     outlined[row] = self.detection(maps, threshold)
         strange = glance["style"].max(1) > self.manifest.calibration.get("unfamiliar", np.inf)
         early = {row: detection for row, detection in quiet.items() if detection}

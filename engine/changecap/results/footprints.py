@@ -115,7 +115,7 @@ def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
             shapes = shapely.from_wkb([piece.wkb for piece in tile.pieces])
             on_seam = touch_seams(shapes)
             for piece, shape, cut in zip(tile.pieces, shapes, on_seam, strict=True):
-                part = _Part(shape, shape.area, *piece[1:], *origin, cut)
+                part = _Part(shape, shape.area, piece.score, piece.appeared, *origin, cut)
                 if cut:
                     unfinished.append([part])
                 else:

@@ -61,14 +61,14 @@ def head_losses(maps: HeadOutput, samples: Sequence[Sample]) -> dict[str, Tensor
     weights = batched([pixel_weights(sample.labels) for sample in samples])
 
     def loss(logits: Tensor, channels: list[int], dice: float, pooling: int = 1) -> Tensor:
-        pooled = (F.avg_pool2d(layer[:, channels], pooling) for layer in (targets, weights))
-        return _map_loss(logits, *pooled, dice)
+        wanted, known = (F.avg_pool2d(layer[:, channels], pooling) for layer in (targets, weights))
+        return _map_loss(logits, wanted, known, dice)
 
     # Only a building that is known on one date and known to be absent on the other has a direction.
     known = (weights[:, [BUILT_BEFORE]] > 0) & (weights[:, [BUILT_AFTER]] > 0)
     possible = (targets[:, [CHANGE]] > 0) | (weights[:, [CHANGE]] == 0)
     signs = (targets[:, [BUILT_AFTER]] - targets[:, [BUILT_BEFORE]]) * known * possible
-    signs = F.adaptive_avg_pool2d(signs, maps.direction.shape[-2:])
+    signs = F.adaptive_avg_pool2d(signs, maps.direction.shape[-1])
     direction = maps.direction.float() * signs.sign()
     # Soft targets, because a few percent of the tile labels are wrong.
     changed = targets.new_tensor([0.98 if sample.changed else 0.01 for sample in samples])

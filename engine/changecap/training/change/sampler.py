@@ -133,7 +133,7 @@ class Sampler:
 
     def _is_slight(self, pair: Pair) -> bool:
         """A house or two, or no building at all. Nearly every miss is one of these."""
-        return np.count_nonzero(self.whole(pair).labels[..., CHANGE] == YES) < _SLIGHT_PIXELS
+        return int((self.whole(pair).labels[..., CHANGE] == YES).sum()) < _SLIGHT_PIXELS
 
     @cached_property
     def _cutouts(self) -> list[Cutout]:
@@ -211,7 +211,7 @@ class Sampler:
             ground = cv2.copyMakeBorder(patch, 0, side, 0, side, cv2.BORDER_REFLECT)[:side, :side]
         else:
             grains = [rng.normal(0, rng.uniform(2, 9), (cells, cells)) for cells in (6, 24, 80)]
-            soil = 120 + sum(cv2.resize(grain, (side, side)) for grain in grains)
+            soil = 120 + np.sum([cv2.resize(grain, (side, side)) for grain in grains], 0)
             ground = (soil[..., None] * rng.uniform((0.9, 0.9, 0.6), (1.2, 1.1, 0.9))).clip(0, 255)
         ground = np.ascontiguousarray(ground, np.uint8)
         return (

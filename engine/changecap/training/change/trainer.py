@@ -150,7 +150,6 @@ def train_change(
         format_version=2 if config.change_head and config.outlines else 1,
         no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [NO_CHANGE],
         recipe=asdict(recipe),
-        **({"thresholds": parent.manifest.thresholds} if parent else {}),
         **recipe.decoding,  # type: ignore[arg-type]
         **trace(request, parent, request.folders, recipe, published_name(config.depth)),
     )
@@ -158,6 +157,7 @@ def train_change(
     torch.manual_seed(request.seed)
     net = LBTCap(config, len(vocabulary))
     if parent:
+        manifest.thresholds = parent.manifest.thresholds
         partly = ("backbone.", "head.") if recipe.new_captioner else ("",) * recipe.reshape
         load_weights(net, parent.path, partly)
     elif recipe.pretrained:

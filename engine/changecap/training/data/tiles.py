@@ -33,7 +33,7 @@ class Tile:
     def changed(self) -> bool | None:
         """None where its labels do not say."""
         if self.marks is not None and self.pair.kind is Kind.GROUND:
-            area = np.count_nonzero(self.marks)
+            area = int(np.count_nonzero(self.marks))
             return None if 0 < area < LEAST_GROUND_PIXELS else area > 0
         if self.marks is not None and self.pair.kind is Kind.DAMAGE:
             return False if self.marks.max() <= 2 else None

@@ -138,7 +138,8 @@ class ChangeEvaluation:
             elif np.isin(marks, (3, 4)).any():
                 built = caption is not None and says_built(caption.text)
                 claims.setdefault("wrecked: tiles whose caption says built", []).append(built)
-        sections = {"standing buildings": {name: rate(claims[name]) for name in sorted(claims)}}
+        rates: Scores = {name: rate(claims[name]) for name in sorted(claims)}
+        sections = {"standing buildings": rates}
         if isinstance(detector := self.captioner.detector, OutlineDetector):
             images = [t.before if t.pair.kind is Kind.DAMAGE else t.after for t in tiles]
             shapes = map(drawn, map(standing_footprints, detector.buildings(images)))

@@ -56,9 +56,9 @@ def drawn(footprints: Sequence[Footprint]) -> Mask:
 def pixel_f1(found: Iterable[Mask], masks: Iterable[Image | Mask]) -> float | None:
     shared = total = 0
     for own, mask in zip(found, masks, strict=True):
-        shared += np.count_nonzero(own & (mask > 0))
-        total += np.count_nonzero(own) + np.count_nonzero(mask)
-    return round(2 * int(shared) / int(total), 3) if total else None
+        shared += int((own & (mask > 0)).sum())
+        total += int(own.sum() + (mask > 0).sum())
+    return round(2 * shared / total, 3) if total else None
 
 
 def recall_by_size(found: Sequence[Mask], masks: Sequence[Image]) -> Scores:

@@ -138,6 +138,7 @@ def train_scene(
     torch.manual_seed(request.seed)
     net, sampler = SceneCaptioner(config, len(words)), SceneSampler(datasets, config)
     if parent:
+        manifest.low_confidence = parent.manifest.low_confidence
         load_weights(net, parent.path)
     elif recipe.pretrained:
         fetch_published(lambda: net.load_published(words.words))
