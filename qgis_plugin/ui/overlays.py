@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsGeometry,
+    QgsMapLayer,
     QgsMapRendererParallelJob,
     QgsMapSettings,
     QgsRectangle,
     QgsWkbTypes,
 )
-from qgis.gui import QgsMapCanvasItem, QgsRubberBand
+from qgis.gui import QgsMapCanvas, QgsMapCanvasItem, QgsRubberBand
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QRectF, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
@@ -22,17 +22,17 @@ ORANGE, BLUE = "#e69f00", "#56b4e9"
 _FLICKER_MS = 600
 
 
-def crs_of(wkt: str | None) -> Any:
+def crs_of(wkt: str | None) -> QgsCoordinateReferenceSystem:
     return QgsCoordinateReferenceSystem.fromWkt(wkt or "")
 
 
-def remove_item(canvas: Any, item: Any) -> None:
+def remove_item(canvas: QgsMapCanvas, item: QgsMapCanvasItem) -> None:
     canvas.scene().removeItem(item)
     sip.delete(item)
 
 
 class Outline:
-    def __init__(self, canvas: Any, colour: str, width: int = 1, opacity: int = 0) -> None:
+    def __init__(self, canvas: QgsMapCanvas, colour: str, width: int = 1, opacity: int = 0) -> None:
         self.canvas, self.band = (
             canvas,
             QgsRubberBand(canvas, QgsWkbTypes.GeometryType.PolygonGeometry),
@@ -43,7 +43,7 @@ class Outline:
         self.band.setFillColor(fill)
         self.band.setWidth(width)
 
-    def add(self, shape: Any, crs: Any) -> None:
+    def add(self, shape: QgsGeometry, crs: QgsCoordinateReferenceSystem) -> None:
         self.band.addGeometry(shape, crs)
 
     def show(self, shapes: Sequence[QgsGeometry]) -> None:
@@ -54,7 +54,9 @@ class Outline:
     def set_colour(self, colour: str) -> None:
         self.band.setStrokeColor(QColor(colour))
 
-    def add_boxes(self, boxes: Sequence[Sequence[float]], crs: Any) -> None:
+    def add_boxes(
+        self, boxes: Sequence[Sequence[float]], crs: QgsCoordinateReferenceSystem
+    ) -> None:
         self.add(
             QgsGeometry.collectGeometry(
                 [QgsGeometry.fromRect(QgsRectangle(*box)) for box in boxes]
@@ -72,43 +74,42 @@ class Outline:
 class Spotlight(QgsMapCanvasItem):
     """Darkens a tile except where the model looked."""
 
-    def __init__(self, canvas: Any) -> None:
+    def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__(canvas)
-        self.image: Any = None
+        self.image: QImage | None = None
 
     def show_map(
         self, values: Sequence[Sequence[float]], bounds: Sequence[float] = (0, 0, 1, 1)
     ) -> None:
         """No values clear it."""
-        self.image = (
-            QImage(len(values), len(values), QImage.Format.Format_ARGB32) if values else None
-        )
+        image = QImage(len(values), len(values), QImage.Format.Format_ARGB32)
         for y, line in enumerate(values):
             for x, value in enumerate(line):
-                self.image.setPixelColor(x, y, QColor(10, 10, 40, int(170 * (1 - value**0.5))))
+                image.setPixelColor(x, y, QColor(10, 10, 40, int(170 * (1 - value**0.5))))
+        self.image = image if values else None
         self.setRect(QgsRectangle(*bounds))
         self.update()
 
-    def paint(self, painter: Any, *_: Any) -> None:
+    def paint(self, painter: QPainter, *_: object) -> None:
         if self.image is not None:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(self.boundingRect().adjusted(1, 1, -1, -1), self.image)
 
 
 class _Curtain(QgsMapCanvasItem):
-    def __init__(self, canvas: Any) -> None:
+    def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__(canvas)
-        self.images: list[Any] = []
+        self.images: list[QImage] = []
         self.share, self.area = 0.5, QRectF()
         self.setZValue(-9)  # just above the map
 
-    def boundingRect(self) -> Any:
+    def boundingRect(self) -> QRectF:
         return self.area
 
     def updatePosition(self) -> None:
         """It is fixed to the screen, not to the map."""
 
-    def paint(self, painter: Any, *_: Any) -> None:
+    def paint(self, painter: QPainter, *_: object) -> None:
         if self.images:
             split = int(self.area.width() * self.share)
             painter.drawImage(self.area, self.images[1])
@@ -120,16 +121,16 @@ class _Curtain(QgsMapCanvasItem):
 class Comparison(QObject):
     """Swipes or flickers between the dates on the main canvas."""
 
-    def __init__(self, canvas: Any, parent: QObject) -> None:
+    def __init__(self, canvas: QgsMapCanvas, parent: QObject) -> None:
         super().__init__(parent)
         self.canvas, self.curtain = canvas, _Curtain(canvas)
-        self._stacks: Sequence[list[Any]] = ()
-        self._jobs: list[Any] = []
+        self._stacks: Sequence[list[QgsMapLayer]] = ()
+        self._jobs: list[QgsMapRendererParallelJob] = []
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._flick)
         canvas.extentsChanged.connect(self._render)
 
-    def show(self, stacks: Sequence[list[Any]] = (), flicker: bool = False) -> None:
+    def show(self, stacks: Sequence[list[QgsMapLayer]] = (), flicker: bool = False) -> None:
         """`stacks` has the layers of before and of after; none ends the comparison."""
         self._stacks = stacks
         self._timer.stop()

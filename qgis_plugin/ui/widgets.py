@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from html import escape
-from typing import Any, Callable
+from typing import Callable
 
 from qgis import utils
 from qgis.core import Qgis, QgsApplication
@@ -22,7 +22,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 
-def label(text: str = "") -> Any:
+def label(text: str = "") -> QLabel:
     """Plain text, so that a file name or a note is never taken for markup."""
     widget = QLabel(text)
     widget.setTextFormat(Qt.TextFormat.PlainText)
@@ -30,7 +30,7 @@ def label(text: str = "") -> Any:
     return widget
 
 
-def button(text: str, action: Callable[[], Any], icon: str = "", tip: str = "") -> Any:
+def button(text: str, action: Callable[[], object], icon: str = "", tip: str = "") -> QPushButton:
     widget = QPushButton(text)
     if icon:
         widget.setIcon(QgsApplication.getThemeIcon(f"/{icon}.svg"))
@@ -40,7 +40,7 @@ def button(text: str, action: Callable[[], Any], icon: str = "", tip: str = "") 
     return widget
 
 
-def choice(items: dict[str, str]) -> Any:
+def choice(items: dict[str, str]) -> QComboBox:
     """From values to their titles."""
     widget = QComboBox()
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -50,7 +50,7 @@ def choice(items: dict[str, str]) -> Any:
     return widget
 
 
-def file_picker(mode: Any, hint: str, name_filter: str = "") -> Any:
+def file_picker(mode: QgsFileWidget.StorageMode, hint: str, name_filter: str = "") -> QgsFileWidget:
     widget = QgsFileWidget()
     widget.setStorageMode(mode)
     widget.setFilter(name_filter)
@@ -59,7 +59,7 @@ def file_picker(mode: Any, hint: str, name_filter: str = "") -> Any:
     return widget
 
 
-def row(*widgets: Any, stretch: int | None = None) -> Any:
+def row(*widgets: QWidget, stretch: int | None = None) -> QWidget:
     holder = QWidget()
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
@@ -79,7 +79,7 @@ def column(*widgets: tuple[QWidget, int]) -> QWidget:
     return holder
 
 
-def folded(title: str, fields: dict[str, Any]) -> Any:
+def folded(title: str, fields: dict[str, QWidget]) -> QgsCollapsibleGroupBoxBasic:
     group = QgsCollapsibleGroupBoxBasic(title)
     form = QFormLayout(group)
     for name, widget in fields.items():
@@ -88,7 +88,7 @@ def folded(title: str, fields: dict[str, Any]) -> Any:
     return group
 
 
-def text_field(hint: str) -> Any:
+def text_field(hint: str) -> QLineEdit:
     widget = QLineEdit()
     widget.setPlaceholderText(hint)
     palette = widget.palette()
@@ -105,7 +105,7 @@ class Messages:
     def __init__(self) -> None:
         self._bar = utils.iface.messageBar()
 
-    def _push(self, text: object, level: Any, seconds: int) -> None:
+    def _push(self, text: object, level: Qgis.MessageLevel, seconds: int) -> None:
         self._bar.pushMessage("ChangeCap", escape(str(text), quote=False), level, seconds)
 
     def error(self, text: object) -> None:

@@ -49,6 +49,7 @@ class MainMap(QObject):
         session.opened.connect(self._restyle)
         session.moved.connect(self._follow)
         session.updated.connect(self._mark)
+        self.canvas.destinationCrsChanged.connect(self._mark)
 
     def set_active(self, active: bool) -> None:
         """The map is left alone while the review is out of sight."""
@@ -95,5 +96,6 @@ class MainMap(QObject):
         self.comparison.show(stacks, self.flicker.isChecked())
 
     def remove(self) -> None:
+        self.canvas.destinationCrsChanged.disconnect(self._mark)
         self.comparison.remove()
         self.outline.remove()

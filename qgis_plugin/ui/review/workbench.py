@@ -8,6 +8,7 @@ from qgis.PyQt.QtWidgets import QDockWidget, QLayout, QSplitter, QWidget
 
 _CONTROLS_WIDTH, _SIDE_BY_SIDE_WIDTH = 320, 540
 _SHARE_OF_WINDOW = 0.47
+_SIDES = {Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea}
 
 
 class Workbench(QSplitter):
@@ -57,7 +58,17 @@ class Workbench(QSplitter):
             dock = dock.parentWidget()
         wanted = int(_SHARE_OF_WINDOW * window.width())
         if dock and not self._widened and not dock.isFloating() and dock.width() < wanted:
-            window.resizeDocks([dock], [wanted], Qt.Orientation.Horizontal)
+            # Qt would take the room from the panels across the map, unless they are named too.
+            area = window.dockWidgetArea(dock)
+            others = [
+                other
+                for other in window.findChildren(QDockWidget)
+                if other.isVisible()
+                and not other.isFloating()
+                and window.dockWidgetArea(other) in _SIDES - {area}
+            ]
+            widths = [wanted, *(other.width() for other in others)]
+            window.resizeDocks([dock, *others], widths, Qt.Orientation.Horizontal)
         self._widened = True
 
     def toggle_window(self) -> None:

@@ -7,6 +7,7 @@ from qgis.PyQt.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
     QComboBox,
+    QDockWidget,
     QLabel,
     QLineEdit,
     QSlider,
@@ -38,8 +39,15 @@ def picture_size(page):
 
 def review_on_screen(user, result, width, height):
     user.resize(width, height - TITLE_AND_TASK_BAR)
-    page, window = user.review(result), user.iface.mainWindow()
+    window = user.iface.mainWindow()
+    layer_panel = window.findChild(QDockWidget, "Layers")
+    window.resizeDocks([layer_panel, user.dock], [250, 400], Qt.Orientation.Horizontal)
+    pause(100)
+    before = layer_panel.width()
+    page = user.review(result)
     pause(200)
+    after = layer_panel.width()
+    assert after >= before - 2
     assert (window.width(), window.height()) == (width, height - TITLE_AND_TASK_BAR)
     assert not misplaced(page, window)
     buttons = map(page.toolbar.widgetForAction, page.toolbar.actions())
@@ -103,6 +111,8 @@ def test_tint_and_captions_leave_the_roofs_during_a_review(user, street):
 
 def test_the_demo_for_the_manual(user):
     user.resize(1500, 900)
+    window = user.iface.mainWindow()
+    window.resizeDocks([window.findChild(QDockWidget, "Layers")], [250], Qt.Orientation.Horizontal)
     click(user.open_tab(RUN).demo_button)
     until(user.reviewed_path)
     page = user.open_tab(REVIEW)
