@@ -9,14 +9,15 @@ from pathlib import Path
 
 import torch
 
+from changecap.arrays import Image
 from changecap.inference.model_folder import Manifest, find_model
+from changecap.inference.runtime import available_cores
 from changecap.inference.vocabulary import END, START
 from changecap.nets.lbtcap import PRESETS, LBTCap
-from changecap.training.data.pairs import Pixels
 from changecap.training.exporting.graphs import export_model
 
 STEPS, BEAMS = 10, 3
-Images = Sequence[tuple[Pixels, Pixels]]
+Images = Sequence[tuple[Image, Image]]
 
 
 def random_paper_model() -> tuple[LBTCap, Manifest]:
@@ -36,7 +37,7 @@ def random_paper_model() -> tuple[LBTCap, Manifest]:
 
 @torch.no_grad()
 def pairs_a_second(net: LBTCap, images: Images, device: str) -> float:
-    def caption(pair: tuple[Pixels, Pixels]) -> list[int]:
+    def caption(pair: tuple[Image, Image]) -> list[int]:
         features, _ = net.detect(*(torch.from_numpy(date[None]).to(device) for date in pair))
         encoded = [
             scale.expand(BEAMS, -1, -1) for scale in net.encoder(features[:2], features[2:], None)
@@ -53,6 +54,7 @@ def pairs_a_second(net: LBTCap, images: Images, device: str) -> float:
             )
         return list(tokens[0].tolist())
 
+    torch.set_num_threads(available_cores())  # OMP_NUM_THREADS must not slow the baseline alone
     net.to(device)
     caption(images[0])
     started = time.perf_counter()

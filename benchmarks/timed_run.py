@@ -27,7 +27,7 @@ def main() -> None:
         inside[threading.get_ident()] += time.perf_counter() - started  # type: ignore[assignment]
         return outputs
 
-    def note(event: dict[str, Any]) -> None:
+    def note(event: changecap.Event) -> None:
         if event["event"] == "progress" and event["done"]:
             facts.setdefault("first_tile_at", time.time())
 
