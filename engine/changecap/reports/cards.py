@@ -37,6 +37,10 @@ def buildings_in_words(buildings: Sequence[Change], units: Units) -> str:
     return " and ".join(f"{count} ({area})" for count, area in parts)
 
 
+def unconfirmed(buildings: Sequence[Change]) -> int:
+    return count_of([change for change in buildings if not change.persists])
+
+
 def permit_status(site: Site) -> str:
     if site.known == "partly":
         return f"{sum(not change.known for change in site.leading):,} without a permit"
@@ -53,6 +57,8 @@ def summary(report: Report, site: Site) -> str:
         parts.append(permit_status(site))
     if not site.persists:
         parts.append("not confirmed by a later date")
+    elif doubtful := unconfirmed(site.buildings):
+        parts.append(f"{doubtful:,} not confirmed by a later date")
     return ", ".join(parts) + (f"; {ground}" if ground and site.buildings else "")
 
 

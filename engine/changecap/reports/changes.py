@@ -147,4 +147,6 @@ def total_m2(changes: Sequence[Change]) -> float:
 
 
 def count_of(changes: Sequence[Change]) -> int:
+    if len(changes) == 1:  # as on most of a county's parcels
+        return 1
     return len({(id(change.row), change.part) for change in changes})

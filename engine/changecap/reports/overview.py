@@ -57,6 +57,8 @@ def headline(report: Report) -> str:
     hidden = " without a permit" if report.options.hide_known else ""
     where = f"Change{hidden} {'at' if noun == 'site' else 'on'} {counted(len(places), noun)}"
     sentence = f"{where}: {what}." if what else f"{where}, none of it to buildings."
+    if doubtful := cards.unconfirmed(buildings):
+        sentence += f" A later date does not confirm {doubtful:,} of them."
     if report.permits and not hidden:
         lacking = sum(site.known != "yes" for site in places)
         sentence += f" A permit is missing for {counted(lacking, noun)}." * bool(lacking)
@@ -79,7 +81,7 @@ def key_figures(report: Report) -> Facts:
         count = count_of([change for change in buildings if change.kind == kind])
         if count or kind != "altered":
             figures.append((count, f"{word} building{'s' * (count != 1)}"))
-    if doubtful := count_of([change for change in buildings if not change.persists]):
+    if doubtful := cards.unconfirmed(buildings):
         figures.append((doubtful, "of them not confirmed by a later date"))
     if visits := sum(site.verdict == CHECK for site in places):
         figures.append((visits, "to visit"))

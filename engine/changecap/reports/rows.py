@@ -69,7 +69,7 @@ def sites(report: Report) -> Sheet:
     fields |= {f"{area}_sqft": int for area in _AREAS if in_feet}
     fields |= {"permits": str} if report.permits else {}
     fields |= {"register": str, "unrecorded_m2": float} if options.register else {}
-    fields |= {"first_seen": str, "persists": bool} if report.is_series else {}
+    fields |= {"first_seen": str, "persists": bool, "unconfirmed": int} if report.is_series else {}
 
     def row(site: Site) -> list[Cell]:
         lead, areas, zones = site.tiles[0] if site.tiles else None, _areas(site), site.zones
@@ -95,6 +95,7 @@ def sites(report: Report) -> Sheet:
             cells.append(round(sum([c.unrecorded_m2 or 0.0 for c in site.buildings], 0.0), 1))
         if report.is_series:
             cells += [cards.first_seen(report, site), site.persists]
+            cells.append(cards.unconfirmed(site.buildings))
         return cells + _zone_values(report, zones)
 
     return Sheet(_with_zone_columns(report, fields), map(row, report.sites))

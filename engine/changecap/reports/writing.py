@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +54,19 @@ class Atlas:
     warnings: list[str]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A county is millions of objects that all stay alive, and Python would search them often."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def _write_files(result: Result, writers: dict[Path, Writer], options: ReportOptions) -> Report:
     """Each is written under another name first, so that a failure leaves the old one whole."""
     spare_inputs(writers, (result.path, options.zones, options.known, options.register))

@@ -123,7 +123,9 @@ def _cut(
 ) -> list[Change]:
     """One piece for each zone that holds a real part. Slivers go to the largest piece."""
     shares = shapely.area(parts) / change.shape.area
-    if shares.sum() < 0.999:
+    # A house that reaches into the street is still wholly its parcel's.
+    leans_out = parcels and change.is_building and shares.max() > 1 - shares.sum()
+    if shares.sum() < 0.999 and not leans_out:
         outside = change.shape - shapely.union_all(parts)
         zones, parts = [*zones, None], np.append(parts, np.array([outside]))
         shares = np.append(shares, outside.area / change.shape.area)

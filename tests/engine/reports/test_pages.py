@@ -70,6 +70,9 @@ def test_cards_show_every_date_and_the_unconfirmed_last(town, stand_in):
     first, last = town.rows(**town.parcels, sort="area")
     assert (first["zone_id"], first["first_seen"], first["persists"]) == ("00000", "2020", "True")
     assert (last["zone_id"], last["persists"]) == ("00003", "False")
+    (site,) = town.rows()
+    assert site["unconfirmed"] == "1" and ", 1 not confirmed by a later date" in site["summary"]
+    assert "A later date does not confirm 1 of them." in town.written.headline
     cards = town.pages(**town.parcels)[1]
     assert cards.count("2016 2018 2020 Parcel") == 2 and "not confirmed by a later date" in cards
 

@@ -61,6 +61,13 @@ def test_columns_are_carried_through(town):
     assert float(row["score"]) > 0.5
 
 
+def test_a_house_that_reaches_into_the_street_stays_whole(town):
+    short = write_vector(town.folder / "s.gpkg", [pixel_box(0, 44, 64, 128)], PIN=["00000"])
+    assert town.by_parcel(zones=short)["00000"]["changed_m2"] == (
+        town.by_parcel()["00000"]["changed_m2"]
+    )
+
+
 def test_overlapping_parcels_both_list_a_house_that_counts_once(town):
     flats = write_vector(town.folder / "f.gpkg", [LOTS[0], LOTS[0]], PIN=["1A", "1B"])
     found = town.by_parcel(zones=flats)
