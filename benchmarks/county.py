@@ -109,7 +109,8 @@ def _measure(name: str, folder: Path, arguments: str) -> None:
         raise SystemExit(f"{name} failed")
     print(
         f"{name}: {time.perf_counter() - started:.1f} s, "
-        f"{usage.ru_utime + usage.ru_stime:.1f} CPU-s, {usage.ru_maxrss / 1024:.0f} MB"
+        f"{usage.ru_utime + usage.ru_stime:.1f} CPU-s, {usage.ru_maxrss / 1024:.0f} MB",
+        flush=True,
     )
 
 
