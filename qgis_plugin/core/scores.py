@@ -16,6 +16,9 @@ def _titles() -> dict[tuple[str, str], str]:
         ("outlines", "F1 by building"): tr("Changed buildings, F1"),
         ("outlines", "F1 by pixel"): tr("Their outlines, F1"),
         ("buildings on one date", "F1 by pixel"): tr("All buildings, F1"),
+        ("standing buildings", "all: tiles with one called changed"): tr(
+            "False alarms on buildings"
+        ),
     }
 
 

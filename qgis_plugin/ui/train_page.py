@@ -61,15 +61,8 @@ class TrainPage(QWidget):
         self.use_button = button(tr("Use this model"), lambda: self.model_chosen.emit(self._model))
         self._model, self._sheet, self._warnings = Path(), "", list[str]()
         layout = QVBoxLayout(self)
-        buttons = row(self.train_button, self.cancel_button, self.sheet_button)
-        for widget in (
-            self.form,
-            buttons,
-            self.progress,
-            self.status,
-            self.scores,
-            self.use_button,
-        ):
+        buttons = row(self.train_button, self.cancel_button, self.sheet_button, self.use_button)
+        for widget in (self.form, buttons, self.progress, self.status, self.scores):
             layout.addWidget(widget)
         layout.addStretch()
         self.training.happened.connect(self._follow)

@@ -3,21 +3,32 @@
 import numpy as np
 import pytest
 
-from tests.helpers import pixel_box, write_raster, write_shapes
+import changecap
+from tests import suburb
+from tests.helpers import edit, pixel_box, write_raster, write_shapes
+
+SIDE = 512
 
 
 @pytest.fixture(scope="session")
 def office(tmp_path_factory):
-    """An orthophoto of bright roofs on grass, and their footprints. Both have the wrong CRS."""
-    folder, random = tmp_path_factory.mktemp("office"), np.random.default_rng(0)
-    image = random.integers(60, 100, (1024, 1024, 3), np.uint8)
-    roofs = []
-    for top in range(20, 1000, 84):
-        for left in range(20, 1000, 84):
-            x, y = (corner + random.integers(30) for corner in (left, top))
-            image[y : y + 26, x : x + 32] += np.uint8(120)
-            roofs.append(pixel_box(x, y, x + 32, y + 26))
+    """An orthophoto and its footprints. Each names a wrong CRS, which the analyst corrects."""
+    folder, houses = tmp_path_factory.mktemp("office"), suburb.houses(SIDE)
+    roofs = [pixel_box(*house) for house in houses]
     return (
-        write_raster(folder / "ortho.tif", image, crs="EPSG:32615"),
+        write_raster(folder / "ortho.tif", suburb.draw(houses, SIDE), crs="EPSG:32615"),
         write_shapes(folder / "roofs.geojson", roofs, crs="EPSG:32613"),
     )
+
+
+@pytest.fixture
+def reviewed(stand_in, out):
+    """Six tiles in a row, each with an accepted new building."""
+    before = np.random.default_rng(0).integers(60, 100, (256, 6 * 256, 3), np.uint8)
+    after = before.copy()
+    for left in range(40, 6 * 256, 256):
+        after[40:90, left : left + 50] += 130
+    dates = [write_raster(out.with_name(f"{n}.tif"), one) for n, one in enumerate((before, after))]
+    changecap.caption(*dates, out, model=stand_in, scenes="none")
+    edit(out, "UPDATE tiles SET review = 'accepted'")
+    return out

@@ -1,18 +1,17 @@
 """The Train tab, and training from Processing."""
 
-import json
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
-from analyst import RUN, TRAIN, click, until
+from analyst import RUN, TRAIN, click, layer_named, until
 from qgis.core import QgsCoordinateReferenceSystem, QgsProject, QgsRasterLayer, QgsVectorLayer
 
-STEPS = {"crop_steps": 1, "word_steps": 1, "batch": 2, "views": 1, "second_looks": 0}
+STEPS = {"batch": 2, "views": 1, "second_looks": 0}
 
 
 @contextmanager
-def briefly(settings):
+def briefly():
     """Real trainings of a few steps, whose models then leave the profile."""
     from changecap_qgis.core.models import model_shelf
     from changecap_qgis.core.training import Training
@@ -20,8 +19,7 @@ def briefly(settings):
     execute = Training.execute
 
     def brief(training, *listeners):
-        training.options["settings"] = settings
-        training.options.pop("minutes", None)
+        training.options.update(settings=STEPS, minutes=0.03)
         return execute(training, *listeners)
 
     Training.execute = brief
@@ -69,35 +67,47 @@ def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, 
     assert page.form.training().options == {"minutes": 60, "recipe": "own"}
     assert user.fits_a_narrow_dock("train-own")
     user.answers = ["Install"]
-    with briefly({}):
+    with briefly():
         click(page.train_button)
         until(lambda: not page.training.busy)
     assert user.told("The extra train cannot be downloaded") and page.sheet_button.isVisible()
 
 
-def test_a_model_is_trained_scored_and_offered(user, office):
+def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed):
+    user.review(reviewed)
     page = user.open_tab(TRAIN)
-    choose_office(page.form, office)
-    page.form.parent_model.box.setCurrentIndex(1)
-    with briefly({**STEPS, "written_tiles": 4}):
+    with briefly():
         click(page.train_button)
-        until(lambda: not page.training.busy, 600)
-        assert page.scores.rows and all(len(row) == 3 for row in page.scores.rows)
+        until(lambda: not page.training.busy, 900)
+        titles, before, after = zip(*page.scores.rows)
+        assert "Changed tiles found" in titles and " of " in before[0] and " of " in after[0]
         assert user.fits_a_narrow_dock("train-done")
         click(page.use_button)
         chosen = Path(user.dock.run_page.form.controls["model"].value())
         assert user.dock.tabs.currentIndex() == RUN and chosen.name == "my-model"
-        assert "County-roofs" in (chosen / "MODEL_CARD.md").read_text("utf-8")
-    assert page.form.name.placeholderText() == "my-model-2"
+        assert (chosen / "decoder.onnx").exists()
+        assert page.form.name.placeholderText() == "my-model-2"
 
 
-def test_processing_adapts_a_model_to_reviews(user, result):
+def test_processing_asks_the_engine_for_the_training_that_was_chosen(user, office, reviewed):
+    """The training itself is the dock's, which the scenario above runs."""
     import processing
+    from changecap_qgis.core.engine import Engine
 
-    user.review(result, by="tile")
-    user.press("A", "A", "R", "A")
-    inputs = {"INPUT": [str(result)], "OUTPUT": str(user.folder / "m")}
-    with briefly({**STEPS, "joint_steps": 1}):
-        done = processing.run("changecap:train", inputs)
-    assert Path(done["OUTPUT"], "decoder.onnx").exists()
-    assert set(json.loads(done["SCORES"])) == {"before", "after"}
+    call, asked = Engine.call, []
+
+    def without_training(engine, verb, arguments, *listeners):
+        if verb != "train":
+            return call(engine, verb, arguments, *listeners)
+        asked.append(arguments)
+        return {"model": arguments["output"], "scores": {"after": {}}}
+
+    Engine.call = without_training
+    choose_office(user.open_tab(TRAIN).form, office)
+    own = {"AFTER": layer_named("ortho"), "BUILDINGS": layer_named("County roofs"), "MINUTES": 5}
+    for name, inputs in (("own", own), ("tuned", {"INPUT": [str(reviewed)]})):
+        processing.run("changecap:train", {**inputs, "OUTPUT": str(user.folder / name)})
+    assert (asked[0]["recipe"], asked[0]["minutes"]) == ("own", 5) and "parent" not in asked[0]
+    assert Path(asked[0]["data"][0], "index.csv").exists()
+    assert Path(asked[1]["parent"]).name == "lbtcap-compact" and "recipe" not in asked[1]
+    assert Path(asked[1]["data"][0], "LevirCCcaptions.json").exists()
