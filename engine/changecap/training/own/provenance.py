@@ -138,7 +138,7 @@ def trace(
     recorded = len(records) == len(found)
     terms = _own_terms(records, request.terms) if recorded else request.terms or _UNRECORDED_TERMS
     data = [folder.resolve().name for folder in folders]
-    provenance = {
+    provenance: dict[str, Any] = {
         "sources": [name for record in records for name in record.sources],
         "backbone": backbone if recipe.pretrained else "",
         "written_sentences": recipe.written_tiles > 0,

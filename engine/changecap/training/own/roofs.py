@@ -16,6 +16,7 @@ from changecap.arrays import FloatMap, Image, Mask
 
 _STEP = 2  # pixels to a cell
 _CELLS_A_PICTURE = 1500
+_LAB_SPREAD = np.array([50, 8, 8], np.float32)
 _RIDGE = 1.0
 _NEWTON_STEPS = 8
 
@@ -23,7 +24,7 @@ _NEWTON_STEPS = 8
 def _features(picture: Image) -> FloatMap:
     """Of each cell: colour and roughness, near and farther around."""
     small = cv2.resize(picture, None, fx=1 / _STEP, fy=1 / _STEP, interpolation=cv2.INTER_AREA)
-    colour = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab) - np.float32(128)) / np.float32((50, 8, 8))
+    colour = (cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32) - 128) / _LAB_SPREAD
     light = colour[..., 0]
     rough = np.log(0.05 + np.abs(cv2.Laplacian(light, -1))) + 2
     shade = light - cv2.erode(light, np.ones((15, 15), np.uint8))
