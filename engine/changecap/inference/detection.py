@@ -18,6 +18,7 @@ from changecap.inference.regions import Buildings, Regions, sigmoid
 
 Outputs = dict[str, Any]  # of a graph; on a GPU, some are handles to its memory
 QUIET_SCORE = 0.1  # the most that a pair can score without being outlined
+_NEIGHBOURS_SAY = 0.3
 _TURNS = (2, 1, 3)  # a half turn first: it moves shadows and lean the most
 
 
@@ -48,6 +49,12 @@ def halved(image: Image) -> Image:
 
 def _rounded(score: float, before: Image, after: Image) -> float:
     return 0.0 if np.array_equal(before, after) else round(float(score), 4)
+
+
+def _direction(change: FloatMap, dates: FloatMap) -> FloatMap:
+    """Where both dates look like a roof, as glaring bare ground does, the neighbours decide."""
+    direction, changed = dates[1] - dates[0], change > 0
+    return direction + _NEIGHBOURS_SAY * direction[changed].mean() if changed.any() else direction
 
 
 class Detector:
@@ -138,7 +145,7 @@ class OutlineDetector(Detector):
         out = self.graphs.run("outliner", screened | {"rows": padded})
         layers = (out[name] for name in ("change", "ground", "buildings"))
         maps = [
-            Maps(float(screened["score"][row]), change, dates[1] - dates[0], ground, dates)
+            Maps(float(screened["score"][row]), change, _direction(change, dates), ground, dates)
             for row, change, ground, dates in zip(rows, *layers, strict=False)
         ]
         return maps, out
@@ -220,14 +227,16 @@ class OutlineDetector(Detector):
         ], features
 
     def buildings(self, images: Sequence[Image]) -> list[FloatMap]:
-        """Each date is mapped alone, so any two tiles can go through as a pair."""
-        tiles, size = [*images, *images[: len(images) % 2]], 2 * batch_sizes(self.graphs.device)[-1]
+        """Each date is mapped alone, so an image and its half turn go through as a pair."""
+        size = batch_sizes(self.graphs.device)[-1]
         found: list[FloatMap] = []
-        for start in range(0, len(tiles), size):
-            batch = tiles[start : start + size]
-            maps, _ = self.outline(self.screen(batch[::2], batch[1::2]), np.arange(len(batch) // 2))
-            found += [date for pair in maps for date in np.asarray(pair.buildings)]
-        return found[: len(images)]
+        for start in range(0, len(images), size):
+            batch = images[start : start + size]
+            screened = self.screen(batch, [np.rot90(image, 2) for image in batch])
+            for maps in self.outline(screened, np.arange(len(batch)))[0]:
+                upright, turned = np.asarray(maps.buildings)
+                found.append((upright + np.rot90(turned, 2)) / 2)
+        return found
 
 
 def has_outlines(manifest: Manifest) -> bool:
