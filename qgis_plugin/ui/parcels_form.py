@@ -168,7 +168,7 @@ class ParcelsForm(QWidget):
             control.checkedItemsChanged.connect(self.changed)
         elif option.kind == "choice" or name.endswith(("_field", "_key")):
             titles = _choice_titles()
-            values = list(option.choices) or [saved] * bool(saved)
+            values = list(option.choices) or ([saved] if saved else [])
             values = [""] * (not option.default) + values
             control = choice({value: titles.get(value, value) for value in values})
             control.setCurrentIndex(max(0, control.findData(saved)))

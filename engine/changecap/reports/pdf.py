@@ -179,7 +179,11 @@ class _Pages:
         style += [("FONT", *_ALL, fonts.REGULAR, 8), ("FONT", (0, 0), (-1, 0), fonts.BOLD, 8)]
         style += [("ALIGN", (column, 0), (column, -1), "RIGHT") for column in listing.numeric]
         note = [self.text(listing.note, colour=QUIET)] * bool(listing.note)
-        return [*self.heading(listing.title), LongTable(rows, widths, style=style, repeatRows=1), *note]
+        return [
+            *self.heading(listing.title),
+            LongTable(rows, widths, style=style, repeatRows=1),
+            *note,
+        ]
 
     def story(self) -> Story:
         report, rest = self.report, []

@@ -63,8 +63,9 @@ def test_columns_are_carried_through(town):
 
 def test_a_house_that_reaches_into_the_street_stays_whole(town):
     short = write_vector(town.folder / "s.gpkg", [pixel_box(0, 44, 64, 128)], PIN=["00000"])
-    assert town.by_parcel(zones=short)["00000"]["changed_m2"] == (
-        town.by_parcel()["00000"]["changed_m2"]
+    assert (
+        town.by_parcel(zones=short)["00000"]["changed_m2"]
+        == (town.by_parcel()["00000"]["changed_m2"])
     )
 
 
