@@ -65,14 +65,11 @@ def test_the_last_check_sees_a_writer_that_kept_the_time_and_a_new_mask(images, 
         imagery.check_unchanged()
 
 
-def test_a_run_stops_and_writes_no_result(images, pair, after, stand_in, out):
-    def overwrite(event):
-        if event["event"] == "plan":
-            rewrite(after, images[0])
-
-    with pytest.raises(ImageryChangedError):
-        changecap.caption(pair[0], after, out, model=stand_in, scenes="none", on_event=overwrite)
-    assert not out.exists()
+def test_a_report_says_that_the_imagery_changed(images, pair, after, stand_in, out):
+    changecap.caption(pair[0], after, out, model=stand_in, scenes="none")
+    rewrite(after, images[0])
+    changecap.report(out, out.with_suffix(".html"))
+    assert "has changed since the run" in out.with_suffix(".html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("keep_time", [False, True])

@@ -85,8 +85,9 @@ def test_a_run_gives_the_clean_answer_or_names_the_cause(
     doubtful = cv2.dilate((fill | (opacity > 0)).view("uint8"), np.ones((41, 41))) > 0
     clear = [pixel_box(x, y, x + 8, y + 8) for y, x in 8 * np.argwhere(~doubtful[::8, ::8])]
     clear = shapely.coverage_union_all(clear)
-    found, expected = (
-        shapely.union_all([row["shape"] for row in rows(path, "changes")]) & clear
-        for path in (out, clean_result)
-    )
-    assert (found ^ expected).area <= 0.02 * expected.area + 1
+    found, expected = ([row["shape"] for row in rows(p, "changes")] for p in (out, clean_result))
+    # A footprint that a fill cuts is squared anew, so only whole ones are compared.
+    assert any(clear.contains(shape) for shape in expected)
+    for these, those in ((found, expected), (expected, found)):
+        for shape in filter(clear.contains, these):
+            assert any((shape ^ other).area < 0.02 * shape.area for other in those)
