@@ -75,6 +75,14 @@ class WarningEvent(TypedDict):
     message: str
 
 
+class ValidationEvent(TypedDict):
+    """From `train`, in a stage that scores itself on the held-out split."""
+
+    event: Literal["validation"]
+    step: int
+    score: float
+
+
 class DoneEvent(TypedDict):
     """Its other keys are the fields of what the verb returns."""
 
@@ -97,7 +105,14 @@ class HeartbeatEvent(TypedDict):
 
 
 Event: TypeAlias = (
-    PlanEvent | ProgressEvent | TilesEvent | WarningEvent | DoneEvent | ErrorEvent | HeartbeatEvent
+    PlanEvent
+    | ProgressEvent
+    | TilesEvent
+    | WarningEvent
+    | ValidationEvent
+    | DoneEvent
+    | ErrorEvent
+    | HeartbeatEvent
 )
 Listener: TypeAlias = Callable[[Event], object]
 
