@@ -65,7 +65,7 @@ def main() -> None:
             for name, marked in {"given": given, "taught": mask == BUILDING}.items():
                 pixels[f"{name} both"] += (marked & kept & counted).sum()
                 pixels[f"{name} either"] += ((marked | kept) & counted).sum()
-    print(f"{len(pairs)} scenes, {made.buildings + made.doubted} footprints")
+    print(f"{len(pairs)} scenes, {sum(map(len, layers))} footprints")
     for name in ("given", "taught"):
         overlap = pixels[f"{name} both"] / pixels[f"{name} either"]
         print(f"IoU with the roofs, as {name}: {overlap:.2f}")
