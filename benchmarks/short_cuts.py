@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from changecap.inference.detection import Detector, open_detector
 
+from changecap.inference.detection import Detector, open_detector
 from changecap.inference.devices import OnnxGraphs
 from changecap.inference.model_folder import find_model
 from changecap.training.data.pairs import Pair, read_pairs
