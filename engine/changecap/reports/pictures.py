@@ -205,7 +205,8 @@ class Painter(ExitStack):
             number = site.number if few or site in finds else None
             card = overview.card_of(report, site)
             markers.append(Marker(*frame.pixel(*site.place), colour_of(site), card, number))
-        return sorted(markers[::-1], key=lambda marker: bool(marker.number))
+        markers.reverse()  # the first lie on top
+        return sorted(markers, key=lambda marker: bool(marker.number))
 
     def overview(self, tallest: float = 0.62) -> Overview:
         grid, tiles = self.grid, self.report.result.query("SELECT tile_id, status FROM tiles")

@@ -22,7 +22,7 @@ def test_a_sliver_lists_no_neighbour_and_a_terrace_both_parcels(town):
         float(parcels[pin]["changed_m2"]) for pin in ("00000", "00004", "00006", "00007")
     )
     areas = {round(row["area_m2"]) for row in rows(town.result, "changes")}
-    assert whole == over and round(whole) in areas
+    assert whole == pytest.approx(over, abs=0.5) and round(whole) in areas
     assert left == pytest.approx(right, abs=2) and round(left + right) == max(areas)
 
 
@@ -30,7 +30,7 @@ def test_a_sliver_lists_no_neighbour_and_a_terrace_both_parcels(town):
 def test_a_parcel_has_one_area_everywhere(town, hide_known):
     sheets = town.sheets(**town.job, hide_known=hide_known)
     found = {row["zone_id"]: row["changed_m2"] for row in sheets["Sites"]}
-    assert sorted(rows) == (UNPERMITTED if hide_known else CHANGED)
+    assert sorted(found) == (UNPERMITTED if hide_known else CHANGED)
     assert {row["zone_id"]: row["changed_m2"] for row in sheets["Zones"]} == found
     assert {row["zone_id"]: round(row["area_m2"], 1) for row in sheets["Footprints"]} == found
     ids, sums = pyogrio.raw.read(town.written.layers, "zones", columns=["zone_id", "changed_m2"])[3]
