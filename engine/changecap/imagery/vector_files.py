@@ -117,7 +117,8 @@ def _gdal_layer(
     source: dict[str, str | None] = {"layer": name}
     if suffix == ".shp":  # without this, ids of 19 digits' width are read as floats
         source |= {"ADJUST_TYPE": "YES", "encoding": encoding or None}
-    fields, stored = None if wanted or suffix == ".dxf" else [], []
+    fields: list[str] | None = None if wanted or suffix == ".dxf" else []
+    stored: list[str] = []
     if wanted and suffix in (".shp", ".gpkg", ".gdb"):  # the others would be parsed twice
         stored = list(pyogrio.read_info(dataset, **source)["fields"])
         fields = list(filter(wanted, stored))
