@@ -10,6 +10,7 @@ from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsDistanceArea,
+    QgsNetworkAccessManager,
     QgsPointXY,
     QgsProject,
     QgsRasterBlockFeedback,
@@ -133,9 +134,11 @@ class LayerReader:
             )
             raise UserError(message.format(self.name, _MOST_WEB_TILES))
         self.wkt = crs_text(layer.crs())
+        self._main_manager = QgsNetworkAccessManager.instance()
         self._pipe = QgsRasterPipe()
         self._pipe.set(provider)
-        if provider.enableProviderResampling(True):  # QGIS would otherwise just drop pixels
+        # QGIS would otherwise just drop pixels. A service picks its own level, and cannot average.
+        if not self.is_web and provider.enableProviderResampling(True):
             provider.setZoomedOutResamplingMethod(QgsRasterDataProvider.ResamplingMethod.Average)
             provider.setMaxOversampling(2)
         style = QDomDocument()
@@ -161,7 +164,7 @@ class LayerReader:
     def read(self, window: Window, feedback: QgsRasterBlockFeedback) -> Piece:
         _, _, width, height = window
         extent, source = self.grid.extent_of(window), self._pipe.last()
-        with Replies() as replies:
+        with Replies(self._main_manager) as replies:
             blocks = [
                 source.block(band, extent, width, height, feedback)
                 for band in range(1, 2 if self.as_drawn else len(self.colours) + 1)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import time
+
 from qgis.core import QgsNetworkAccessManager, QgsNetworkReplyContent
 from qgis.PyQt.QtCore import Qt, QUrl
 from qgis.PyQt.QtNetwork import QNetworkReply, QNetworkRequest
 
 from .common import tr
 
+_RELAY_SECONDS = 0.1  # for the last replies to reach the main thread
 _NOTHING_THERE = (204, 404)
 _TOO_MANY_REQUESTS = 429
 _THROTTLED_SECONDS = 2.0
@@ -15,21 +18,29 @@ _LONGEST_WAIT_SECONDS = 60.0
 
 
 class Replies:
-    """Listens to the requests that this thread makes inside a `with`."""
+    """Listens to the requests that are made inside a `with`.
 
-    def __init__(self) -> None:
+    Newer QGIS fetches tiles on a thread of its own, of which only the main thread's manager hears.
+    """
+
+    def __init__(self, main_manager: QgsNetworkAccessManager) -> None:
         self.failures: dict[str, str] = {}  # the cause, by address
         self.wait_seconds = 0.0  # how long the service asked to be left alone
         self._addresses: set[str] = set()
         self._manager = QgsNetworkAccessManager.instance()
+        self._managers = {self._manager, main_manager}
 
     def __enter__(self) -> Replies:
-        finished = self._manager.finished[QgsNetworkReplyContent]
-        finished.connect(self._note, Qt.ConnectionType.DirectConnection)
+        for manager in self._managers:
+            finished = manager.finished[QgsNetworkReplyContent]
+            finished.connect(self._note, Qt.ConnectionType.DirectConnection)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._manager.finished[QgsNetworkReplyContent].disconnect(self._note)
+        if len(self._managers) > 1:
+            time.sleep(_RELAY_SECONDS)
+        for manager in self._managers:
+            manager.finished[QgsNetworkReplyContent].disconnect(self._note)
 
     def _note(self, reply: QgsNetworkReplyContent) -> None:
         address = reply.request().url().toString()
