@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file
 
 import changecap
 from changecap.errors import DatasetError
@@ -50,18 +51,20 @@ def traced(data, recipe="own", parent=None, **request):
 def test_the_own_recipe_reads_nothing_but_the_dataset_and_the_backbone(
     office, tmp_path, monkeypatch
 ):
-    def refuse(*arguments, **_):
-        raise AssertionError(f"another model was opened: {arguments}")
+    def recording(path):
+        opened.add(path.parent.resolve())
+        return load_file(path)
 
-    backbones = []
+    backbones, opened = [], set()
     monkeypatch.setattr(
         "changecap.nets.resnet.TruncatedResNet.load_imagenet",
         lambda net: backbones.append(net.depth),
     )
-    monkeypatch.setattr("changecap.nets.weights.load_file", refuse)
+    monkeypatch.setattr("changecap.nets.weights.load_file", recording)
     changecap.train(office / "set", tmp_path / "m", recipe="own", settings=BRIEF)
     monkeypatch.undo()
     manifest = find_model(tmp_path / "m", "change").manifest
+    assert opened == {(tmp_path / "m").resolve()}  # export reads back what it wrote
     assert backbones == [18] and not manifest.research_only
     assert set(manifest.vocabulary) == {*SPECIAL_WORDS, *WORDS}
     assert "outline_mean" in manifest.calibration
