@@ -67,7 +67,8 @@ def _write_permits(folder: Path, grid: Grid, parcels: int, random: np.random.Gen
 
 def _write_result(folder: Path, grid: Grid, parcels: int, random: np.random.Generator) -> None:
     """A house on every other parcel. About one in six reaches over a parcel's line."""
-    changecap.caption(*write_demo(folder), folder / "demo.gpkg", scenes="none")
+    before, after = write_demo(folder)
+    changecap.caption(before, after, folder / "demo.gpkg", scenes="none")
     run = Result(folder / "demo.gpkg").run | {"grid": vars(grid)}
     x, y = (corner[::2] + random.uniform(12, 52, parcels // 2) for corner in _corners(parcels))
     houses = shapely.buffer(shapely.points(x, y), 14, quad_segs=4)

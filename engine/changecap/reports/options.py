@@ -65,7 +65,8 @@ class ReportOptions:
         values = checked_options(ReportKeywords, given)
         values |= {name: _listed(values[name]) for name in ("zone_columns", "known_types")}
         dates = ("before_date", "after_date", "known_since", "known_until")
-        return cls(**values | {name: cells.text(values[name]) for name in dates})
+        values.update({name: cells.text(values[name]) for name in dates})
+        return cls(**values)
 
     def __post_init__(self) -> None:
         if self.sort == "zone" and not self.zones:

@@ -96,7 +96,7 @@ class _Pages:
             self.text(cards.summary(report, site), 8),
             self.text(overview.reference(report, site), 7.5, QUIET),
         ]
-        return [*(photos or [[], []]), words]
+        return [*photos, words] if photos else [[], [], words]
 
     def largest_finds(self, painter: Painter) -> Story:
         finds = [painter.card(site) for site in overview.largest_finds(self.report)]

@@ -131,7 +131,7 @@ def _window(options: ReportOptions, dates: Sequence[str]) -> tuple[date | None, 
             f"No permit can be issued from {since} to {until}. "
             "Correct --known-since, --known-until or the images' dates."
         )
-    ends = (since and f"from {since}{reason}", until and f"up to {until}")
+    ends = (f"from {since}{reason}" if since else "", f"up to {until}" if until else "")
     return since, until, " ".join(filter(None, ends))
 
 

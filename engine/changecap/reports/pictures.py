@@ -224,9 +224,8 @@ class Painter(ExitStack):
             grid.top - frame.north + np.arange(frame.height)[:, None] * frame.step
         ) // grid.tile_size
         seen = [tile["tile_id"] for tile in tiles if tile["status"] != "skipped"]
-        examined = (
-            np.isin(grid.tile_id(rows, columns), seen) & (columns >= 0) & (columns < grid.columns)
-        )
+        under = grid.tile_id(rows.astype(np.int64), columns.astype(np.int64))
+        examined = np.isin(under, seen) & (columns >= 0) & (columns < grid.columns)
         picture = np.where(examined[..., None], picture, picture // 4 + 185)
         speck_m2 = (3 * frame.step / changes.metre_on(grid)) ** 2
         outlines = [
@@ -242,5 +241,5 @@ class Painter(ExitStack):
         if not self.grid.crs:
             return None
         lon, lat = project(x, y, self.grid.crs, WGS84)
-        east, north = project(lon, min(90, lat + 1e-4), WGS84, self.grid.crs)
+        east, north = project(lon, min(90.0, float(lat) + 1e-4), WGS84, self.grid.crs)
         return math.degrees(math.atan2(east - x, north - y))

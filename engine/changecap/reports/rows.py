@@ -134,7 +134,8 @@ def outlines(report: Report, changes: Sequence[Change], id_field: str) -> Sheet:
     def row(change: Change) -> list[Cell]:
         own, zone = change.row, change.zone
         cells: list[Cell] = [own[id_field], report.site_of[change].number, own["tile_id"]]
-        cells += [change.kind, own["score"], round(change.area_m2, 2), zone and zone.zone_id]
+        cells += [change.kind, own["score"], round(change.area_m2, 2)]
+        cells.append(zone.zone_id if zone else None)
         cells += [change.known if report.permits else None, *[own[name] for name in stored]]
         cells += [_square_feet(change.area_m2)] if in_feet else []
         cells += [change.register, change.unrecorded_m2] if options.register else []

@@ -122,6 +122,6 @@ def locate(sites: Sequence[Site], grid: Grid) -> None:
         for site in sites
     ]
     centres = shapely.get_coordinates(shapely.centroid(np.array(shapes, object)))
-    degrees = np.column_stack(project(*centres.T, grid.crs, WGS84)[::-1]).round(6)
+    degrees = np.column_stack(project(centres[:, 0], centres[:, 1], grid.crs, WGS84)[::-1]).round(6)
     for site, centre, place in zip(sites, centres.tolist(), degrees.tolist(), strict=True):
         site.place, site.degrees = tuple(centre), tuple(place) if grid.crs else None
