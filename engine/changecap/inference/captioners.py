@@ -68,7 +68,9 @@ class ChangeCaptioner(_Batching):
         super().__init__(graphs, manifest)
         self.has_head = bool(manifest.network["change_head"])
         self.detector = open_detector(graphs, manifest)
-        self._claims = Claims(manifest.vocabulary, has_outlines(manifest))
+        self._claims = Claims(
+            manifest.vocabulary, has_outlines(manifest), bool(manifest.recipe.get("own_data_only"))
+        )
         quiet = manifest.no_change_sentences
         # Only a decoder without the head has learnt to say that nothing changed.
         self._quiet_openings = sorted({" ".join(sentence.split()[:2]) for sentence in quiet})

@@ -37,16 +37,29 @@ _CLAIMS = {
     "right": r"(.*-)?right(-.*)?",
     **{words: words for words in _AMOUNTS},
 }
+# These could speak of trees or a road, but not from a decoder that knows only buildings.
+_BUILDING_AMOUNTS = {"a|is|has|(dis)?appears": (1, 1), "some": (2, 6), "are|have": (2, math.inf)}
+_BUILDING_CLAIMS = {
+    "buildings": rf"{BUILDINGS}|one|two|three|several|some|many|small|large|is|are|have|been",
+    "ground": "patch|ground|changed",
+    "gone": "demolished|removed|disappears?",
+    "both": "and",
+    "middle": "middle|near",
+    **{words: words for words in _BUILDING_AMOUNTS},
+}
 
 
 class Claims:
     """`counts` adds number and direction; only a decoder taught under them stays fluent."""
 
-    def __init__(self, words: Sequence[str], counts: bool = True) -> None:
+    def __init__(
+        self, words: Sequence[str], counts: bool = True, only_buildings: bool = False
+    ) -> None:
         self._counts = counts
+        self._amounts = _AMOUNTS | (_BUILDING_AMOUNTS if only_buildings else {})
         self._words = {
             claim: np.array([bool(re.fullmatch(pattern, word)) for word in words])
-            for claim, pattern in _CLAIMS.items()
+            for claim, pattern in (_CLAIMS | (_BUILDING_CLAIMS if only_buildings else {})).items()
         }
 
     def contradicted_by(self, found: Buildings) -> Mask:
@@ -55,17 +68,19 @@ class Claims:
         half, area = len(mask) // 2, int(mask.sum())
         sides = {"top": mask[:half], "bottom": mask[half:]}
         sides |= {"left": mask[:, :half], "right": mask[:, half:]}
+        sides["middle"] = mask[half // 2 : -half // 2, half // 2 : -half // 2]
         # Without a footprint, nothing bears out a side either.
         true = {side: 0 < _LEAST_SHARE * area <= part.sum() for side, part in sides.items()}
         true["corner"] = 2 * mask.reshape(2, half, 2, half).sum((1, 3)).max() > area
-        true["buildings"] = count > 0
+        true |= {"buildings": count > 0, "ground": count == 0}
+        true["both"] = min(found.appeared, found.removed) > 0
         if self._counts and count:
             amounts = {count, found.appeared, found.removed} - {0}
-            for words, (fewest, most) in _AMOUNTS.items():
+            for words, (fewest, most) in self._amounts.items():
                 true[words] = any(fewest <= amount <= most for amount in amounts)
             true |= {"built": found.appeared > 0, "gone": found.removed > 0}
         banned = np.zeros_like(self._words["corner"])
         for claim, holds in true.items():
-            if not holds:
+            if not holds and claim in self._words:
                 banned |= self._words[claim]
         return banned

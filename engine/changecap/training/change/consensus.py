@@ -18,14 +18,12 @@ from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.layout import summary_of_hint
 from changecap.training.change.features import ChangeFeatures
 from changecap.training.change.samples import rewritten
-from changecap.training.data.pairs import Kind
+from changecap.training.data.pairs import UNNAMED_CHANGE, Kind
 from changecap.training.language import consensus
 from changecap.training.language.rewriting import TURNS, places, reversed_in_time
 from changecap.training.language.sentence_pool import SentencePool
 from changecap.training.language.stages import Example
 
-# Without a footprint, and on unfamiliar ground, any fuller sentence would be a guess.
-UNNAMED_CHANGE = "a patch of ground has changed"
 PLAIN_SENTENCES = (UNNAMED_CHANGE, "a building is built", "some buildings are removed")
 Key = tuple[int, int]  # a cached pair's row, and a turn
 _SUBJECT = r"(?:(?!(?:and|of|with|is|has|appears) )\S+ )+"

@@ -27,7 +27,7 @@ from changecap.training.change.samples import (
     rewritten,
 )
 from changecap.training.core.loop import mixed_precision
-from changecap.training.data.pairs import Kind, Pair
+from changecap.training.data.pairs import UNNAMED_CHANGE, Kind, Pair
 from changecap.training.language.rewriting import TURNS
 from changecap.training.language.sentence_pool import Rarity
 from changecap.training.language.stages import Example
@@ -65,7 +65,9 @@ def written_tile(draw: Callable[[Generator], Sample], rng: Generator) -> Sample:
     appeared, removed = (
         changed & (sample.labels[..., date] == YES) for date in (BUILT_AFTER, BUILT_BEFORE)
     )
-    said = write_sentences(appeared, removed, rng) if sample.changed and changed.any() else ()
+    if not sample.changed:
+        return replace(sample, sentences=())
+    said = write_sentences(appeared, removed, rng) if changed.any() else (UNNAMED_CHANGE,)
     return replace(sample, sentences=said)
 
 

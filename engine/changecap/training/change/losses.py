@@ -24,8 +24,18 @@ from changecap.training.change.samples import (
 )
 
 _GAP_WEIGHT = 5.0
+_HOUSE_PIXELS, _SHED_WEIGHT = 600, 2.5
 _WEIGHTS = np.zeros(256, np.float32)
 _WEIGHTS[[NO, YES, PROBABLY_NO]] = 1.0, 1.0, 0.4
+
+
+def _by_size(buildings: Image) -> FloatMap:
+    """A shed is a building as a house is, so each of its few pixels counts for more."""
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(buildings, connectivity=4)
+    weights = (_HOUSE_PIXELS / stats[:, cv2.CC_STAT_AREA].clip(1)).clip(1, _SHED_WEIGHT)
+    # What the edge cuts only looks small.
+    weights[np.concatenate([[0], parts[0], parts[-1], parts[:, 0], parts[:, -1]])] = 1
+    return np.asarray(weights[parts], np.float32)
 
 
 def pixel_weights(labels: Image) -> FloatMap:
@@ -35,6 +45,7 @@ def pixel_weights(labels: Image) -> FloatMap:
     gaps[..., GROUND] = False
     weights = _WEIGHTS[labels]
     weights[gaps] *= _GAP_WEIGHT
+    weights[..., CHANGE] *= _by_size(marked[..., CHANGE])
     return weights
 
 

@@ -27,6 +27,7 @@ from changecap.training.change.samples import (
     as_sample,
     oriented,
     shows_change,
+    small_buildings,
 )
 from changecap.training.data.pairs import PIXEL_M, Kind, Pair
 from changecap.training.language.rewriting import TURNS
@@ -86,6 +87,7 @@ class Sampler:
             "changed": (lambda: changed, self._real),
             "sharp": (lambda: [pair for pair in changed if pair.sharp], self._real),
             "slight": (lambda: list(filter(self._is_slight, changed)), self._real),
+            "small": (lambda: [p for p in changed if self._small(p).any()], self._on_small),
             "quiet": (lambda: quiet, self._decoyed),
             "other_quiet": (lambda: other_quiet, self._decoyed),
             "other_changed": (lambda: [pair for pair in labelled if pair.changed], self._real),
@@ -135,6 +137,14 @@ class Sampler:
         """A house or two, or no building at all. Nearly every miss is one of these."""
         return int((self.whole(pair).labels[..., CHANGE] == YES).sum()) < _SLIGHT_PIXELS
 
+    def _small(self, pair: Pair) -> Mask:
+        return small_buildings(self.whole(pair).labels)
+
+    def _on_small(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        zoom, degrees = rng.uniform(0.85, 1.2), rng.uniform(-45, 45) * (rng.random() < 0.5)
+        cut = crops.window(self.whole(pair), side, zoom, degrees, self._small(pair)[::4, ::4], rng)
+        return replace(cut, changed=None, sentences=())
+
     @cached_property
     def _cutouts(self) -> list[Cutout]:
         cutouts = []
@@ -156,8 +166,10 @@ class Sampler:
         marks = (sample.labels[::4, ::4, channel] == YES for channel in foci)
         focus = next((mark for mark in marks if mark.any()), None) if rng.random() < 0.85 else None
         zoom, degrees = pair.pixel_m / PIXEL_M if rng.random() < 0.7 else 1.0, 0.0
-        if rng.random() < 0.3 and not (pair.changed and side >= TILE):
-            zoom, degrees = zoom * float(np.exp(rng.uniform(-0.35, 0.35))), rng.uniform(-45, 45)
+        # Single dates come from few places, and would be learnt by heart as they lie.
+        share = 0.7 if pair.before == pair.after else 0.3
+        if rng.random() < share and not (pair.changed and side >= TILE):
+            zoom, degrees = zoom * float(np.exp(rng.uniform(-0.45, 0.35))), rng.uniform(-45, 45)
         cut = crops.window(sample, side, zoom, degrees, focus, rng)
         if side >= TILE and pair.changed:
             return cut

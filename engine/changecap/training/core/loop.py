@@ -18,7 +18,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from changecap.events import Listener
-from changecap.training.core.optimizer import Optimizer
+from changecap.training.core.optimizer import CPU_HAS_BFLOAT16, Optimizer
 from changecap.training.core.recipe import StagePlan
 
 _CHECKPOINT_SECONDS = 60
@@ -92,8 +92,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.autocast("cuda", torch.bfloat16 if native else torch.float16)
-    native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return torch.autocast("cpu", torch.bfloat16, enabled=native)
+    return torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_BFLOAT16)
 
 
 class Trainer:

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+CPU_HAS_BFLOAT16: bool = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
 
 def _as_matrix(weight: Tensor) -> Tensor:
     """Kernels flatten without a copy when they are stored channels-last."""
@@ -25,15 +27,17 @@ def _orthogonalised(update: Tensor) -> Tensor:
     """Newton-Schulz steps that push all singular values toward 1."""
     tall = update.shape[0] > update.shape[1]
     matrix = (update.T if tall else update) / (update.norm() + 1e-7)
+    if update.is_cpu and CPU_HAS_BFLOAT16:
+        matrix = matrix.bfloat16()
     for _ in range(4):
         gram = matrix @ matrix.T
         mixer = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         matrix = torch.addmm(matrix, mixer, matrix, beta=3.4445)
-    return matrix.T if tall else matrix
+    return (matrix.T if tall else matrix).to(update.dtype)
 
 
 class _Muon(torch.optim.Optimizer):
-    """torch's own works in bfloat16, which a CPU without it emulates very slowly."""
+    """torch's own always works in bfloat16, which a CPU without it emulates very slowly."""
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]

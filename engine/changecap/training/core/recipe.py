@@ -28,7 +28,7 @@ METHODS = {
     "scene": ("language", "teacher", "vision", "joint", "consensus", "self-critical"),
 }
 SOURCES = (
-    "changed sharp slight quiet other_quiet other_changed standing erased erased_single "
+    "changed sharp slight small quiet other_quiet other_changed standing erased erased_single "
     "erased_predicted unrelated pasted cleared road cloud ground any_ground described unlabelled"
 ).split()
 # Settings that reach every stage of certain methods: the field, and those methods.
@@ -46,7 +46,7 @@ _SHORTHANDS = {
     "vision_rate": ("rate", ("vision",)),
     "cider_rate": ("rate", ("self-critical",)),
 }
-_WRITTEN_TILES_A_MINUTE = 25
+_WRITTEN_TILES_A_MINUTE = 40
 _NEVER_ZERO = re.compile(r"batch|views|side|beams|max_tokens|.*(heads|width|hidden|layers)")
 
 

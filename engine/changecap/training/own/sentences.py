@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from changecap.arrays import Mask
 from changecap.inference.vocabulary import BUILDINGS
-from changecap.training.data.pairs import NO_CHANGE, PIXEL_M
+from changecap.training.data.pairs import NO_CHANGE, PIXEL_M, UNNAMED_CHANGE
 
 LEAST_M2 = 20
 COUNTS = {
@@ -67,6 +67,7 @@ _PHRASES = (
     *(phrase for phrases in _PLACES.values() for phrase in phrases),
     "in the corner and",
     NO_CHANGE,
+    UNNAMED_CHANGE,
 )
 WORDS = tuple(sorted({word for phrase in _PHRASES for word in phrase.split()}))
 
