@@ -195,6 +195,24 @@ def test_a_change_of_mind_in_one_copy_is_no_conflict(town, out, tmp_path):
         ]
 
 
+def test_a_deletion_meets_a_verdict_that_was_given_in_another_run(town, out, tmp_path):
+    rerun = tmp_path / "rerun.gpkg"
+    write_town(rerun, OTHER_MODEL)
+    decide(rerun, "changes", one(rerun, HOUSES[0][0])["fid"], "Bob", review="accepted")
+    decide(town, "changes", 1)
+    assert merge([town, rerun], out).conflicts == 1
+    assert one(out, HOUSES[0][0])["review"] == "check"
+
+
+def test_a_rejected_reshape_is_merged_once_after_a_run_that_lacked_it(town, out, tmp_path):
+    decide(town, "changes", 2, shape=box(50, 10, 14, 10), review="rejected")
+    strict, merged = tmp_path / "strict.gpkg", tmp_path / "merged.gpkg"
+    write_town(strict, threshold=0.8, earlier=[town])
+    write_town(out, OTHER_MODEL, earlier=[town])
+    merge([out, strict], merged)
+    assert [row["review"] for row in at(merged, box(50, 10))] == ["rejected"]
+
+
 def test_merge_guards_its_output_and_refuses_what_cannot_be_compared(town, bob, out):
     decide(bob, "tiles", 1, review="accepted")
     with pytest.raises(OutputExistsError):

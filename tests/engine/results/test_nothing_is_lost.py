@@ -51,7 +51,9 @@ class Office:
 
         def save(layer, row, values):
             """In the dock, or with SQL."""
-            if row and pick.random() < 0.4 and "wkb" not in (values or {}):
+            # Format 1 keeps no trace of a row that SQL deletes.
+            traced = values or sql(path, "SELECT format_version FROM run") != [(1,)]
+            if row and pick.random() < 0.4 and "wkb" not in (values or {}) and traced:
                 for name, value in (values | {"reviewer": who}).items() if values else ():
                     sql(path, f"UPDATE {layer} SET {name} = ? WHERE fid = ?", value, row["fid"])
                 if not values:
@@ -112,7 +114,8 @@ class Office:
             same = [r for r in rows["changes"] if r["shape"].hausdorff_distance(outline) < 0.01]
             assert len(same) == 1
         counted = [row for row in rows["changes"] if reviews.counts(row)]
-        assert not any(row["shape"].intersects(gone) for row in counted for gone in self.deleted)
+        undisputed = [row["shape"] for row in counted if not reviews.in_conflict(row)]
+        assert not any(shape.intersects(gone) for shape in undisputed for gone in self.deleted)
         assert shapely.union_all([row["shape"] for row in counted]).area == pytest.approx(
             sum(site["changed_m2"] for site in result.rows("sites")), rel=0.005
         )
@@ -135,7 +138,7 @@ def as_format_1(path):
     sql(path, "UPDATE run SET format_version = 1")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_review_or_outline_is_lost(seed, tmp_path):
     office = Office(seed, tmp_path)
     path = office.run(grid=GRID)

@@ -49,7 +49,9 @@ class _Outlines:
                 self._same_outline(twins[row["identity"]].pop(0), row)
             elif self.worked_on(row) or row["outcome"]:
                 strangers.append(row)
-        free = [row for rows in twins.values() for row in rows if not row["deleted"]]
+        unpaired = [row for rows in twins.values() for row in rows]
+        strangers = self._meet_deletions(strangers, [row for row in unpaired if row["deleted"]])
+        free = [row for row in unpaired if not row["deleted"]]
         authored = [row for row in strangers if is_authored(row)]
         free = self._place_authored(sorted(authored, key=lambda row: row["drawn"]), free)
         joins = {one for one, _, _ in matching.overlaps(shapes_of(strangers), shapes_of(authored))}
@@ -63,6 +65,20 @@ class _Outlines:
             if row["drawn"] and not row["own"] and self.transfer.ours_was_replaced(self.layer, row):
                 self._delete(row)
         self._mark_unseen()
+
+    def _meet_deletions(self, strangers: list[Row], gone: list[Row]) -> list[Row]:
+        """What we deleted may have another outline in their run. Returns the other strangers."""
+        settled = [row for row in self.ours if not row["deleted"]]
+        settled += [row for row in self.theirs if row["deleted"]]
+        done = {one for one, _, _ in matching.overlaps(shapes_of(gone), shapes_of(settled))}
+        met: set[int] = set()
+        for one, other, share in matching.overlaps(shapes_of(gone), shapes_of(strangers)):
+            fresh = one not in done and other not in met and share >= matching.COVERED
+            if fresh and self._same_event(gone[one], strangers[other]):
+                self._same_outline(gone[one], strangers[other])
+                done.add(one)
+                met.add(other)
+        return [row for index, row in enumerate(strangers) if index not in met]
 
     def _same_event(self, ours: Row, theirs: Row) -> bool:
         """In a series one place may lose a building, and later gain another."""
@@ -175,7 +191,7 @@ class _Outlines:
             }
             rows = sorted(covered.values(), key=lambda row: not self.worked_on(row))
             if theirs["drawn"] and theirs["outcome"] == REJECTED:
-                rows = [row for row in rows if row["drawn"]]
+                rows = [row for row in rows if is_authored(row)]
             taken.update(row["fid"] for row in rows)
             if rows and (theirs["reshaped"] or self.worked_on(rows[0])):
                 self._pair(rows.pop(0), theirs)
