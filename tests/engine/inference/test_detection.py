@@ -78,6 +78,25 @@ def test_a_caption_may_claim_only_what_the_outlines_show(boxes, direction, allow
     assert " ".join(said) == allowed
 
 
+@pytest.mark.parametrize(
+    ("corners", "allowed"),
+    [
+        ([], "a has patch"),
+        ([(28, 28)], "a house is has built middle"),
+        ([(2, 2), (2, 50)], "some houses are built"),
+    ],
+)
+def test_a_decoder_that_knows_only_buildings_is_held_to_every_word(corners, allowed):
+    words = "a some house houses is has are built removed middle patch".split()
+    change = np.full((64, 64), -5.0)
+    for top, left in corners:
+        change[top : top + 8, left : left + 8] = 5
+    found = Buildings.of(Regions.of(change), np.ones((64, 64)))
+    said = set(np.array(words)[~Claims(words, only_buildings=True).contradicted_by(found)])
+    # Without an outline, only the missing noun keeps a count or a direction from being said.
+    assert said - (set() if corners else {"built", "removed"}) == set(allowed.split())
+
+
 @pytest.mark.parametrize(("cells", "leaning"), [(0, False), (2, False), (5, True)])
 def test_roofs_that_lie_apart_lean(cells, leaning):
     roofs = np.full((128, 128), -6, np.float32)

@@ -5,6 +5,8 @@ import shapely
 from changecap.inference.regions import sigmoid
 from changecap.results.footprints import Footprint
 from changecap.training.augment.images import turn_image
+from changecap.training.change.losses import pixel_weights
+from changecap.training.change.samples import CHANGE, YES, small_buildings
 from changecap.training.evaluation.grounding import borne_out
 from changecap.training.evaluation.metrics import CaptionScorer, calibration_error, rate, recall_at
 from changecap.training.evaluation.outlines import Found, outline_scores, squareness
@@ -17,6 +19,16 @@ def test_rates_and_recall():
     assert rate([1] * 8 + [0] * 2) == {"rate": 0.8, "count": 8, "of": 10, "interval": [0.49, 0.943]}
     scores, changed = [*np.arange(100) / 100, 0.975, 0.985, 0.995], [False] * 100 + [True] * 3
     assert [recall_at(scores, changed, share)["count"] for share in (0, 0.01, 0.02)] == [1, 2, 3]
+
+
+def test_sheds_and_the_gaps_between_houses_weigh_most():
+    labels = np.zeros((128, 128, 4), np.uint8)
+    house, neighbour, shed, cut = np.s_[10:40, 10:40], np.s_[10:40, 43:73], np.s_[80:90, 20:30], -8
+    for place in (house, neighbour, shed, np.s_[cut:, cut:]):
+        labels[..., CHANGE][place] = YES
+    weights = pixel_weights(labels)[..., CHANGE]
+    assert [weights[at] for at in ((20, 20), (20, 41), (85, 25), (-4, -4))] == [1, 5, 2.5, 1]
+    assert small_buildings(labels).sum() == small_buildings(labels)[shed].sum() == 100
 
 
 def test_scaling_mends_an_overconfident_score():

@@ -247,7 +247,11 @@ def test_the_bundled_change_model_keeps_its_quality():
     assert scores["levir-cc: detection"]["recall, balanced"]["rate"] >= 0.85
     assert scores["levir-cc: detection"]["false alarms, balanced"]["rate"] <= 0.15
     assert scores["naip: detection"]["false alarms, balanced"]["rate"] <= 0.1
-    assert scores["levir-cc: against the masks"]["footprint pixel F1"] >= 0.8
+    assert scores["levir-cc: against the masks"]["footprint pixel F1"] >= 0.85
+    outlines = scores["levir-cc: outlines"]
+    assert outlines["F1 by building"] >= 0.9
+    assert outlines["outlines that merge buildings"]["rate"] <= 0.02
+    assert outlines["median share along the main axes"] >= 0.85
     placed = scores["levir-cc: against the masks"]["those that name a place"]
     assert placed["of"] >= 15 and placed["rate"] >= 0.8
     captions = scores["levir-cc: captions of changed pairs"]
