@@ -58,7 +58,8 @@ class Picture(QgsMapCanvas):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setCanvasColor(Qt.GlobalColor.darkGray)
         self.enableAntiAliasing(True)
-        self.setCachingEnabled(True)
+        # A cancelled job outlives its canvas, and QGIS crashes as it writes to the freed cache.
+        self.setCachingEnabled(False)
         self.title = QLabel(self)
         self.title.setTextFormat(Qt.TextFormat.PlainText)
         self.title.setStyleSheet(

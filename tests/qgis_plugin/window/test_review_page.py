@@ -7,7 +7,7 @@ from pathlib import Path
 from analyst import REVIEW, choose, click, layer_named, pause, until
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QUrl
-from qgis.PyQt.QtWidgets import QLineEdit
+from qgis.PyQt.QtWidgets import QApplication, QLineEdit
 from reviewer import click_picture, listed, select_row, verdicts, write
 
 
@@ -104,6 +104,18 @@ def test_the_unreviewed_filter_and_reopening(user, street, result):
     select_row(page, 1)
     user.press("A", "A")
     assert verdicts(user, street) == ["accepted"] * 4
+
+
+def test_unloading_while_the_pictures_are_drawn(user, street):
+    for _ in range(5):
+        picture = user.review(street).pictures.dates[-1]
+        picture.waitWhileRendering()
+        picture.refresh()
+        while not picture.isDrawing():
+            QApplication.processEvents()
+        QgsProject.instance().clear()
+        user.restart_plugin()
+        assert not listed(user.open_tab(REVIEW))
 
 
 def test_search_filters_the_list_and_the_map(user, street):
