@@ -67,7 +67,7 @@ class LayerCopy:
         self._list = path.with_suffix(".missing.json")
         self._missing: dict[Window, int] = {}  # in pixels
         self._causes: dict[Window, frozenset[str]] = {}
-        self._received = False
+        self._received = self._resuming = False
 
     @property
     def has_holes(self) -> bool:
@@ -75,8 +75,9 @@ class LayerCopy:
 
     def update(self, resuming: bool) -> str:
         """Returns a warning, or "". Unless a run is `resuming`, an old copy is read again."""
+        self._resuming = resuming
         with _writing(self.reader, self.path):
-            wanted = self._begin(resuming)
+            wanted = self._begin()
             try:
                 self._fetch(wanted)
                 for seconds in RETRY_SECONDS:
@@ -90,7 +91,7 @@ class LayerCopy:
             self._tag(warning)
         return warning
 
-    def _begin(self, resuming: bool) -> list[Window]:
+    def _begin(self) -> list[Window]:
         if not self._is_readable():
             self._missing = {window: window[2] * window[3] for window in self._windows}
             self._save_list()
@@ -100,7 +101,7 @@ class LayerCopy:
             listed = json.loads(self._list.read_text("utf-8"))
             self._missing = {(x, y, w, h): count for x, y, w, h, count in listed}
         self._received = self._missing_share() < 1
-        return [window for window in self._windows if window in self._missing or not resuming]
+        return [w for w in self._windows if w in self._missing or not self._resuming]
 
     def _is_readable(self) -> bool:
         """False too for a copy that a crash cut short."""
@@ -144,8 +145,11 @@ class LayerCopy:
 
     def _keep(self, window: Window, piece: Piece) -> None:
         """The file is touched only if it gains something, since the engine would start afresh."""
-        if piece.missing == window[2] * window[3] or piece.missing > self._missing.get(window, 0):
+        holes = self._missing.get(window, 0)
+        if piece.missing == window[2] * window[3] or piece.missing > holes:
             return
+        if self._resuming and piece.missing == holes:
+            return  # its seams may differ, with the order in which QGIS got the tiles
         if self._opened(gdal.GA_ReadOnly).ReadRaster(*window) != piece.pixels:
             raster = self._opened(gdal.GA_Update)
             if raster.WriteRaster(*window, piece.pixels) or raster.FlushCache():

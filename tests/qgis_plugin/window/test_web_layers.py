@@ -5,6 +5,7 @@ import re
 from urllib.request import ProxyHandler, build_opener
 
 from analyst import NORTH, RUN, WEST, until
+from osgeo import gdal
 from qgis.core import (
     QgsApplication,
     QgsAuthMethodConfig,
@@ -126,6 +127,18 @@ def test_each_failure_is_named_with_its_share_and_mended_later(user, service):
         assert web.copy(path, resuming=True) == "" and not list(user.folder.glob("*.json"))
         asked = len(web.ask("log"))
         assert web.copy(path, resuming=True) == "" and len(web.ask("log")) == asked
+
+
+def test_resuming_leaves_a_copy_alone_unless_a_hole_is_filled(user, service):
+    web, path = Service(user, service), user.folder / "copy.tif"
+    web.fail_in_the_east("404")
+    web.copy(path)
+    raster = gdal.Open(str(path), gdal.GA_Update)
+    raster.GetRasterBand(1).Fill(7)  # any difference from what is drawn next, as at a seam
+    del raster
+    copied = path.read_bytes()
+    assert "of web is missing" in web.copy(path, resuming=True) and path.read_bytes() == copied
+    assert "of web is missing" in web.copy(path) and path.read_bytes() != copied
 
 
 def test_a_busy_service_is_left_alone_for_as_long_as_it_asks(user, service):
