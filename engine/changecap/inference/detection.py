@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -61,6 +61,7 @@ class Detector:
     """Of a format 1 model, whose one graph gives the score, the maps and the features."""
 
     doubt = 2.2  # calibrated logits within this of zero, scores from 0.1 to 0.9, get second looks
+    settled = np.inf  # a mean of looks that is this far from zero needs no further one
 
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         self.graphs, self.manifest = graphs, manifest
@@ -96,22 +97,28 @@ class Detector:
         """Averages each doubtful pair over other quarter turns, which is much steadier."""
         looks = [[maps] for maps in first]
         doubtful = [row for row, maps in enumerate(first) if self._is_doubtful(maps)]
-        wanted = [(row, turn) for row in doubtful for turn in _TURNS[: self.manifest.second_looks]]
         size = batch_sizes(self.graphs.device)[-1]
-        for start in range(0, len(wanted), size):
-            batch = wanted[start : start + size]
-            old, new = (
-                [np.rot90(date[row], turn) for row, turn in batch] for date in (before, after)
-            )
-            turned, _ = self.outline(self.screen(old, new), np.arange(len(batch)))
-            for (row, turn), maps in zip(batch, turned, strict=True):
-                layers = {
-                    name: np.rot90(layer, -turn, (-2, -1))
-                    for name, layer in vars(maps).items()
-                    if isinstance(layer, np.ndarray)
-                }
-                looks[row].append(replace(maps, **layers))  # type: ignore[arg-type]
+        for turn in _TURNS[: self.manifest.second_looks]:
+            for start in range(0, len(doubtful), size):
+                rows = doubtful[start : start + size]
+                old, new = ([date[row] for row in rows] for date in (before, after))
+                for row, maps in zip(rows, self._turned_look(old, new, turn), strict=True):
+                    looks[row].append(maps)
+            doubtful = [r for r in doubtful if abs(self.logit(self._mean(looks[r]))) < self.settled]
         return [self._mean(own) if len(own) > 1 else own[0] for own in looks]
+
+    def _turned_look(
+        self, before: Sequence[Image], after: Sequence[Image], turn: int
+    ) -> Iterator[Maps]:
+        """The maps are turned back."""
+        old, new = ([np.rot90(image, turn) for image in date] for date in (before, after))
+        for maps in self.outline(self.screen(old, new), np.arange(len(old)))[0]:
+            layers = {
+                name: np.rot90(layer, -turn, (-2, -1))
+                for name, layer in vars(maps).items()
+                if isinstance(layer, np.ndarray)
+            }
+            yield replace(maps, **layers)  # type: ignore[arg-type]
 
     def __call__(
         self, before: Sequence[Image], after: Sequence[Image], threshold: float
@@ -139,6 +146,7 @@ class OutlineDetector(Detector):
     """
 
     doubt = 1.4  # scores from 0.2 to 0.8
+    settled = 0.5  # scores outside 0.38 to 0.62; on val, further looks changed no count
 
     def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
         padded = rows[padded_rows(self.graphs.device, len(rows))]

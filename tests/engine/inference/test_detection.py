@@ -53,9 +53,10 @@ def test_a_low_threshold_outlines_a_quiet_pair_without_moving_its_score():
     assert found.maps is not None and found.score == detect(-4, 5)[0].score
 
 
-def test_second_looks_are_turned_back():
-    found, calls = detect(0, 1)
-    assert calls.count(("outliner", 256)) == 4
+@pytest.mark.parametrize(("screening", "looks"), [(0, 4), (1, 2)])
+def test_second_looks_are_turned_back_and_end_once_the_score_is_settled(screening, looks):
+    found, calls = detect(0, screening)
+    assert calls.count(("outliner", 256)) == looks
     assert np.array_equal(found.maps.change, detect(0, 5)[0].maps.change)
 
 
