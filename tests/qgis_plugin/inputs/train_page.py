@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import changecap
+from changecap.inference.model_folder import find_model
 from tests import suburb
 from tests.helpers import edit, pixel_box, write_raster, write_shapes
 
@@ -32,3 +33,8 @@ def reviewed(stand_in, out):
     changecap.caption(*dates, out, model=stand_in, scenes="none")
     edit(out, "UPDATE tiles SET review = 'accepted'")
     return out
+
+
+@pytest.fixture
+def bundled():
+    return str(find_model(None, "change").path)

@@ -1,5 +1,6 @@
 """The Train tab, and training from Processing."""
 
+import json
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -111,3 +112,15 @@ def test_processing_asks_the_engine_for_the_training_that_was_chosen(user, offic
     assert Path(asked[0]["data"][0], "index.csv").exists()
     assert Path(asked[1]["parent"]).name == "lbtcap-compact" and "recipe" not in asked[1]
     assert Path(asked[1]["data"][0], "LevirCCcaptions.json").exists()
+
+
+def test_processing_exports_a_model_and_scores_it(user, reviewed, bundled):
+    import processing
+
+    data, model = str(user.folder / "data"), str(user.folder / "exported")
+    processing.run("changecap:dataset", {"INPUT": [str(reviewed)], "OUTPUT": data})
+    processing.run("changecap:export", {"MODEL": bundled, "OUTPUT": model})
+    assert Path(model, "outliner.onnx").exists()
+    scored = processing.run("changecap:evaluate", {"DATA": data, "MODEL": model, "SPLIT": "train"})
+    recall = json.loads(scored["SCORES"])["data: detection"]["recall, thorough"]
+    assert recall["of"] == 4  # the other two tiles are held out
