@@ -85,9 +85,6 @@ class Detector:
     def _screening_logit(self, screen: float) -> float:
         return self.manifest.calibration["slope"] * screen + self.manifest.calibration["intercept"]
 
-    def _is_doubtful(self, maps: Maps) -> bool:
-        return abs(self.logit(maps)) < self.doubt
-
     def _mean(self, looks: Sequence[Maps]) -> Maps:
         return replace(looks[0], screen=float(np.mean([look.screen for look in looks])))
 
@@ -95,17 +92,19 @@ class Detector:
         self, before: Sequence[Image], after: Sequence[Image], first: Sequence[Maps]
     ) -> list[Maps]:
         """Averages each doubtful pair over other quarter turns, which is much steadier."""
-        looks = [[maps] for maps in first]
-        doubtful = [row for row, maps in enumerate(first) if self._is_doubtful(maps)]
+        looks, means = [[maps] for maps in first], list(first)
+        doubtful, margin = list(range(len(first))), self.doubt
         size = batch_sizes(self.graphs.device)[-1]
         for turn in _TURNS[: self.manifest.second_looks]:
+            doubtful = [row for row in doubtful if abs(self.logit(means[row])) < margin]
             for start in range(0, len(doubtful), size):
                 rows = doubtful[start : start + size]
                 old, new = ([date[row] for row in rows] for date in (before, after))
                 for row, maps in zip(rows, self._turned_look(old, new, turn), strict=True):
                     looks[row].append(maps)
-            doubtful = [r for r in doubtful if abs(self.logit(self._mean(looks[r]))) < self.settled]
-        return [self._mean(own) if len(own) > 1 else own[0] for own in looks]
+                    means[row] = self._mean(looks[row])
+            margin = self.settled
+        return means
 
     def _turned_look(
         self, before: Sequence[Image], after: Sequence[Image], turn: int
