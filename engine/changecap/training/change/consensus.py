@@ -14,7 +14,7 @@ from torch import Tensor
 
 from changecap.inference.claims import Claims
 from changecap.inference.regions import Buildings
-from changecap.inference.vocabulary import Vocabulary
+from changecap.inference.vocabulary import UNKNOWN, Vocabulary
 from changecap.nets.layout import summary_of_hint
 from changecap.training.change.features import ChangeFeatures
 from changecap.training.change.samples import rewritten
@@ -24,7 +24,9 @@ from changecap.training.language.rewriting import TURNS, places, reversed_in_tim
 from changecap.training.language.sentence_pool import SentencePool
 from changecap.training.language.stages import Example
 
-PLAIN_SENTENCES = (UNNAMED_CHANGE, "a building is built", "some buildings are removed")
+# A wrecked building that still stands has no outline, and so may not be counted.
+_WRECKED = "structures are damaged"
+PLAIN_SENTENCES = (UNNAMED_CHANGE, "a building is built", "some buildings are removed", _WRECKED)
 Key = tuple[int, int]  # a cached pair's row, and a turn
 _SUBJECT = r"(?:(?!(?:and|of|with|is|has|appears) )\S+ )+"
 _DISAGREEMENT = re.compile(
@@ -121,17 +123,21 @@ class ChangeConsensus:
         """What is said of other tiles on the same topics, commonest first."""
         pair = self.features.cached[row].pair
         stocks = (self._by_topic.get(topic, Counter()) for topic in (pair.topics if pair else ()))
-        return [sentence for stock in stocks for sentence, _ in stock.most_common(12)]
+        said = [sentence for stock in stocks for sentence, _ in stock.most_common(12)]
+        return said + [_WRECKED] * bool(pair and pair.kind is Kind.DAMAGE)
 
     def draw(self, rng: Generator) -> Example:
-        key, swap = self.features.pick(rng), rng.random() < 0.2
+        key = self.features.pick(rng)
         example, best = self.features.example(*key), self._best.get(key, [])
         alternatives = self._alternatives(key[0])
+        # Ground run backwards has only the vaguest sentence, which must not become the likeliest.
+        swap = rng.random() < (0.08 if alternatives else 0.2)
         if swap:
             example = self.features.swapped(example)
             best = list(filter(None, map(reversed_in_time, best)))
         found = self.features.buildings(*key, swap)
         banned = self._claims.contradicted_by(found)
+        banned[UNKNOWN] = True
 
         def allowed(sentences: Sequence[str]) -> list[str]:
             return [text for text in sentences if not banned[self.vocabulary.encode(text)].any()]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -34,6 +36,7 @@ from changecap.training.language.stages import Example
 from changecap.training.language.tokens import stacked
 from changecap.training.own.sentences import write_sentences
 
+_MOST_REPEATS = 4
 _KEPT_OUTLINE = 0.75  # the mean probability at which calibration usually puts `balanced`
 
 
@@ -71,6 +74,19 @@ def written_tile(draw: Callable[[Generator], Sample], rng: Generator) -> Sample:
     return replace(sample, sentences=said)
 
 
+def _repeats(pairs: Sequence[Pair | None]) -> list[int]:
+    """Sharp pairs are what users have, and a rare topic would else never be the likeliest."""
+    topics = Counter(pair.topics[0] for pair in pairs if pair and pair.topics)
+    commonest = max(topics.values(), default=1)
+
+    def repeats(pair: Pair | None) -> int:
+        if pair and pair.topics and pair.topics[0] != "other":
+            return min(_MOST_REPEATS, round(math.sqrt(commonest / topics[pair.topics[0]])))
+        return 2 if pair and pair.kind is Kind.CHANGE and pair.sharp else 1
+
+    return list(map(repeats, pairs))
+
+
 class ChangeFeatures:
     """The backbone sees each tile `views` times, turned and relit.
 
@@ -101,13 +117,8 @@ class ChangeFeatures:
             [tile.sentences for tile in self.cached if tile.pair and tile.pair.kind is Kind.CHANGE]
             or [tile.sentences for tile in self.cached]
         )
-        self._rows = [
-            row
-            for row, tile in enumerate(self.cached)
-            for _ in range(
-                2 if tile.pair and tile.pair.kind is Kind.CHANGE and tile.pair.sharp else 1
-            )
-        ]
+        repeats = _repeats([tile.pair for tile in self.cached])
+        self._rows = [row for row, count in enumerate(repeats) for _ in range(count)]
 
     @torch.no_grad()
     def _cache(self, pair: Pair | None, sample: Sample, views: int, rng: Generator) -> CachedTile:
