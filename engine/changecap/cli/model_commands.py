@@ -49,7 +49,7 @@ def models(console: Console) -> None:
     "--sentences", multiple=True, metavar="CSV", help="Sentences for tiles of the datasets' scenes."
 )
 @click.option(
-    "--teacher", default="dinov2", show_default=True, help="Scenes: dinov2, none or a scene model."
+    "--teacher", default="dinov2", show_default=True, help="dinov2, none or a scene model."
 )
 @click.option(
     "--unlabelled",

@@ -54,7 +54,7 @@ def _cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return total / weights.sum().clamp(min=1)
 
 
-def _map_loss(logits: Tensor, targets: Tensor, weights: Tensor, dice: float) -> Tensor:
+def map_loss(logits: Tensor, targets: Tensor, weights: Tensor, dice: float) -> Tensor:
     """The logits are enlarged as the engine enlarges them, so edges fall between their cells."""
     logits = F.interpolate(logits.float(), targets.shape[-2:], mode="bilinear")
     known = weights.clamp(max=1)
@@ -73,7 +73,7 @@ def head_losses(maps: HeadOutput, samples: Sequence[Sample]) -> dict[str, Tensor
 
     def loss(logits: Tensor, channels: list[int], dice: float, pooling: int = 1) -> Tensor:
         wanted, known = (F.avg_pool2d(layer[:, channels], pooling) for layer in (targets, weights))
-        return _map_loss(logits, wanted, known, dice)
+        return map_loss(logits, wanted, known, dice)
 
     # Only a building that is known on one date and known to be absent on the other has a direction.
     known = (weights[:, [BUILT_BEFORE]] > 0) & (weights[:, [BUILT_AFTER]] > 0)

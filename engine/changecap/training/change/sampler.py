@@ -81,7 +81,7 @@ class Sampler:
         standing = [pair for pair in mapped if pair.before != pair.after]
         # Coarse outlines merge whole blocks, and erasing those would teach the same.
         fine = [pair for pair in standing if pair.pixel_m < 0.75]
-        predicted = [pair for pair in self.predicted if pair.changed is False]
+        predicted = [pair for pair in self.predicted if not pair.changed]
         grounds = quiet + 4 * other_quiet + 4 * standing or single
         return {
             "changed": (lambda: changed, self._real),

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import torch
 
+from changecap.arrays import Image
 from changecap.errors import DatasetError, InputError
 from changecap.events import Listener
 from changecap.imagery.grid import TILE
@@ -25,6 +26,8 @@ from changecap.training.change.features import ChangeFeatures
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import rewritten
 from changecap.training.change.stages import detector_stage, paper_stage
+from changecap.training.change.taught_labels import taught_labels
+from changecap.training.change.teacher import mapped_roofs
 from changecap.training.core.loop import Stage
 from changecap.training.core.preparation import (
     examples_digest,
@@ -87,6 +90,16 @@ class _Stages:
             raise DatasetError("The data shows no changed building to write about. Add some.")
         return features
 
+    def _taught(self, plan: StagePlan) -> dict[Pair, Image]:
+        """The labels from a teacher that comes before this stage."""
+        earlier = self.recipe.stages[: self.recipe.stages.index(plan)]
+        lesson = next((one for one in earlier if one.method == "teacher" and one.steps), None)
+        if not lesson or not self.recipe.pretrained or self.request.teacher == "none":
+            return {}
+        device = next(self.net.parameters()).device
+        roofs = mapped_roofs(self.sampler, lesson, self.request, device, self.report)
+        return taught_labels(roofs, self.sampler.described)
+
     def __call__(self, plan: StagePlan) -> Stage:
         net, vocabulary = self.net, Vocabulary(self.manifest.vocabulary)
         if plan.method == "paper" or not net.head:
@@ -95,10 +108,11 @@ class _Stages:
             return paper_stage(net, captioned, vocabulary, plan, validate)
         if plan.method in ("crops", "joint"):
             vars(self).pop("_features", None)  # the backbone is about to move
-            trained = self.request.parent or plan is not self.recipe.stages[0]
+            first = next(one for one in self.recipe.stages if one.method != "teacher")
+            trained = self.request.parent or plan is not first
             wanted = self_labels.pairs_to_complete(self.sampler.pairs, plan.predict_buildings)
             kept = self.request.scratch / f"labels-{self.recipe.stages.index(plan)}.npy"
-            self.sampler.predicted = self_labels.predicted_labels(
+            self.sampler.predicted = self._taught(plan) | self_labels.predicted_labels(
                 net, wanted if trained else [], kept
             )
             return detector_stage(net, self.sampler, vocabulary, plan)
@@ -172,7 +186,8 @@ def train_change(
     for plan in recipe.stages:
         # Without a head there is nothing to crop for, and the words are learnt from pixels.
         fits = net.head or plan.method in ("paper", "joint")
-        if fits and trainer.wants(plan.name, plan.steps):
+        # A teacher is trained when a stage first needs its labels.
+        if fits and plan.method != "teacher" and trainer.wants(plan.name, plan.steps):
             trainer.run(stages(plan))
     if isinstance(net.head, OutlineHead):
         _learn_the_style(net, net.head, datasets)

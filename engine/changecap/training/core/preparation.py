@@ -28,6 +28,7 @@ from changecap.training.core.recipe import (
 from changecap.training.data.pairs import BUILDINGS_INDEX
 
 Config = TypeVar("Config")
+Loaded = TypeVar("Loaded")
 CHECKPOINT = "checkpoint.safetensors"
 
 
@@ -67,9 +68,9 @@ def resolve_recipe(
     return recipe, with_values(config, recipe.network)
 
 
-def fetch_published(load: Callable[[], None]) -> None:
+def fetch_published(load: Callable[[], Loaded]) -> Loaded:
     try:
-        load()
+        return load()
     except OSError as error:
         raise ModelError(
             f"The public starting weights could not be downloaded ({error}). Check the connection "

@@ -24,7 +24,7 @@ Settings = Mapping[str, Setting]
 Record = TypeVar("Record")
 
 METHODS = {
-    "change": ("crops", "joint", "paper", "words", "consensus", "self-critical"),
+    "change": ("crops", "teacher", "joint", "paper", "words", "consensus", "self-critical"),
     "scene": ("language", "teacher", "vision", "joint", "consensus", "self-critical"),
 }
 SOURCES = (
