@@ -1,16 +1,21 @@
 """The choice of consensus sentences, and the maps that it rests on."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from pycocoevalcap.cider.cider import Cider
 
+from changecap.inference.regions import Buildings
 from changecap.inference.vocabulary import Vocabulary
 from changecap.training.augment.images import turn_image
-from changecap.training.change.consensus import is_grammatical
-from changecap.training.change.features import turn_maps, turned_back
+from changecap.training.change.consensus import PLAIN_SENTENCES, ChangeConsensus, is_grammatical
+from changecap.training.change.features import _repeats, turn_maps, turned_back
+from changecap.training.data.pairs import Kind, Pair
 from changecap.training.data.scenes import Scene
 from changecap.training.language.sentence_pool import Rarity, SentencePool
+from changecap.training.language.stages import Example
 from changecap.training.scene.consensus import best_sentences
 
 REFERENCES = [
@@ -62,3 +67,32 @@ def test_feature_maps_turn_like_images(turn):
 )
 def test_candidates_agree_in_number(sentence, sound):
     assert is_grammatical(sentence) == sound
+
+
+@pytest.mark.parametrize(
+    ("said", "removed", "taught"),
+    [
+        ("a house is damaged", 1, "a house is damaged"),
+        ("a house is damaged", 0, "structures are damaged"),
+        ("mud covers the land", 0, "structures are damaged"),  # words that it cannot say
+    ],
+)
+def test_a_wreck_is_called_damaged_with_or_without_an_outline(said, removed, taught):
+    pair = Pair(None, None, True, (said,), kind=Kind.DAMAGE, topics=("damaged",))
+    features = SimpleNamespace(
+        net=SimpleNamespace(config=SimpleNamespace(outlines=True)),
+        cached=[SimpleNamespace(pair=pair, sentences=pair.sentences)],
+        pick=lambda rng: (0, 0),
+        example=lambda *key: Example([], pair.sentences),
+        buildings=lambda *key: Buildings(np.full((128, 128), removed > 0), 0, removed),
+    )
+    vocabulary = Vocabulary().extended([*PLAIN_SENTENCES, "a house"], 1)
+    unswapped = SimpleNamespace(random=lambda: 0.9)
+    assert ChangeConsensus(features, vocabulary).draw(unswapped).sentences == (taught,)
+
+
+def test_rare_topics_are_drawn_more_often():
+    topics = ["road"] * 100 + ["water"] * 25 + ["greenhouse", "other"]
+    pairs = [Pair(None, None, True, (), kind=Kind.GROUND, topics=(one,)) for one in topics]
+    repeats = dict(zip(topics, _repeats(pairs), strict=True))
+    assert repeats == {"road": 1, "water": 2, "greenhouse": 4, "other": 1}
