@@ -90,7 +90,7 @@ def test_the_compact_recipe_trains_exports_and_scores_from_the_command(data, tmp
     run(model_commands.train, *folders, *options, *(f"--set={one}" for one in settings.split()))
     manifest = find_model(tmp_path / "m", "change").manifest
     assert [stage["name"] for stage in manifest.recipe["stages"]][:2] == ["teacher", "roofs"]
-    assert (manifest.format_version, manifest.beams) == (2, 1) and "pond" in manifest.vocabulary
+    assert (manifest.format_version, manifest.beams) == (2, 3) and "pond" in manifest.vocabulary
     assert "outline_mean" in manifest.calibration and "detector.int8.onnx" in manifest.files
 
     run(model_commands.export, tmp_path / "m", "-o", tmp_path / "again")
