@@ -45,10 +45,26 @@ def lay_out_osgeo4w(root):
             shutil.copy(CONDA_PYTHON / name, folder)
 
 
+def allow_amx(folder):
+    """Windows lets any program use AMX, but Linux kills one that has not asked; Wine 8 does not."""
+    if "amx_tile" not in Path("/proc/cpuinfo").read_text():
+        return {}
+    source = """#include <sys/syscall.h>
+    #include <unistd.h>
+    enum { ARCH_REQ_XCOMP_PERM = 0x1023, XFEATURE_XTILEDATA = 18 };
+    __attribute__((constructor)) static void ask(void) {
+        syscall(SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA);
+    }"""
+    command = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "amx.so"]
+    subprocess.run(command, input=source, text=True, check=True)
+    return {"LD_PRELOAD": str(folder / "amx.so")}
+
+
 class Windows:
     def __init__(self, folder):
         self.root, self.plugins = folder / "QGIS 3.44", folder / "Zoë Muñoz"
         kept = {n: v for n, v in os.environ.items() if not n.startswith(("PYTHON", "PIP", "SSL"))}
+        kept |= allow_amx(folder)
         self.environment = kept | {
             "WINEPREFIX": str(folder / "wine"),
             "WINEDEBUG": "-all",
