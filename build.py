@@ -23,8 +23,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from qgis_plugin.core.setup import requirements
-from qgis_plugin.core.setup.environments import python_in
+from qgis_plugin.core.engine.setup import requirements
+from qgis_plugin.core.engine.setup.environments import python_in
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"

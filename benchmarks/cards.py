@@ -12,8 +12,8 @@ import shapely
 import changecap
 from benchmarks.mosaic import write_mosaic
 from changecap.imagery.synthetic import CRS, NORTH, WEST
+from changecap.resultfile.schema import Layer
 from changecap.results.geopackage import write_layer
-from changecap.results.schema import Layer
 
 _SIDE = 32  # tiles
 

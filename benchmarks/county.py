@@ -21,10 +21,10 @@ import changecap
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.projection import WGS84, project, project_shapes
 from changecap.imagery.synthetic import CRS, NORTH, WEST, write_demo
-from changecap.results.footprints import Footprint
+from changecap.outlines.footprints import Footprint
+from changecap.outlines.records import TileResult
 from changecap.results.geopackage import write_result
 from changecap.results.reading import Result
-from changecap.results.records import TileResult
 
 _LOT_PX, _ACROSS = 64, 500
 _PARCELS_CRS = "EPSG:2277"  # not the imagery's, as in most offices

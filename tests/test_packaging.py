@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 import build
-from qgis_plugin.core.setup.requirements import Requirements
+from qgis_plugin.core.engine.setup.requirements import Requirements
 from tests.helpers import ROOT
 
 OFFLINE_DEMO = """

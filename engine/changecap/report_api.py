@@ -15,7 +15,7 @@ from changecap.reports.options import ReportOptions
 from changecap.results.reading import Result
 
 if TYPE_CHECKING:
-    from changecap.reports.parcels import Parcels, TableFields
+    from changecap.reports.parcels.preview import Parcels, TableFields
     from changecap.reports.writing import Atlas, Written
 
 
@@ -32,7 +32,7 @@ def report(result: PathLike, output: PathLike, **options: Unpack[ReportKeywords]
 def parcels(result: PathLike, **options: Unpack[ReportKeywords]) -> Parcels:
     """The changed parcels and their permits, as `report` would match them. Writes nothing."""
     from changecap.reports.content import build_report
-    from changecap.reports.parcels import list_parcels
+    from changecap.reports.parcels.preview import list_parcels
 
     chosen = ReportOptions.from_keywords(options)
     return list_parcels(build_report(Result(result), chosen))
@@ -49,6 +49,6 @@ def atlas(result: PathLike, output: PathLike, **options: Unpack[ReportKeywords])
 
 def table_fields(path: PathLike, encoding: str = "") -> TableFields:
     """The fields of a vector file or a table, for the plugin to offer."""
-    from changecap.reports.parcels import fields_of
+    from changecap.reports.parcels.preview import fields_of
 
     return fields_of(os.fspath(path), encoding)

@@ -18,12 +18,12 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
-from ..core.areas import Area, VectorInput, crs_text
 from ..core.common import Stopped, UserError, icon, tr
-from ..core.engine import Engine
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Event, EventKind, Listener, Verb, percent_done, warning
+from ..core.inputs.areas import Area, VectorInput, crs_text
 from ..core.models import terms_of
 from ..core.options import options_of
-from ..core.protocol import Event, EventKind, Listener, Verb, percent_done, warning
 from .parameters import DOUBLE, parameter_for
 
 Values = dict[str, Any]

@@ -18,12 +18,12 @@ from qgis.core import (
     QgsRasterLayer,
 )
 
-from ..core.areas import Area
 from ..core.common import Stopped, UserError, tr
-from ..core.engine import Engine
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Verb, warning
+from ..core.inputs.areas import Area
 from ..core.layers import load_result
 from ..core.options import options_of
-from ..core.protocol import Verb, warning
 from ..core.requests import Request, date_label
 from ..core.runs import RunController
 from .base import Algorithm, Values, processing_errors, relay_to

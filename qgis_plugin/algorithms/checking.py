@@ -13,8 +13,8 @@ from qgis.core import (
 )
 
 from ..core.common import UserError, tr
+from ..core.engine.protocol import Verb
 from ..core.models import terms_of
-from ..core.protocol import Verb
 from .base import Algorithm, Values
 
 

@@ -14,8 +14,8 @@ from qgis.core import (
 )
 
 from ..core.common import tr
+from ..core.engine.protocol import Verb
 from ..core.layers import load_result, release
-from ..core.protocol import Verb
 from .base import Algorithm, Values, processing_errors
 
 

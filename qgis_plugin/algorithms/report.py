@@ -19,11 +19,11 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
 )
 
-from ..core.areas import VectorInput
 from ..core.common import tr
+from ..core.engine.protocol import Verb
 from ..core.files import file_of
+from ..core.inputs.areas import VectorInput
 from ..core.options import Option, options_of
-from ..core.protocol import Verb
 from ..core.vector_sources import copy_name, file_behind, is_for_the_engine
 from .base import Algorithm, Values
 from .parameters import parameter_for

@@ -13,7 +13,7 @@ from qgis.core import (
 )
 
 from ..core.common import tr
-from ..core.installer import Installer
+from ..core.engine.installer import Installer
 from .base import Algorithm, Values, relay_to
 
 

@@ -19,11 +19,11 @@ from qgis.core import (
     QgsProcessingParameterString,
 )
 
-from ..core.areas import VectorInput
 from ..core.common import UserError, tr
+from ..core.engine.protocol import Verb
+from ..core.inputs.areas import VectorInput
 from ..core.models import model_folders
 from ..core.options import options_of
-from ..core.protocol import Verb
 from ..core.requests import Request
 from ..core.scores import score_rows
 from ..core.training import Training, TrainingData, install_training, titles

@@ -16,9 +16,9 @@ from qgis.core import (
 from qgis.PyQt.QtXml import QDomDocument
 
 from .common import ROOT, tr
+from .engine.protocol import Event
 from .files import same_file
 from .layers import open_layer, read_run
-from .protocol import Event
 from .source_layers import imagery_layer
 
 _LAYOUTS = ROOT / "resources" / "layouts"

@@ -8,7 +8,7 @@ from qgis.core import Qgis, QgsApplication, QgsMessageLog, QgsSettings
 from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
 
-from .protocol import Event
+from .engine.protocol import Event
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The zip holds the engine and the resources inside the plugin; a checkout, beside it.

@@ -22,5 +22,5 @@ sys.modules[_PACKAGE].__path__ = [str(ROOT / "engine" / "changecap")]
 
 
 def load(name: str) -> ModuleType:
-    """`name` is such as "options" or "results.database"."""
+    """`name` is such as "options" or "resultfile.database"."""
     return import_module(f"{_PACKAGE}.{name}")

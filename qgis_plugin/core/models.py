@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from .common import ROOT, home, log, tr
-from .protocol import Event
+from .engine.protocol import Event
 
 
 def model_shelf() -> Path:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .engine.protocol import Verb
 from .engine_modules import load
-from .protocol import Verb
 
 if TYPE_CHECKING:
     from changecap import options as _table

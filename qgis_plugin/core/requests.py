@@ -10,13 +10,13 @@ from typing import Any, Callable
 
 from qgis.core import QgsRasterLayer
 
-from .areas import Area
 from .common import UserError, tr
-from .engine import Engine
+from .engine.client import Engine
+from .engine.protocol import ErrorCode, Event, IsCancelled, Listener, Verb
 from .files import short_hash
-from .images import Image
-from .layer_copy import LayerCopy, write_outline
-from .protocol import ErrorCode, Event, IsCancelled, Listener, Verb
+from .inputs.areas import Area
+from .inputs.images import Image
+from .inputs.layer_copy import LayerCopy, write_outline
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?=\d{4}(?!\d)|\D|$)")
 

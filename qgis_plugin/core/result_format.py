@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from .engine_modules import load
 
 if TYPE_CHECKING:
-    from changecap.results import database, editing, reviews, schema, summaries
+    from changecap.resultfile import database, editing, reviews, schema, summaries
 else:
-    database, editing = load("results.database"), load("results.editing")
-    reviews, schema = load("results.reviews"), load("results.schema")
-    summaries = load("results.summaries")
+    database, editing = load("resultfile.database"), load("resultfile.editing")
+    reviews, schema = load("resultfile.reviews"), load("resultfile.schema")
+    summaries = load("resultfile.summaries")
 
 Row = dict[str, Any]
 

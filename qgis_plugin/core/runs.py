@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from . import layers
 from .common import Stopped, UserError, tr
-from .engine import Engine
+from .engine.client import Engine
+from .engine.protocol import ErrorCode, Event, IsCancelled, Listener, Verb
 from .engine_modules import load
 from .files import same_file
 from .options import options_of
-from .protocol import ErrorCode, Event, IsCancelled, Listener, Verb
 from .requests import Request
 
 if TYPE_CHECKING:
-    from changecap.results import database
+    from changecap.resultfile import database
 else:
-    database = load("results.database")
+    database = load("resultfile.database")
 
 
 def count_reviews(result: Path) -> int:

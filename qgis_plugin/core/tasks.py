@@ -10,7 +10,7 @@ from qgis.core import QgsApplication, QgsTask
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from .common import Stopped, UserError, log, tr
-from .protocol import Event, IsCancelled, Listener, percent_done
+from .engine.protocol import Event, IsCancelled, Listener, percent_done
 
 Work = Callable[[Listener, IsCancelled], object]
 

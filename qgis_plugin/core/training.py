@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import installer
-from .areas import VectorInput
 from .common import Stopped, UserError, tr
-from .engine import Engine
+from .engine import installer
+from .engine.client import Engine
+from .engine.protocol import Event, EventKind, IsCancelled, Listener, Verb, progress, warning
+from .inputs.areas import VectorInput
 from .options import name_controls
-from .protocol import Event, EventKind, IsCancelled, Listener, Verb, progress, warning
 from .requests import Request
 
 TRAINING_EXTRA = "train"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from qgis.core import QgsProviderRegistry, QgsVectorLayer
 
-from .areas import VectorInput
 from .common import home
 from .files import short_hash
+from .inputs.areas import VectorInput
 
 # The engine finds a table under its title, and a Shapefile deep in a zip. QGIS does not.
 _ENGINE_READS_BETTER = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".zip", ".dxf")

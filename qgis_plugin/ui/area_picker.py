@@ -8,8 +8,8 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
-from ..core.areas import Area
 from ..core.common import UserError, tr
+from ..core.inputs.areas import Area
 from .option_controls import POLYGONS, LayerPicker
 from .widgets import button, choice, row
 

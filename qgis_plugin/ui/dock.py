@@ -8,9 +8,9 @@ from qgis import utils
 from qgis.gui import QgsDockWidget
 from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget
 
-from ..core import installer
 from ..core.common import tr
-from ..core.engine import Engine
+from ..core.engine import installer
+from ..core.engine.client import Engine
 from ..core.tasks import TaskRunner
 from .engine_page import EnginePage
 from .review_page import ReviewPage

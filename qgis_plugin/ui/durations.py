@@ -1,7 +1,7 @@
 """Seconds in words."""
 
 from ..core.common import tr
-from ..core.protocol import Event
+from ..core.engine.protocol import Event
 
 
 def duration(seconds: float) -> str:

@@ -10,10 +10,10 @@ from qgis.PyQt.QtCore import QT_VERSION_STR, pyqtSignal
 from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QProgressBar, QVBoxLayout, QWidget
 
-from ..core import installer
 from ..core.common import UserError, setting, tr
-from ..core.engine import Engine, engine_python
-from ..core.protocol import Event, IsCancelled, Listener, Verb
+from ..core.engine import installer
+from ..core.engine.client import Engine, engine_python
+from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
 from ..core.tasks import TaskRunner
 from .widgets import Messages, button, file_picker, folded, label, row
 

@@ -23,9 +23,9 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..core.common import save_setting, setting, tr
+from ..core.engine.protocol import Verb
 from ..core.models import model_folders
 from ..core.options import Option, in_control_words, options_of
-from ..core.protocol import Verb
 from .widgets import button, choice, file_picker, row, text_field
 
 POLYGONS = QgsMapLayerProxyModel.Filter.PolygonLayer

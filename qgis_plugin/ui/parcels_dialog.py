@@ -26,12 +26,12 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..core.areas import transformed_extent
 from ..core.common import UserError, tr
-from ..core.engine import Engine
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
+from ..core.inputs.areas import transformed_extent
 from ..core.layers import open_layer
 from ..core.parcel_choice import Options, save_parcel_options, suggested_options
-from ..core.protocol import Event, IsCancelled, Listener, Verb
 from ..core.tasks import TaskRunner
 from .parcels_form import ParcelsForm
 from .widgets import label

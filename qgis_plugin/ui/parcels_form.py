@@ -22,9 +22,9 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..core.common import tr
+from ..core.engine.protocol import Event, Verb
 from ..core.options import in_control_words, options_of
 from ..core.parcel_choice import Options
-from ..core.protocol import Event, Verb
 from ..core.vector_sources import FILE_FILTER, VectorSource
 from .widgets import choice, folded, text_field
 

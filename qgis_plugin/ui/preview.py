@@ -8,11 +8,11 @@ from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QHideEvent, QShowEvent
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
-from ..core import installer
 from ..core.common import UserError, tr
-from ..core.engine import Engine
+from ..core.engine import installer
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Event, EventKind, IsCancelled, Listener, Verb
 from ..core.models import terms_of
-from ..core.protocol import Event, EventKind, IsCancelled, Listener, Verb
 from ..core.requests import Request
 from ..core.tasks import TaskRunner
 from .durations import duration

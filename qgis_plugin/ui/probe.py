@@ -7,10 +7,10 @@ from qgis.gui import QgsMapToolEmitPoint
 from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
-from ..core.areas import Area, crs_text
 from ..core.common import UserError, tr
-from ..core.engine import Engine
-from ..core.protocol import Event, Verb
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Event, Verb
+from ..core.inputs.areas import Area, crs_text
 from ..core.tasks import TaskRunner
 from .overlays import ORANGE, Outline, crs_of
 from .run_form import RunForm

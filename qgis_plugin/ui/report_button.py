@@ -14,9 +14,9 @@ from qgis.PyQt.QtWidgets import QFileDialog, QMenu, QToolButton
 from ..algorithms.report import FORMATS
 from ..core import atlas
 from ..core.common import tr
-from ..core.engine import Engine
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
 from ..core.parcel_choice import Options, parcel_options
-from ..core.protocol import Event, IsCancelled, Listener, Verb
 from ..core.tasks import TaskRunner
 from .parcels_dialog import ParcelsDialog
 from .widgets import Messages

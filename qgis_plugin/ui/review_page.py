@@ -11,7 +11,7 @@ from qgis.PyQt.QtWidgets import QFileDialog, QMessageBox, QVBoxLayout, QWidget
 
 from ..core import layers
 from ..core.common import UserError, tr
-from ..core.engine import Engine
+from ..core.engine.client import Engine
 from ..core.files import same_file
 from ..core.review.session import ReviewSession
 from .report_button import ReportButton

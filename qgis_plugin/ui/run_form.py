@@ -9,11 +9,11 @@ from qgis.gui import QgsFileWidget, QgsMapCanvas
 from qgis.PyQt.QtCore import QStandardPaths, pyqtSignal
 from qgis.PyQt.QtWidgets import QFormLayout, QWidget
 
-from ..core.areas import Area
 from ..core.common import tr
+from ..core.engine.protocol import Verb
+from ..core.inputs.areas import Area
 from ..core.layers import is_partial
 from ..core.options import options_of
-from ..core.protocol import Verb
 from ..core.requests import Request
 from .area_picker import AreaPicker
 from .date_list import DateList

@@ -9,12 +9,12 @@ from qgis.core import QgsProject, QgsRasterLayer
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
-from ..core.areas import transformed_extent
 from ..core.common import UserError, home, tr
-from ..core.engine import Engine
+from ..core.engine.client import Engine
+from ..core.engine.protocol import ErrorCode, Event, EventKind, Stage, Verb, percent_done
 from ..core.files import file_of, same_file
+from ..core.inputs.areas import transformed_extent
 from ..core.layers import loaded_results
-from ..core.protocol import ErrorCode, Event, EventKind, Stage, Verb, percent_done
 from ..core.runs import RunController, count_reviews
 from ..core.tasks import TaskRunner
 from .durations import time_left

@@ -18,13 +18,13 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..core.areas import Area, VectorInput
 from ..core.common import UserError, tr
+from ..core.engine.protocol import Verb
 from ..core.files import same_file
+from ..core.inputs.areas import Area, VectorInput
 from ..core.layers import loaded_results
 from ..core.models import model_shelf, read_manifest, terms_of
 from ..core.options import options_of
-from ..core.protocol import Verb
 from ..core.requests import Request
 from ..core.runs import count_reviews
 from ..core.training import Training, TrainingData, titles

@@ -9,10 +9,10 @@ from qgis.PyQt.QtCore import QUrl, pyqtSignal
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QGridLayout, QGroupBox, QProgressBar, QVBoxLayout, QWidget
 
-from ..core import installer
 from ..core.common import UserError, tr
-from ..core.engine import Engine
-from ..core.protocol import Event, EventKind, Stage, percent_done
+from ..core.engine import installer
+from ..core.engine.client import Engine
+from ..core.engine.protocol import Event, EventKind, Stage, percent_done
 from ..core.scores import Sections, score_rows
 from ..core.tasks import TaskRunner
 from ..core.training import TRAINING_EXTRA

@@ -135,7 +135,9 @@ def test_a_newer_result_is_refused(result, tmp_path):
 
 
 def test_imports_run_down_the_rooms():
-    rooms = "cli training nets reports pipeline results inference imagery".split()
+    rooms = (
+        "cli training nets reports pipeline results outlines inference imagery resultfile".split()
+    )
     for index, room in enumerate(rooms):
         for path in (ROOT / "engine" / "changecap" / room).rglob("*.py"):
             nodes = ast.walk(ast.parse(path.read_text("utf-8")))

@@ -11,12 +11,12 @@ JOB = json.loads(Path(sys.argv[2]).read_text("utf-8"))
 PLUGIN = Path(JOB["plugin"])
 sys.path.insert(0, str(PLUGIN.parent))
 
-from changecap_qgis.core.child import Process, without_qgis  # noqa: E402
-from changecap_qgis.core.setup.builder import Builder  # noqa: E402
-from changecap_qgis.core.setup.commands import Commands, SetupError  # noqa: E402
-from changecap_qgis.core.setup.environments import Environment  # noqa: E402
-from changecap_qgis.core.setup.interpreters import Host, installed  # noqa: E402
-from changecap_qgis.core.setup.requirements import Requirements  # noqa: E402
+from changecap_qgis.core.engine.child import Process, without_qgis  # noqa: E402
+from changecap_qgis.core.engine.setup.builder import Builder  # noqa: E402
+from changecap_qgis.core.engine.setup.commands import Commands, SetupError  # noqa: E402
+from changecap_qgis.core.engine.setup.environments import Environment  # noqa: E402
+from changecap_qgis.core.engine.setup.interpreters import Host, installed  # noqa: E402
+from changecap_qgis.core.engine.setup.requirements import Requirements  # noqa: E402
 
 HOME = PLUGIN.with_name("changecap")
 ENGINE_PYTHON = HOME / "engine-1/Scripts/python.exe"

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from qgis_plugin.core.child import without_qgis
-from qgis_plugin.core.setup import interpreters, requirements
-from qgis_plugin.core.setup.builder import Builder, environment_folders
-from qgis_plugin.core.setup.commands import Cause, Commands, SetupError, failure_from
-from qgis_plugin.core.setup.environments import Environment, has_lost_its_base
-from qgis_plugin.core.setup.interpreters import Host
-from qgis_plugin.core.setup.requirements import Requirements, cuda_runtimes
+from qgis_plugin.core.engine.child import without_qgis
+from qgis_plugin.core.engine.setup import interpreters, requirements
+from qgis_plugin.core.engine.setup.builder import Builder, environment_folders
+from qgis_plugin.core.engine.setup.commands import Cause, Commands, SetupError, failure_from
+from qgis_plugin.core.engine.setup.environments import Environment, has_lost_its_base
+from qgis_plugin.core.engine.setup.interpreters import Host
+from qgis_plugin.core.engine.setup.requirements import Requirements, cuda_runtimes
 from tests.install.packages import LIBRARIES, Files, only_index, serving, write_wheel
 from tests.platforms import require
 

@@ -16,12 +16,12 @@ from rasterio.windows import Window
 from changecap.arrays import Mask
 from changecap.errors import RasterError
 from changecap.imagery.datums import datum_warning
+from changecap.imagery.delivery.listing import RASTER_SUFFIXES
 from changecap.imagery.grid import Grid
-from changecap.imagery.listing import RASTER_SUFFIXES
 from changecap.imagery.rasters import Placement, open_raster, placement_of, read_warped
 from changecap.imagery.reader import Area
 from changecap.imagery.stamps import Stamp
-from changecap.imagery.vectors import read_features
+from changecap.vectors.placing import read_features
 
 
 class Exclusion:

@@ -22,7 +22,7 @@ from rasterio.vrt import WarpedVRT
 
 from changecap.arrays import FloatMap, Samples
 from changecap.errors import RasterError
-from changecap.imagery.archives import read_sidecar
+from changecap.imagery.delivery.archives import read_sidecar
 from changecap.imagery.proj_data import check_proj_data, use_own_proj_data
 from changecap.imagery.projection import (
     Coordinates,

@@ -12,7 +12,7 @@ from changecap.errors import InputError, NoOverlapError
 from changecap.imagery.grid import describe_extent
 from changecap.imagery.inputs import Imagery
 from changecap.imagery.projection import WGS84, project_shapes
-from changecap.imagery.vectors import box_area, clipped, read_features, tiles_entered
+from changecap.vectors.placing import box_area, clipped, read_features, tiles_entered
 
 
 def select_tiles(

@@ -18,10 +18,10 @@ from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from changecap.errors import ImageryChangedError, RasterError
-from changecap.imagery.archives import file_on_disk, split_zip
 from changecap.imagery.bands import BandLayout, layout_of, sample_windows
-from changecap.imagery.deliveries import Delivery, read_delivery
-from changecap.imagery.listing import Raster, describe, is_collection
+from changecap.imagery.delivery.archives import file_on_disk, split_zip
+from changecap.imagery.delivery.deliveries import Delivery, read_delivery
+from changecap.imagery.delivery.listing import Raster, describe, is_collection
 from changecap.imagery.nodata import NoData, NoDataOption
 from changecap.imagery.projection import crs_name
 from changecap.imagery.rasters import UNREADABLE_CODE, Placement, open_raster

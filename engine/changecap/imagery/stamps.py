@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from changecap.imagery.archives import file_on_disk
+from changecap.imagery.delivery.archives import file_on_disk
 
 _HASHED_BYTES = 64 << 20  # of all the files together, so that planning does not grow with them
 _PIECE = 16 << 10

@@ -19,11 +19,11 @@ from changecap.inference.captioners import (
 from changecap.inference.detection import has_outlines
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.regions import leans
+from changecap.outlines.contours import attention_bands, footprint_pieces, ground_pieces
+from changecap.outlines.records import TileResult
 from changecap.pipeline.job import GpuOpener, Job, Worker
+from changecap.resultfile.schema import CHANGED, UNCHANGED
 from changecap.results import heatmap
-from changecap.results.contours import attention_bands, footprint_pieces, ground_pieces
-from changecap.results.records import TileResult
-from changecap.results.schema import CHANGED, UNCHANGED
 
 _UNFAMILIAR_SHARE, _LEANING_SHARE = 0.4, 0.2
 

@@ -9,10 +9,10 @@ from changecap.imagery.tiles import Tile
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.detection import OutlineDetector, has_outlines
 from changecap.inference.model_folder import ModelFolder
+from changecap.outlines.contours import footprint_pieces
+from changecap.outlines.records import TileResult
 from changecap.pipeline.job import GpuOpener, Job, Worker
-from changecap.results.contours import footprint_pieces
-from changecap.results.records import TileResult
-from changecap.results.schema import DESCRIBED
+from changecap.resultfile.schema import DESCRIBED
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from changecap.errors import Cancelled, InputError, ModelError
 from changecap.inference.devices import GpuOpener
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import available_cores
+from changecap.outlines.records import TileResult
 from changecap.pipeline.job import Job, Worker
 from changecap.pipeline.planning import BlockTiles, PlannedJob
-from changecap.results.records import TileResult
 
 _GDAL_CACHE_BYTES = 32 << 20
 _MOST_WORKERS = 8  # past this, Python's own share of a block keeps further threads waiting

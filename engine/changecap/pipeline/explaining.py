@@ -20,8 +20,8 @@ from changecap.inference.runtime import available_cores
 from changecap.pipeline.change import ChangeJob, ChangeWorker
 from changecap.pipeline.outcomes import Explanation, Map
 from changecap.pipeline.planning import block_shape
+from changecap.resultfile.schema import SKIPPED
 from changecap.results.reading import Result
-from changecap.results.schema import SKIPPED
 
 _STORED_SIDE = 16
 

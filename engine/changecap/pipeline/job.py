@@ -17,8 +17,8 @@ from changecap.imagery.source import Source
 from changecap.imagery.tiles import Block, Tile, TileReader
 from changecap.inference.devices import ChosenGraphs, GpuOpener, open_graphs
 from changecap.inference.model_folder import ModelFolder
-from changecap.results.records import TileResult
-from changecap.results.schema import SKIPPED
+from changecap.outlines.records import TileResult
+from changecap.resultfile.schema import SKIPPED
 
 
 @cached(

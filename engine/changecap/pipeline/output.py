@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from changecap.errors import OutputError, OutputExistsError, ResultError, ReviewsAtRiskError
 from changecap.options import PathLike
-from changecap.results.database import count_reviews, is_open_elsewhere, signature
+from changecap.resultfile.database import count_reviews, is_open_elsewhere, signature
+from changecap.resultfile.schema import REVIEWER, heatmap_path
 from changecap.results.reading import Result, result_errors
-from changecap.results.schema import REVIEWER, heatmap_path
 
 if TYPE_CHECKING:
     from changecap.results.merging import Merged

@@ -24,6 +24,8 @@ from changecap.events import ChangedTile, Listener
 from changecap.imagery.tiles import UNREADABLE
 from changecap.inference.registry import keep_copy
 from changecap.installation import VERSION
+from changecap.outlines.footprints import Footprint, whole_footprints, whole_patches
+from changecap.outlines.records import TileResult
 from changecap.pipeline.change import ChangeJob
 from changecap.pipeline.estimating import all_sources, all_tile_ids, plan_event, plan_of
 from changecap.pipeline.executors import Executor
@@ -32,11 +34,9 @@ from changecap.pipeline.output import Output
 from changecap.pipeline.planning import BlockTiles
 from changecap.pipeline.store import Store
 from changecap.pipeline.tallying import count_tiles, hidden_ground
-from changecap.results.footprints import Footprint, whole_footprints, whole_patches
+from changecap.resultfile.schema import CHANGED, SKIPPED, UNCHANGED, heatmap_path
 from changecap.results.heatmap import write_heatmap
 from changecap.results.reading import Result, relative_path
-from changecap.results.records import TileResult
-from changecap.results.schema import CHANGED, SKIPPED, UNCHANGED, heatmap_path
 
 if TYPE_CHECKING:
     from changecap.results.geopackage import Written

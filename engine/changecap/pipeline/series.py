@@ -15,6 +15,7 @@ from changecap.events import Listener
 from changecap.imagery.source import Source, SourceRecord
 from changecap.keywords import bad_option
 from changecap.options import BadOption
+from changecap.outlines.records import TileResult
 from changecap.pipeline.estimating import all_sources
 from changecap.pipeline.executors import Executor
 from changecap.pipeline.job import Job
@@ -22,9 +23,8 @@ from changecap.pipeline.output import Output
 from changecap.pipeline.running import Run, Shapes
 from changecap.pipeline.store import Store
 from changecap.pipeline.timeline import PairFinds, dated_footprints, dated_tiles
+from changecap.resultfile.schema import SKIPPED
 from changecap.results.reading import Result
-from changecap.results.records import TileResult
-from changecap.results.schema import SKIPPED
 
 if TYPE_CHECKING:
     from changecap.results.geopackage import Written

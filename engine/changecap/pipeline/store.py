@@ -16,7 +16,7 @@ import numpy as np
 from changecap.arrays import Integers
 from changecap.errors import OutputError
 from changecap.imagery.tiles import UNREADABLE
-from changecap.results.records import Band, Piece, TileResult
+from changecap.outlines.records import Band, Piece, TileResult
 
 _VERSION = 2
 _PLAIN = [field.name for field in fields(TileResult)][:-4]

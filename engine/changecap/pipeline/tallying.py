@@ -8,8 +8,8 @@ from pathlib import Path
 
 from changecap.imagery.clouds import cloud_warning
 from changecap.imagery.tiles import UNREADABLE
-from changecap.results.records import TileResult
-from changecap.results.schema import SKIPPED
+from changecap.outlines.records import TileResult
+from changecap.resultfile.schema import SKIPPED
 
 
 def count_tiles(tiles: Iterable[TileResult]) -> tuple[Counter[str], Counter[str]]:

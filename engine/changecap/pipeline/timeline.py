@@ -14,10 +14,10 @@ from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import TILE
+from changecap.outlines.footprints import Footprint
+from changecap.outlines.records import TileResult
+from changecap.resultfile.schema import CHANGED, SKIPPED
 from changecap.results import heatmap
-from changecap.results.footprints import Footprint
-from changecap.results.records import TileResult
-from changecap.results.schema import CHANGED, SKIPPED
 
 _MOST = 0.5  # of an outline's area
 _REMOVED = "removed"

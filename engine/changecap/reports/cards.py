@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from changecap.reports import register
 from changecap.reports.changes import GROUND, TILE, Change, count_of, total_m2
 from changecap.reports.content import Report
-from changecap.reports.permits import Permit
+from changecap.reports.parcels import register
+from changecap.reports.parcels.permits import Permit
 from changecap.reports.sites import Site
 from changecap.reports.wording import KIND_WORDS, Units, some_of
-from changecap.results import reviews
+from changecap.resultfile import reviews
+from changecap.resultfile.schema import CHECK, MISSED, REVIEWER
+from changecap.resultfile.summaries import counted
 from changecap.results.reading import Row
-from changecap.results.schema import CHECK, MISSED, REVIEWER
-from changecap.results.summaries import counted
 
 Facts = list[tuple[str, str]]
 # A tile's sentence is about a place only if that place holds nearly all of the tile's change.

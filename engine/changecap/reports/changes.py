@@ -14,13 +14,13 @@ from shapely.geometry.base import BaseGeometry
 from changecap.arrays import Shapes
 from changecap.imagery.grid import Grid
 from changecap.reports.options import ReportOptions
-from changecap.results import reviews
+from changecap.resultfile import reviews
+from changecap.resultfile.schema import CHANGED, KINDS, MISSED, REJECTED, REVIEWER
 from changecap.results.reading import Result, Row
-from changecap.results.schema import CHANGED, KINDS, MISSED, REJECTED, REVIEWER
 
 if TYPE_CHECKING:
-    from changecap.reports.permits import Permit
-    from changecap.reports.zones import Zone
+    from changecap.reports.parcels.permits import Permit
+    from changecap.reports.parcels.zones import Zone
 
 GROUND, TILE = "ground", "tile"
 

@@ -8,15 +8,15 @@ from functools import cached_property
 
 from changecap.errors import RasterError, ResultError
 from changecap.imagery.source import Source
-from changecap.reports import matching, register
 from changecap.reports.changes import Change, read_changes, select
 from changecap.reports.options import ReportOptions
-from changecap.reports.permits import Permits, read_permits
+from changecap.reports.parcels import matching, register
+from changecap.reports.parcels.permits import Permits, read_permits
+from changecap.reports.parcels.zones import Zones, assign, read_zones
 from changecap.reports.sites import Site, locate, order, stored_sites, zone_sites
 from changecap.reports.wording import UNITS, Units
-from changecap.reports.zones import Zones, assign, read_zones
+from changecap.resultfile.summaries import counted
 from changecap.results.reading import Result
-from changecap.results.summaries import counted
 
 
 @dataclass

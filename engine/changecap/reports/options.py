@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from changecap.errors import InputError
 from changecap.keywords import checked_options
 from changecap.options import ReportKeywords, flag_of
-from changecap.tables import cells
+from changecap.vectors.tables import cells
 
 _NEED_ZONES = ("per_zone", "zone_field", "zone_columns", "known_key")
 _NEED_PERMITS = (

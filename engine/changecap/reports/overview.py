@@ -6,14 +6,15 @@ from collections import Counter
 from dataclasses import dataclass
 
 from changecap.imagery.projection import crs_name
-from changecap.reports import cards, matching, register
+from changecap.reports import cards
 from changecap.reports.cards import Facts
 from changecap.reports.changes import GROUND, Change, count_of, total_m2
 from changecap.reports.content import Report
+from changecap.reports.parcels import matching, register
 from changecap.reports.sites import Site
 from changecap.reports.wording import KIND_WORDS, file_name
-from changecap.results.schema import CHECK
-from changecap.results.summaries import counted
+from changecap.resultfile.schema import CHECK
+from changecap.resultfile.summaries import counted
 
 _FINDS = 6
 MOST_TABLE_ROWS = 2000  # in the HTML and the PDF

@@ -26,7 +26,7 @@ from changecap.reports.content import Report
 from changecap.reports.frames import COLOURS, Frame, Ring
 from changecap.reports.sites import Site
 from changecap.reports.wording import KIND_WORDS
-from changecap.results.schema import heatmap_path
+from changecap.resultfile.schema import heatmap_path
 
 _BLANK = 226
 _MAP_WIDTH = 1000

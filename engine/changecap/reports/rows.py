@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from changecap.reports import cards
 from changecap.reports.changes import GROUND, Change, count_of, metre_on
 from changecap.reports.content import Report
-from changecap.reports.permits import Permit
+from changecap.reports.parcels.permits import Permit
+from changecap.reports.parcels.zones import Zone
 from changecap.reports.sites import Site
 from changecap.reports.wording import UNITS, file_name
-from changecap.reports.zones import Zone
-from changecap.results import reviews
-from changecap.results.schema import KINDS
+from changecap.resultfile import reviews
+from changecap.resultfile.schema import KINDS
 
 Cell = str | float | int | bool | None
 Fields = dict[str, type]

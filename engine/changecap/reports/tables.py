@@ -14,13 +14,14 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.errors import InputError
 from changecap.imagery.projection import WGS84, project_shapes
-from changecap.reports import cards, matching, rows
+from changecap.outlines.contours import polygons_of
+from changecap.reports import cards, rows
 from changecap.reports.changes import GROUND, Change
 from changecap.reports.content import Report
+from changecap.reports.parcels import matching
 from changecap.reports.rows import Cell, Sheet
-from changecap.results.contours import polygons_of
+from changecap.resultfile.schema import Layer
 from changecap.results.geopackage import write_columns
-from changecap.results.schema import Layer
 
 
 def _inert(value: Cell) -> Cell:

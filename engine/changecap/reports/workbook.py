@@ -13,9 +13,10 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
 from changecap.errors import OutputError
-from changecap.reports import matching, overview, rows
+from changecap.reports import overview, rows
 from changecap.reports.changes import GROUND
 from changecap.reports.content import Report
+from changecap.reports.parcels import matching
 from changecap.reports.rows import Cell, Sheet
 
 _MOST_ROWS, _MOST_LETTERS = 1_048_575, 32_767  # Excel's limits

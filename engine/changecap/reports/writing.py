@@ -11,9 +11,10 @@ from pathlib import Path
 
 from changecap.errors import OutputError, OutputExistsError
 from changecap.pipeline.output import spare_inputs
-from changecap.reports import matching, overview, tables
+from changecap.reports import overview, tables
 from changecap.reports.content import Report, build_report
 from changecap.reports.options import ReportOptions
+from changecap.reports.parcels import matching
 from changecap.reports.pdf import write_pdf
 from changecap.reports.web_page import write_html
 from changecap.reports.workbook import write_xlsx

@@ -1,1 +1,1 @@
-"""From the models' maps to polygons, and the GeoPackage that holds them."""
+"""Writes, reads and merges whole results, and carries reviews from one to another."""

@@ -19,15 +19,15 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from changecap.arrays import Mask, Shapes
 from changecap.imagery.grid import Grid
 from changecap.installation import RESOURCES
+from changecap.outlines.footprints import Footprint
+from changecap.outlines.records import TileResult
+from changecap.resultfile.database import opened
+from changecap.resultfile.refreshing import refresh
+from changecap.resultfile.schema import FORMAT_VERSION, ID_FIELDS, LAYERS, Layer, Row
+from changecap.resultfile.tables import Database, FileError
 from changecap.results.carrying import carry_over
-from changecap.results.database import opened
-from changecap.results.footprints import Footprint
 from changecap.results.reading import Result
-from changecap.results.records import TileResult
-from changecap.results.refreshing import refresh
-from changecap.results.schema import FORMAT_VERSION, ID_FIELDS, LAYERS, Layer, Row
 from changecap.results.shapes import ShapelyGeometry
-from changecap.results.tables import Database, FileError
 
 Tiles = Callable[[], Iterable[TileResult]]
 _CHUNK = 5000

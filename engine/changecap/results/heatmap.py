@@ -14,7 +14,7 @@ from rasterio.windows import Window
 
 from changecap.arrays import FloatMap, Integers, Mask
 from changecap.imagery.grid import TILE, Grid
-from changecap.results.records import TileResult
+from changecap.outlines.records import TileResult
 
 SIDE = TILE // 4
 NO_DATA = -1.0

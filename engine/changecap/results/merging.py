@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from changecap.resultfile.database import count_reviews, opened
+from changecap.resultfile.schema import heatmap_path
 from changecap.results.carrying import carry_over
-from changecap.results.database import count_reviews, opened
 from changecap.results.geopackage import add_styles
 from changecap.results.reading import Result, relative_path, result_errors
-from changecap.results.schema import heatmap_path
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from changecap.imagery.recorded import reopen_source
 from changecap.imagery.source import Source
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.registry import find_used
-from changecap.results.database import opened, read_run
-from changecap.results.editing import ResultFile
-from changecap.results.schema import LAYERS, Box, Row
+from changecap.resultfile.database import opened, read_run
+from changecap.resultfile.editing import ResultFile
+from changecap.resultfile.schema import LAYERS, Box, Row
+from changecap.resultfile.tables import FileError
 from changecap.results.shapes import ShapelyGeometry, from_wkb
-from changecap.results.tables import FileError
 
 __all__ = ["Result", "Row", "relative_path", "result_errors"]
 

@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from changecap.arrays import Shapes
-from changecap.results.schema import Box
+from changecap.resultfile.schema import Box
 
 
 def repaired(shape: BaseGeometry | None) -> BaseGeometry:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...core.common import UserError, tr
-from ...core.engine import Engine
-from ...core.protocol import Event, Verb
+from ...core.engine.client import Engine
+from ...core.engine.protocol import Event, Verb
 from ...core.review.geometry import from_wkb
 from ...core.review.session import ReviewSession
 from ...core.tasks import TaskRunner

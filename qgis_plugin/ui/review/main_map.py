@@ -8,8 +8,8 @@ from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtWidgets import QActionGroup, QMenu, QSlider
 
 from ...core import layers
-from ...core.areas import transformed_extent
 from ...core.common import UserError, log, tr
+from ...core.inputs.areas import transformed_extent
 from ...core.review.items import SHAPE_LAYERS
 from ...core.review.map_view import set_reviewing
 from ...core.review.session import ReviewSession

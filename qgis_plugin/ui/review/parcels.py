@@ -5,9 +5,9 @@ from __future__ import annotations
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...core.common import tr
-from ...core.engine import Engine
+from ...core.engine.client import Engine
+from ...core.engine.protocol import Event, Verb
 from ...core.parcel_choice import parcel_options
-from ...core.protocol import Event, Verb
 from ...core.review.items import Unit
 from ...core.review.session import ReviewSession
 from ...core.tasks import TaskRunner

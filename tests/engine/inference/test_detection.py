@@ -7,8 +7,8 @@ from changecap.inference.claims import Claims
 from changecap.inference.detection import QUIET_SCORE, OutlineDetector
 from changecap.inference.manifest import Manifest
 from changecap.inference.regions import Buildings, Regions, leans
+from changecap.outlines.records import TileResult
 from changecap.pipeline.change import ChangeJob
-from changecap.results.records import TileResult
 
 
 class Scripted:

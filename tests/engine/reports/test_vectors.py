@@ -11,7 +11,7 @@ import changecap
 from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import WGS84, project_shapes
-from changecap.imagery.vectors import read_features, tiles_entered
+from changecap.vectors.placing import read_features, tiles_entered
 from tests.helpers import CRS, NORTH, WEST, pixel_box, rows
 from tests.town import CHANGED, LOTS, write_parcels, write_vector
 

@@ -12,11 +12,10 @@ import pyogrio
 import pytest
 import shapely
 
-from changecap import results
-from changecap.results.database import FileError, count_reviews
-from changecap.results.editing import ConflictError, Edit
+from changecap import resultfile
+from changecap.resultfile.database import FileError, count_reviews
+from changecap.resultfile.editing import ConflictError, Edit
 from changecap.results.reading import Result
-from changecap.results.schema import PORTABLE
 from changecap.results.shapes import to_wkb
 from tests.engine.results.towns import (
     CRS,
@@ -223,9 +222,9 @@ def test_a_result_that_was_replaced_meanwhile_is_not_written_to(town, out):
 
 
 def test_the_modules_that_the_plugin_shares_need_only_the_standard_library():
-    folder = Path(results.__file__).parent
+    folder = Path(resultfile.__file__).parent
     program = (
         f"import sys; sys.path.append({str(folder.parent)!r}); "
-        f"import {', '.join(f'results.{name}' for name in PORTABLE)}"
+        f"import {', '.join(f'resultfile.{path.stem}' for path in folder.glob('*.py'))}"
     )
     subprocess.run([sys.executable, "-I", "-S", "-c", program], check=True)

@@ -4,9 +4,9 @@ import shapely
 from shapely import affinity
 
 from changecap.imagery.grid import Grid
-from changecap.results.contours import attention_bands, footprint_pieces, ground_pieces
-from changecap.results.footprints import whole_footprints
-from changecap.results.records import TileResult
+from changecap.outlines.contours import attention_bands, footprint_pieces, ground_pieces
+from changecap.outlines.footprints import whole_footprints
+from changecap.outlines.records import TileResult
 
 GRID = Grid(None, 0, 0, 1, 0.5, 3, 3)
 X, Y = np.meshgrid(*[np.arange(2, 768, 4, dtype=np.float32)] * 2)

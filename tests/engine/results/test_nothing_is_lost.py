@@ -8,10 +8,10 @@ import shapely
 
 from changecap.imagery.projection import project_shapes
 from changecap.pipeline.output import merge
-from changecap.results import reviews
-from changecap.results.editing import Edit
+from changecap.resultfile import reviews
+from changecap.resultfile.editing import Edit
+from changecap.resultfile.schema import KINDS, LAYERS
 from changecap.results.reading import Result
-from changecap.results.schema import KINDS, LAYERS
 from changecap.results.shapes import to_wkb
 from tests.engine.results.towns import CRS, GRID, MERCATOR, SHIFTED, box, open_file, sql, write_town
 

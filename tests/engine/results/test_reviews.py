@@ -1,7 +1,7 @@
 import pytest
 
-from changecap.results import reviews
-from changecap.results.summaries import summarize
+from changecap.resultfile import reviews
+from changecap.resultfile.summaries import summarize
 
 
 @pytest.mark.parametrize(

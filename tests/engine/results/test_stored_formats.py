@@ -14,9 +14,9 @@ from changecap.errors import ResultError, ReviewsAtRiskError
 from changecap.inference.model_folder import Manifest
 from changecap.nets.weights import build_net
 from changecap.pipeline.output import Output
-from changecap.results import refreshing
-from changecap.results.database import count_reviews
-from changecap.results.editing import Edit
+from changecap.resultfile import refreshing
+from changecap.resultfile.database import count_reviews
+from changecap.resultfile.editing import Edit
 from changecap.results.reading import Result
 from tests.engine.results.towns import decide, open_file, sql
 from tests.helpers import ROOT

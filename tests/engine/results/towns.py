@@ -11,13 +11,13 @@ import shapely
 
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import project_shapes
-from changecap.results.editing import Edit, ResultFile
-from changecap.results.footprints import Footprint
+from changecap.outlines.footprints import Footprint
+from changecap.outlines.records import TileResult
+from changecap.resultfile.editing import Edit, ResultFile
+from changecap.resultfile.tables import Database
 from changecap.results.geopackage import write_result
 from changecap.results.reading import Result
-from changecap.results.records import TileResult
 from changecap.results.shapes import ShapelyGeometry, to_wkb
-from changecap.results.tables import Database
 
 CRS, WEST, NORTH = "EPSG:32614", 600_000.0, 3_350_000.0
 GRID = Grid(CRS, WEST, NORTH, 0.5, 0.5, 6, 4)  # tiles of 128 m

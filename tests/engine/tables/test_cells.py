@@ -4,10 +4,10 @@ from datetime import date
 import pytest
 
 from changecap.errors import InputError
-from changecap.tables import cells
-from changecap.tables.dates import period, possible_dates
-from changecap.tables.keys import KeyIndex
-from changecap.tables.reading import read_table
+from changecap.vectors.tables import cells
+from changecap.vectors.tables.dates import period, possible_dates
+from changecap.vectors.tables.keys import KeyIndex
+from changecap.vectors.tables.reading import read_table
 
 
 @pytest.mark.parametrize(

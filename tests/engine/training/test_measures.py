@@ -3,7 +3,7 @@ import pytest
 import shapely
 
 from changecap.inference.regions import sigmoid
-from changecap.results.footprints import Footprint
+from changecap.outlines.footprints import Footprint
 from changecap.training.augment.images import turn_image
 from changecap.training.change.losses import pixel_weights
 from changecap.training.change.samples import CHANGE, YES, small_buildings

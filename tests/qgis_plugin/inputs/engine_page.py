@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import build
-from qgis_plugin.core.setup.requirements import Requirements
+from qgis_plugin.core.engine.setup.requirements import Requirements
 from tests.qgis_plugin.launcher import PROGRAMS
 
 

@@ -9,10 +9,10 @@ from rasterio import Affine
 
 import changecap
 from changecap.imagery.grid import Grid
-from changecap.results.footprints import Footprint
+from changecap.outlines.footprints import Footprint
+from changecap.outlines.records import TileResult
 from changecap.results.geopackage import write_result
 from changecap.results.reading import Result
-from changecap.results.records import TileResult
 from tests.helpers import ROOT, TRANSFORM, edit, pixel_box, write_raster, write_shapes
 
 # By change_id: the box in pixels, and the tile. At 0.5 m a box of 40 by 20 has 200 m².

@@ -53,7 +53,7 @@ def layer_named(name):
 
 def engines():
     """Child processes that run the engine."""
-    from changecap_qgis.core.processes import Child
+    from changecap_qgis.core.engine.processes import Child
 
     # A task's thread may still be building one.
     started = [c for c in gc.get_objects() if type(c) is Child and hasattr(c, "process")]

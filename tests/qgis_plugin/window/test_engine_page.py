@@ -51,7 +51,7 @@ def test_the_zip_installs_and_one_button_builds_the_engine(newcomer, plugin_zip,
 
 
 def test_children_follow_qgiss_proxy_and_its_exceptions(user):
-    from changecap_qgis.core.processes import clean_environment
+    from changecap_qgis.core.engine.processes import clean_environment
 
     def variables(kind):
         proxy = QNetworkProxy(kind, "127.0.0.1", 3128, "a@b", "p:/")
@@ -73,7 +73,7 @@ def test_children_follow_qgiss_proxy_and_its_exceptions(user):
 
 
 def test_a_task_sees_a_proxy_that_was_set_a_moment_ago(user):
-    from changecap_qgis.core.processes import proxy_variables
+    from changecap_qgis.core.engine.processes import proxy_variables
 
     settings = {"Enabled": True, "Type": "HttpProxy", "Host": "127.0.0.1", "Port": "3128"}
     with ThreadPoolExecutor(1) as thread:
@@ -87,8 +87,8 @@ def test_a_task_sees_a_proxy_that_was_set_a_moment_ago(user):
 
 
 def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
-    from changecap_qgis.core import installer
     from changecap_qgis.core.common import home
+    from changecap_qgis.core.engine import installer
 
     old = home() / "engine/bin/python"
     old.parent.mkdir(parents=True)
@@ -117,8 +117,8 @@ def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
 
 
 def test_each_cause_has_its_own_remedy_for_the_system(user):
-    from changecap_qgis.core.setup.commands import Cause, SetupError
-    from changecap_qgis.core.setup_messages import explain
+    from changecap_qgis.core.engine.setup.commands import Cause, SetupError
+    from changecap_qgis.core.engine.setup_messages import explain
 
     assert len({explain(SetupError(cause, "{detail}")) for cause in Cause}) == len(Cause)
     assert "python3-venv" in explain(SetupError(Cause.NO_PYTHON))

@@ -47,7 +47,7 @@ def test_released_settings_are_read_and_kept(user, stand_in):
     for name, value in stored.items():
         QgsSettings().setValue(f"changecap/{name}", value)
     assert utils.loadPlugin(PLUGIN) and utils.startPlugin(PLUGIN)
-    from changecap_qgis.core.engine import engine_python
+    from changecap_qgis.core.engine.client import engine_python
 
     assert engine_python() == stored["python"]
     assert user.dock.engine_page.python.filePath() == stored["base_python"]

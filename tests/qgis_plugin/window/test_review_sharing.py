@@ -20,7 +20,7 @@ file.save([Edit("changes", row, {sys.argv[4]: sys.argv[5]})], "Bo")
 def colleague(python, path, change_id, field, value):
     """QGIS stands still meanwhile, so the dock has not yet noticed when this returns."""
     from changecap_qgis.core.common import ROOT
-    from changecap_qgis.core.processes import clean_environment
+    from changecap_qgis.core.engine.processes import clean_environment
 
     arguments = map(str, (ROOT / "engine", path, change_id, field, value))
     subprocess.run([python, "-c", COLLEAGUE, *arguments], check=True, env=clean_environment())

@@ -40,7 +40,7 @@ def choose_office(form, office):
 
 
 def test_it_says_what_is_missing_and_asks_before_it_installs(user, result):
-    from changecap_qgis.core import installer
+    from changecap_qgis.core.engine import installer
 
     page = user.open_tab(TRAIN)
     click(page.train_button)
@@ -56,8 +56,8 @@ def test_it_says_what_is_missing_and_asks_before_it_installs(user, result):
 
 
 def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, office):
-    from changecap_qgis.core import installer
     from changecap_qgis.core.common import UserError
+    from changecap_qgis.core.engine import installer
 
     def no_network(name, on_event, cancelled):
         raise UserError(f"The extra {name} cannot be downloaded.")
@@ -93,7 +93,7 @@ def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed):
 def test_processing_asks_the_engine_for_the_training_that_was_chosen(user, office, reviewed):
     """The training itself is the dock's, which the scenario above runs."""
     import processing
-    from changecap_qgis.core.engine import Engine
+    from changecap_qgis.core.engine.client import Engine
 
     call, asked = Engine.call, []
 

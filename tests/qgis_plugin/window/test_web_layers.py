@@ -32,7 +32,7 @@ class Service:
     """One layer of the local service, with faults and a log of its own."""
 
     def __init__(self, user, address, kind="xyz", name=""):
-        from changecap_qgis.core import layer_copy
+        from changecap_qgis.core.inputs import layer_copy
 
         layer_copy.RETRY_SECONDS = (0.1, 0.1)
         self.address = f"{address}/{user.folder.name}-{kind}{name}"
@@ -50,8 +50,8 @@ class Service:
 
     def copy(self, path, resuming=False):
         """Returns the warning."""
-        from changecap_qgis.core.layer_copy import LayerCopy
-        from changecap_qgis.core.layer_reader import LayerReader
+        from changecap_qgis.core.inputs.layer_copy import LayerCopy
+        from changecap_qgis.core.inputs.layer_reader import LayerReader
 
         scene = QgsRectangle(WEST + 20, NORTH - 360, WEST + 490, NORTH - 20)
         extent = QgsCoordinateTransform(UTM, WEB, QgsProject.instance()).transformBoundingBox(scene)
@@ -144,7 +144,7 @@ def test_resuming_leaves_a_copy_alone_unless_a_hole_is_filled(user, service):
 def test_a_busy_service_is_left_alone_for_as_long_as_it_asks(user, service):
     web = Service(user, service)
     web.fail_in_the_east("429", times=4)  # QGIS itself may try a tile four times
-    import changecap_qgis.core.layer_copy as layer_copy
+    import changecap_qgis.core.inputs.layer_copy as layer_copy
 
     layer_copy.RETRY_SECONDS = (0,) * 4
     assert web.copy(user.folder / "copy.tif") == ""

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from changecap.errors import ResultError
+from changecap.resultfile.database import opened
+from changecap.resultfile.refreshing import refresh
+from changecap.resultfile.schema import CHECK, Row
+from changecap.resultfile.summaries import counted
+from changecap.resultfile.tables import Database
 from changecap.results.carrying.outlines import carry_outlines
 from changecap.results.carrying.tiles import carry_tiles
 from changecap.results.carrying.transfer import Transfer
 from changecap.results.carrying.user_data import carry_fields, copy_history, copy_layers
-from changecap.results.database import opened
 from changecap.results.reading import Result
-from changecap.results.refreshing import refresh
-from changecap.results.schema import CHECK, Row
 from changecap.results.shapes import ShapelyGeometry
-from changecap.results.summaries import counted
-from changecap.results.tables import Database
 
 
 @dataclass(frozen=True)

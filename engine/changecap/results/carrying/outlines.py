@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from changecap.results import history
+from changecap.resultfile import history
+from changecap.resultfile.reviews import own_outcome, shape_outcome
+from changecap.resultfile.schema import ACCEPTED, ID_FIELDS, REJECTED, SKIPPED, Row
+from changecap.resultfile.tables import listed
 from changecap.results.carrying import matching
 from changecap.results.carrying.shape_rows import is_authored, read_shapes, shapes_of, spelled_out
 from changecap.results.carrying.transfer import (
@@ -13,16 +16,7 @@ from changecap.results.carrying.transfer import (
     Transfer,
     holds_work,
 )
-from changecap.results.reviews import own_outcome, shape_outcome
-from changecap.results.schema import (
-    ACCEPTED,
-    ID_FIELDS,
-    REJECTED,
-    SKIPPED,
-    Row,
-)
 from changecap.results.shapes import from_wkb
-from changecap.results.tables import listed
 
 
 class _Outlines:

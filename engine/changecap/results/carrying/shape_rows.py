@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import shapely
 
 from changecap.arrays import Shapes
-from changecap.results import history
+from changecap.resultfile import history
+from changecap.resultfile.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row
+from changecap.resultfile.tables import Database
 from changecap.results.carrying.transfer import own_values
-from changecap.results.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row
-from changecap.results.tables import Database
 
 
 def read_shapes(

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import shapely
 
+from changecap.resultfile.database import reviewed_rows
+from changecap.resultfile.reviews import counts, sees_change, verdict_for
+from changecap.resultfile.schema import CHANGED, SKIPPED, Row
+from changecap.resultfile.tables import listed
 from changecap.results.carrying.transfer import Transfer, holds_work, own_values
-from changecap.results.database import reviewed_rows
-from changecap.results.reviews import counts, sees_change, verdict_for
-from changecap.results.schema import CHANGED, SKIPPED, Row
 from changecap.results.shapes import from_wkb
-from changecap.results.tables import listed
 
 _SAME_TILE = 0.98  # the share of each that the other covers
 _CLEARED = 0.9  # of a new tile, for "no change" to hold for it

@@ -11,12 +11,12 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.arrays import Shapes
 from changecap.imagery.projection import project_shapes, same_crs
-from changecap.results import history
-from changecap.results.measuring import Tiling
-from changecap.results.migrations import create_layer
-from changecap.results.schema import CHECK, ID_FIELDS, LAYERS, REVIEW_FIELDS, STAMP_FIELDS, Row
+from changecap.resultfile import history
+from changecap.resultfile.measuring import Tiling
+from changecap.resultfile.migrations import create_layer
+from changecap.resultfile.schema import CHECK, ID_FIELDS, LAYERS, REVIEW_FIELDS, STAMP_FIELDS, Row
+from changecap.resultfile.tables import Database, quoted
 from changecap.results.shapes import from_wkb, repaired, to_wkb
-from changecap.results.tables import Database, quoted
 
 NO_MATCH = "nothing matches it"
 KEPT_AS_OUTLINE = "the model no longer finds it; kept as a reviewer's outline"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
+from changecap.resultfile.migrations import NAMING_TABLES, free_name, rename_layer
+from changecap.resultfile.schema import LAYERS, Row
+from changecap.resultfile.tables import Database, listed, quoted
 from changecap.results.carrying import matching
 from changecap.results.carrying.transfer import Transfer, own_values
-from changecap.results.migrations import NAMING_TABLES, free_name, rename_layer
-from changecap.results.schema import LAYERS, Row
 from changecap.results.shapes import from_wkb
-from changecap.results.tables import Database, listed, quoted
 
 _NOT_A_USERS = ("sqlite_", "rtree_", "gpkg_", "changecap_", "layer_styles", "series_pairs")
 

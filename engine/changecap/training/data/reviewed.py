@@ -23,9 +23,9 @@ from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.projection import WGS84, project
 from changecap.imagery.tiles import TileReader
 from changecap.inference.vocabulary import tokenize
-from changecap.results import reviews
+from changecap.resultfile import reviews
+from changecap.resultfile.schema import ACCEPTED, CHANGED, MISSED, REJECTED, REVIEWER, Row
 from changecap.results.reading import Result
-from changecap.results.schema import ACCEPTED, CHANGED, MISSED, REJECTED, REVIEWER, Row
 from changecap.training.data.pairs import LEVIR_INDEX, NO_CHANGE
 
 _HELD_OUT = 0.2

@@ -13,11 +13,11 @@ from rasterio.features import rasterize
 from changecap.arrays import FloatMap, Image, Mask
 from changecap.imagery.grid import TILE, Grid
 from changecap.inference.captioners import Prediction
+from changecap.outlines.contours import footprint_pieces
+from changecap.outlines.footprints import Footprint, whole_footprints, whole_patches
+from changecap.outlines.records import TileResult
 from changecap.pipeline.change import with_shapes
-from changecap.results.contours import footprint_pieces
-from changecap.results.footprints import Footprint, whole_footprints, whole_patches
-from changecap.results.records import TileResult
-from changecap.results.schema import DESCRIBED, MIN_AREA_M2
+from changecap.resultfile.schema import DESCRIBED, MIN_AREA_M2
 from changecap.training.data.pairs import PIXEL_M
 from changecap.training.evaluation.metrics import Scores, rate
 

@@ -17,7 +17,6 @@ from changecap.arrays import Integers
 from changecap.errors import OutputError
 from changecap.events import Listener, progress
 from changecap.imagery.inputs import Imagery
-from changecap.imagery.vectors import read_features, tiles_entered
 from changecap.results.reading import Result
 from changecap.training.data.pairs import BUILDINGS_INDEX, PIXEL_M
 from changecap.training.data.reviewed import Dataset
@@ -29,6 +28,7 @@ from changecap.training.own.places import Chip, choose_chips, hold_out
 from changecap.training.own.provenance import Record, result_sources
 from changecap.training.own.real_pairs import RealPairs
 from changecap.training.own.request import DatasetRequest
+from changecap.vectors.placing import read_features, tiles_entered
 
 _FEW_BUILDINGS = 100
 _MISFIT = 0.35  # the share of footprints in doubt from which something else is wrong

@@ -15,9 +15,9 @@ from changecap.errors import InputError, VectorError
 from changecap.imagery.grid import Grid
 from changecap.imagery.inputs import Imagery
 from changecap.imagery.source import Source
-from changecap.imagery.vectors import Features, read_features
-from changecap.tables import dates
 from changecap.training.own.request import DatasetRequest
+from changecap.vectors.placing import Features, read_features
+from changecap.vectors.tables import dates
 
 _LEAST_PIXELS = 16  # 4 m²
 _SLACK = 6  # pixels: two surveys of one building can lie 3 m apart

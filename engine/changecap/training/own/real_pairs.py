@@ -12,8 +12,8 @@ import shapely
 from changecap.arrays import Image, Mask
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.projection import project_shapes
+from changecap.resultfile.schema import REVIEWER, Row
 from changecap.results.reading import Result
-from changecap.results.schema import REVIEWER, Row
 from changecap.training.data import reviewed
 from changecap.training.data.pairs import NO_CHANGE
 from changecap.training.own.alignment import burned, moved

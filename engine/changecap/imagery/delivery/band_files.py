@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring  # nosec B405: i
 from rasterio.dtypes import dtype_rev, typename_fwd
 
 from changecap.errors import RasterError
-from changecap.imagery.listing import COLOURS, Raster
+from changecap.imagery.delivery.listing import COLOURS, Raster
 from changecap.imagery.rasters import open_raster
 
 _BAND = re.compile(

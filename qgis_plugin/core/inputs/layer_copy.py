@@ -12,9 +12,9 @@ from osgeo import gdal
 from qgis.core import QgsRasterBlockFeedback
 from qgis.PyQt.QtCore import QTimer
 
-from .common import Stopped, UserError, tr
+from ..common import Stopped, UserError, tr
+from ..engine.protocol import IsCancelled, Listener, Stage, progress
 from .layer_reader import LayerReader, Piece, Window
-from .protocol import IsCancelled, Listener, Stage, progress
 
 RETRY_SECONDS = (2.0, 8.0)
 _MOST_REFUSALS = 12  # pieces in a row, after which a service is left in peace

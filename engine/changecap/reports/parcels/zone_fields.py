@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from changecap.imagery.vector_files import FieldFilter
-from changecap.imagery.vectors import Features
 from changecap.reports.options import ReportOptions
-from changecap.tables import cells
+from changecap.vectors.files import FieldFilter
+from changecap.vectors.placing import Features
+from changecap.vectors.tables import cells
 
 _PARCEL_ID = re.compile(
     r"(tax|assessors?)?(parcel|parcelle|parcela|perceel|flurstuck|lot|prop|property|account|acct)"

@@ -16,8 +16,8 @@ import shapely
 from changecap.arrays import Shapes
 from changecap.errors import VectorError
 from changecap.imagery.projection import WGS84, parse_crs
-from changecap.tables import cells
-from changecap.tables.reading import is_table, read_table
+from changecap.vectors.tables import cells
+from changecap.vectors.tables.reading import is_table, read_table
 
 Columns = dict[str, list[str]]
 FieldFilter = Callable[[str], bool]

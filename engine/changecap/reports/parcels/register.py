@@ -10,11 +10,11 @@ import shapely
 
 from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
-from changecap.imagery.vector_files import closed_outlines
-from changecap.imagery.vectors import mended, read_features
 from changecap.reports.changes import Change, metre_on, outline_of, shapes_of
 from changecap.reports.options import ReportOptions
-from changecap.reports.zones import is_substantial
+from changecap.reports.parcels.zones import is_substantial
+from changecap.vectors.files import closed_outlines
+from changecap.vectors.placing import mended, read_features
 
 NEW, EXTENSION, RECORDED, LOSS, UNRECORDED_LOSS = (
     "new",

@@ -13,10 +13,10 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import TILE, Grid
-from changecap.results.contours import polygons_of, touch_seams
-from changecap.results.records import TileResult
-from changecap.results.schema import MIN_AREA_M2, UNCHANGED
-from changecap.results.squaring import finished
+from changecap.outlines.contours import polygons_of, touch_seams
+from changecap.outlines.records import TileResult
+from changecap.outlines.squaring import finished
+from changecap.resultfile.schema import MIN_AREA_M2, UNCHANGED
 
 _ALTERED_SHARE = 0.3
 _LEAST_PATCH_M2 = 100.0

@@ -21,9 +21,9 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from ..common import UserError, tr
+from ..files import short_hash
 from .areas import crs_text
-from .common import UserError, tr
-from .files import short_hash
 from .web_replies import Replies
 
 _SNAP_PIXELS = 256

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import shapely
 
-from changecap.imagery.vector_files import stored_layers
-from changecap.reports import cards, matching, overview
+from changecap.reports import cards, overview
 from changecap.reports.changes import GROUND
 from changecap.reports.content import Report
+from changecap.reports.parcels import matching
+from changecap.reports.parcels.zones import Zone
 from changecap.reports.sites import Site, zone_sites
-from changecap.reports.zones import Zone
+from changecap.vectors.files import stored_layers
 
 _MOST_UNMATCHED, _MOST_VALUES = 1000, 200
 

@@ -10,13 +10,13 @@ from datetime import date, timedelta
 
 from changecap.errors import InputError, VectorError
 from changecap.imagery.grid import Grid
-from changecap.imagery.vectors import Features, read_features
 from changecap.reports.changes import outline_of
 from changecap.reports.options import ReportOptions
 from changecap.reports.wording import some_of
-from changecap.results.summaries import counted
-from changecap.tables import cells
-from changecap.tables.dates import period, possible_dates
+from changecap.resultfile.summaries import counted
+from changecap.vectors.placing import Features, read_features
+from changecap.vectors.tables import cells
+from changecap.vectors.tables.dates import period, possible_dates
 
 LEAD_YEARS = 2  # a permit comes before the building does
 WRONG_TYPE, TOO_EARLY, TOO_LATE = "type not counted", "issued too early", "issued too late"

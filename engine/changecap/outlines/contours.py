@@ -13,8 +13,8 @@ from shapely.geometry.base import BaseGeometry
 from changecap.arrays import FloatMap, Mask, Shapes
 from changecap.imagery.grid import TILE
 from changecap.inference.regions import sigmoid
-from changecap.results.records import Band, Piece
-from changecap.results.squaring import finished
+from changecap.outlines.records import Band, Piece
+from changecap.outlines.squaring import finished
 
 _ATTENTION_LEVELS = (0.25, 0.5, 0.75)
 _SIDE = TILE // 2

@@ -13,13 +13,13 @@ from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
 from changecap.reports.changes import TILE, Change, metre_on, outline_of, shapes_of
 from changecap.reports.options import ReportOptions
-from changecap.reports.permits import Permit, Permits
+from changecap.reports.parcels.permits import Permit, Permits
+from changecap.reports.parcels.zone_fields import is_parcel_id
+from changecap.reports.parcels.zones import Zone, Zones
 from changecap.reports.wording import some_of
-from changecap.reports.zone_fields import is_parcel_id
-from changecap.reports.zones import Zone, Zones
-from changecap.results.summaries import counted
-from changecap.tables import cells
-from changecap.tables.keys import KeyIndex, is_rounded
+from changecap.resultfile.summaries import counted
+from changecap.vectors.tables import cells
+from changecap.vectors.tables.keys import KeyIndex, is_rounded
 
 MATCHED, UNCHANGED = "accounts for a change", "no change found on its parcel"
 _UNMATCHED = "matched nothing"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from qgis.core import QgsProviderRegistry, QgsRasterLayer, QgsRectangle
 
+from ..common import UserError, tr
+from ..files import same_file, short_hash
 from .areas import Area, crs_text, transformed_extent
-from .common import UserError, tr
-from .files import same_file, short_hash
 from .layer_reader import LayerReader, metres_per_unit
 
 _COPY_RESOLUTION_M = 0.5

@@ -6,7 +6,7 @@ import platform
 import re
 import sys
 
-from .common import home, tr
+from ..common import home, tr
 from .setup.commands import Cause, SetupError
 
 

@@ -1,18 +1,10 @@
-"""The layers and fields of a result. docs/formats.md describes each.
-
-The plugin loads this module too, with the others in `PORTABLE`. They therefore keep to the
-standard library of Python 3.9, and import each other by relative names.
-"""
+"""The layers and fields of a result. docs/formats.md describes each."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-PORTABLE = (
-    "schema reviews summaries sites tables database migrations measuring refreshing history editing"
-).split()
 
 FORMAT_VERSION = 2
 MIN_AREA_M2 = 20.0

@@ -12,9 +12,9 @@ import numpy as np
 import shapely
 
 from changecap.errors import ImageryChangedError, RasterError
-from changecap.imagery.band_files import join_band_files
-from changecap.imagery.likeness import same_picture
-from changecap.imagery.listing import Raster, list_rasters, roles_of, words_of
+from changecap.imagery.delivery.band_files import join_band_files
+from changecap.imagery.delivery.likeness import same_picture
+from changecap.imagery.delivery.listing import Raster, list_rasters, roles_of, words_of
 
 _MARGIN = 0.15  # of a sheet; neighbours overlap by up to this, and may be of different days
 _COMPARISONS = 3  # for each two series of files, so that planning does not grow with their number

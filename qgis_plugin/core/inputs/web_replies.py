@@ -8,7 +8,7 @@ from qgis.core import QgsNetworkAccessManager, QgsNetworkReplyContent
 from qgis.PyQt.QtCore import Qt, QUrl
 from qgis.PyQt.QtNetwork import QNetworkReply, QNetworkRequest
 
-from .common import tr
+from ..common import tr
 
 _RELAY_SECONDS = 0.1  # for the last replies to reach the main thread
 _NOTHING_THERE = (204, 404)

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from changecap.errors import VectorError
-from changecap.tables.cells import text
+from changecap.vectors.tables.cells import text
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")

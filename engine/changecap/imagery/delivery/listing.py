@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from rasterio.io import DatasetReader
 
 from changecap.errors import RasterError
-from changecap.imagery.archives import members, split_zip
+from changecap.imagery.delivery.archives import members, split_zip
 from changecap.imagery.rasters import Placement, acquisition_date, open_raster, placement_of
 
 RASTER_SUFFIXES = tuple(

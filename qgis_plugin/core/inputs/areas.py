@@ -23,7 +23,7 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
-from .common import UserError, tr
+from ..common import UserError, tr
 
 
 def crs_text(crs: QgsCoordinateReferenceSystem) -> str:

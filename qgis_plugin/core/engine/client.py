@@ -9,9 +9,9 @@ import threading
 import time
 from typing import Any
 
-from .common import ROOT, Stopped, UserError, log, setting, tr
-from .models import model_shelf
-from .options import control_titles
+from ..common import ROOT, Stopped, UserError, log, setting, tr
+from ..models import model_shelf
+from ..options import control_titles
 from .processes import Child
 from .protocol import ErrorCode, Event, EventKind, IsCancelled, Listener, Stage, Verb, ignore
 

@@ -11,7 +11,7 @@ from rasterio import Affine
 from rasterio.enums import Resampling
 
 from changecap.arrays import FloatMap
-from changecap.imagery.listing import Raster
+from changecap.imagery.delivery.listing import Raster
 from changecap.imagery.rasters import read_warped
 
 _SIDE, _CELL = 512, 32

@@ -15,14 +15,14 @@ from shapely.geometry.base import BaseGeometry
 from changecap.arrays import Integers, Mask, Shapes
 from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
-from changecap.imagery.vector_files import closed_outlines
-from changecap.imagery.vectors import Features, mended, read_features
-from changecap.reports import zone_fields
 from changecap.reports.changes import GROUND, TILE, Change, metre_on, outline_of, shapes_of
 from changecap.reports.options import ReportOptions
+from changecap.reports.parcels import zone_fields
+from changecap.vectors.files import closed_outlines
+from changecap.vectors.placing import Features, mended, read_features
 
 if TYPE_CHECKING:
-    from changecap.reports.permits import Permit
+    from changecap.reports.parcels.permits import Permit
 
 # Parcel lines and roofs lie a metre or two apart, so a lesser part of an outline is a sliver.
 _LEAST_M2, _LEAST_GROUND_M2, _LEAST_WIDTH_M = 30, 100, 4

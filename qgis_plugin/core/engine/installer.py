@@ -12,8 +12,8 @@ from pathlib import Path
 
 from qgis.PyQt.QtCore import QLockFile
 
-from .common import ROOT, Stopped, UserError, home, log, save_setting, setting, tr
-from .engine import Engine, engine_python
+from ..common import ROOT, Stopped, UserError, home, log, save_setting, setting, tr
+from .client import Engine, engine_python
 from .processes import clean_environment
 from .protocol import Event, IsCancelled, Listener, Verb, progress
 from .setup.builder import Builder, discard, environment_folders

@@ -23,8 +23,8 @@ from changecap.imagery.projection import (
     project_shapes,
     same_crs,
 )
-from changecap.imagery.vector_files import Columns, FieldFilter, StoredLayer, stored_layers
-from changecap.tables import cells
+from changecap.vectors.files import Columns, FieldFilter, StoredLayer, stored_layers
+from changecap.vectors.tables import cells
 
 if TYPE_CHECKING:
     from changecap.imagery.grid import Grid

@@ -1,0 +1,1 @@
+"""From the models' maps to polygons: tracing, joining across seams, and squaring."""

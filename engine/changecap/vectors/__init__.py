@@ -1,0 +1,1 @@
+"""The user's vector files and tables."""

@@ -1,0 +1,1 @@
+"""The engine's process, the protocol that it speaks, and its set-up."""
