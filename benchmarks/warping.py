@@ -19,7 +19,7 @@ from changecap.arrays import Image
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import project
 from changecap.imagery.reader import Area, SourceReader
-from changecap.imagery.source import open_source
+from changecap.imagery.source import SourceOptions, open_unstretched
 from changecap.imagery.synthetic import CRS, NORTH, WEST, draw_pair
 
 _BLOCK = 1024  # pixels of the grid
@@ -54,7 +54,9 @@ def _timed(read: Callable[[], Image]) -> tuple[float, Image]:
 
 
 def _compare(path: Path) -> str:
-    reader = SourceReader(open_source(path), Grid(CRS, WEST, NORTH, 0.5, 0.5, 4, 4))
+    reader = SourceReader(
+        open_unstretched(SourceOptions(path)), Grid(CRS, WEST, NORTH, 0.5, 0.5, 4, 4)
+    )
     ours, pixels = _timed(lambda: reader.read(Area(0, 0, _BLOCK, _BLOCK)).pixels)
     reader.close()
     grid = {"crs": CRS, "transform": Affine(0.5, 0, WEST, 0, -0.5, NORTH), "add_alpha": True}

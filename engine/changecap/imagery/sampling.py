@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -19,13 +18,11 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from changecap.arrays import FloatMap, Mask
+from changecap.imagery.exclusion import Exclusion
 from changecap.imagery.projection import project_shapes
 from changecap.imagery.rasters import open_raster
+from changecap.imagery.source import Part, Source
 from changecap.imagery.stretch import CELL, Stretch, fit_stretch, ground_cells
-
-if TYPE_CHECKING:
-    from changecap.imagery.exclusion import Exclusion
-    from changecap.imagery.source import Part, Source
 
 _SIDE = 2 * CELL
 _READ_WHOLE = 1600**2  # pixels

@@ -25,7 +25,6 @@ from changecap.imagery.delivery.listing import Raster, describe, is_collection
 from changecap.imagery.nodata import NoData, NoDataOption
 from changecap.imagery.projection import crs_name
 from changecap.imagery.rasters import UNREADABLE_CODE, Placement, open_raster
-from changecap.imagery.sampling import fitted_stretch
 from changecap.imagery.stamps import Stamp
 from changecap.imagery.stretch import Stretch, StretchOption
 
@@ -285,18 +284,3 @@ def open_unstretched(options: SourceOptions, only: Collection[str] | None = None
     path = file_on_disk(path)
     source = Source(path, tuple(parts), stretch, dates, options, stamp, used, left_out, notes)
     return source.in_unit(source.placement.unit_m)
-
-
-def open_source(
-    path: str | os.PathLike[str],
-    bands: Sequence[int] | None = None,
-    stretch: StretchOption | None = None,
-    crs: str | None = None,
-) -> Source:
-    """One date on its own, stretched to all of its ground. `crs` serves files that lack one."""
-    source = open_unstretched(SourceOptions(path, bands, stretch, fallback_crs=crs))
-    if stretch is not None:
-        return source
-    own = source.placement.crs
-    with reading(source.path):
-        return replace(source, stretch=fitted_stretch(source, source.footprint(own), own))

@@ -29,6 +29,10 @@ def opened(*dates, **options):
     return open_imagery(dates, **options)
 
 
+def source_of(path):
+    return opened(path).sources[0]
+
+
 def read_tiles(imagery, side=4):
     grid = imagery.grid
     ids = range(1, grid.rows * grid.columns + 1)

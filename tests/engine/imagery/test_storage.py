@@ -15,9 +15,8 @@ from rasterio.vrt import WarpedVRT
 import changecap
 from changecap.api import caption_point
 from changecap.errors import InputError
-from changecap.imagery.source import open_source
 from changecap.results.reading import Result
-from tests.engine.imagery.faults import read_all, sixteen_bit
+from tests.engine.imagery.faults import read_all, sixteen_bit, source_of
 from tests.helpers import DATA, DEMO_CHANGED, TRANSFORM, changed_ids, needs_data, rows, write_raster
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -259,7 +258,7 @@ def test_awkward_files_give_a_result_or_a_cause(path, out, caption):
         assert path.name in str(error) and AWKWARD[path.name] in str(error)
         return
     if planned.tiles > 30:
-        place = open_source(path).placement
+        place = source_of(path).placement
         assert caption_point(path, path, *place.centre, place.crs).status in (
             "unchanged",
             "skipped",

@@ -6,7 +6,6 @@ import rasterio
 from rasterio import Affine
 
 from changecap.imagery import sampling
-from changecap.imagery.source import open_source
 from tests.engine.imagery.faults import (
     billows,
     cloud_cover,
@@ -15,6 +14,7 @@ from tests.engine.imagery.faults import (
     painted,
     region,
     sixteen_bit,
+    source_of,
     veiled,
 )
 from tests.helpers import CRS, TRANSFORM, pixel_box, write_raster, write_shapes
@@ -74,8 +74,8 @@ def test_the_stretch_survives(fault, whole, images, tmp_path, monkeypatch):
     spoilt, where = FAULTS[fault](clean, np.random.default_rng(0))
     # Against the same ground, with the fault properly marked.
     marked = write_raster(tmp_path / "a.tif", painted(clean.astype("int16"), where, -1), nodata=-1)
-    expected = open_source(marked).stretch(clean)
-    found = open_source(write_raster(tmp_path / "b.tif", spoilt)).stretch(spoilt)
+    expected = source_of(marked).stretch(clean)
+    found = source_of(write_raster(tmp_path / "b.tif", spoilt)).stretch(spoilt)
     assert difference(found, expected, ~where) < (22 if fault == "water" else 16)  # shores count
     assert 25 < found[~where].std() < 60
 
@@ -84,7 +84,7 @@ def test_the_stretch_survives(fault, whole, images, tmp_path, monkeypatch):
 def test_eight_bit_colour_in_a_wider_type_comes_back_exactly(factor, images, tmp_path):
     wide = images[1].astype("uint16" if factor >= 1 else "float32") * factor
     assert np.array_equal(
-        open_source(write_raster(tmp_path / "a.tif", wide)).stretch(wide), images[1]
+        source_of(write_raster(tmp_path / "a.tif", wide)).stretch(wide), images[1]
     )
 
 
@@ -92,10 +92,10 @@ def test_eight_bit_colour_in_a_wider_type_comes_back_exactly(factor, images, tmp
 def half_glaring(images, tmp_path):
     """The east is ground too, but twice as bright. Also the stretch of the west alone."""
     image = sixteen_bit(images[1])
-    west = open_source(write_raster(tmp_path / "west.tif", image[:, :512])).stretch
+    west = source_of(write_raster(tmp_path / "west.tif", image[:, :512])).stretch
     image[:, 512:] = image[:, 512:] * 2 + 1
     path = write_raster(tmp_path / "a.tif", image)
-    assert open_source(path).stretch.high[0] > 1.5 * west.high[0]
+    assert source_of(path).stretch.high[0] > 1.5 * west.high[0]
     return path, west
 
 
@@ -115,7 +115,7 @@ def test_ground_that_the_other_date_lacks_has_no_say(half_glaring, tmp_path):
 
 def test_featureless_ground_is_not_stretched_into_texture(tmp_path):
     water = np.random.default_rng(0).normal(900, 6, (256, 256, 3)).astype("uint16")
-    assert open_source(write_raster(tmp_path / "a.tif", water)).stretch(water).std() < 4
+    assert source_of(write_raster(tmp_path / "a.tif", water)).stretch(water).std() < 4
 
 
 def test_a_small_picture_in_a_vast_blank_file_is_found(images, tmp_path):
@@ -123,5 +123,5 @@ def test_a_small_picture_in_a_vast_blank_file_is_found(images, tmp_path):
     profile = ("w", "GTiff", 60_000, 60_000, 3, CRS, TRANSFORM, "uint16")
     with rasterio.open(tmp_path / "vast.tif", *profile, tiled=True, sparse_ok=True) as file:
         file.write(image.transpose(2, 0, 1), window=((0, 768), (0, 1024)))
-    alone = open_source(write_raster(tmp_path / "a.tif", image))
-    assert difference(open_source(tmp_path / "vast.tif").stretch(image), alone.stretch(image)) < 8
+    alone = source_of(write_raster(tmp_path / "a.tif", image))
+    assert difference(source_of(tmp_path / "vast.tif").stretch(image), alone.stretch(image)) < 8
