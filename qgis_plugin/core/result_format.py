@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from .engine_modules import load
 
 if TYPE_CHECKING:
-    from changecap.resultfile import database, editing, reviews, schema, summaries
+    from changecap.resultfile import colours, database, editing, reviews, schema, summaries
 else:
     database, editing = load("resultfile.database"), load("resultfile.editing")
     reviews, schema = load("resultfile.reviews"), load("resultfile.schema")
-    summaries = load("resultfile.summaries")
+    colours, summaries = load("resultfile.colours"), load("resultfile.summaries")
 
 Row = dict[str, Any]
 
-__all__ = ["Row", "database", "editing", "reviews", "schema", "summaries"]
+__all__ = ["Row", "colours", "database", "editing", "reviews", "schema", "summaries"]
