@@ -23,8 +23,8 @@ import changecap
 from changecap.arrays import Image, Mask, Shapes
 from changecap.events import ignore
 from changecap.inference.captioners import ChangeCaptioner
-from changecap.inference.devices import OnnxGraphs
 from changecap.inference.model_folder import find_model
+from changecap.inference.runtime import OnnxGraphs
 from changecap.training.core.recipe import parse_settings
 from changecap.training.data.pairs import PIXEL_M, Pair, read_pairs
 from changecap.training.evaluation.change import ChangeEvaluation, predicted

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from changecap.inference.detection import Detector, open_detector
-from changecap.inference.devices import OnnxGraphs
 from changecap.inference.model_folder import find_model
+from changecap.inference.runtime import OnnxGraphs
 from changecap.training.data.pairs import Pair, read_pairs
 
 _EXITS = ("first_look", "screening")

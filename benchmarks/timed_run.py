@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 import changecap
-from changecap.inference.devices import OnnxGraphs
+from changecap.inference.runtime import OnnxGraphs
 
 
 def main() -> None:

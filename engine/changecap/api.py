@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Unpack
 
-from changecap.diagnostics import diagnose, open_gpu
+from changecap.diagnostics import diagnose
 from changecap.events import Listener, ModelFacts, ignore, warning
 from changecap.inference.registry import list_models
 from changecap.keywords import checked_options, with_keywords
@@ -58,7 +58,7 @@ __all__ = [
 
 
 def _executors(images: Sequence[PathLike | SeriesImage], options: Options) -> list[Executor]:
-    return [Executor(pair, open_gpu) for pair in plan_pairs(options.dates(images), options)]
+    return [Executor(pair) for pair in plan_pairs(options.dates(images), options)]
 
 
 def _guarded(output: PathLike, executors: Sequence[Executor]) -> Output:
@@ -135,7 +135,7 @@ def describe(
         crs=options.get("image_crs"),
         nodata=options.get("nodata"),
     )
-    executors = [Executor(plan_description(chosen.dates([date])[0], chosen), open_gpu)]
+    executors = [Executor(plan_description(chosen.dates([date])[0], chosen))]
     return Run(executors, _guarded(output, executors), on_event, started)(cancel)
 
 
@@ -159,7 +159,7 @@ def plan(
 
 def explain(result: PathLike, tile_id: int, *, device: str = "auto") -> Explanation:
     """Where the model looked for each word of one tile's caption, and its after-image map."""
-    return explain_stored(Result(result), operator.index(tile_id), device, open_gpu)
+    return explain_stored(Result(result), operator.index(tile_id), device)
 
 
 @with_keywords(PlanKeywords)
@@ -176,7 +176,7 @@ def caption_point(
     if chosen.scenes != "auto":
         chosen.scenes = "all"
     first, second = chosen.dates([before, after])
-    return explain_point(change_job(first, second, chosen)[0], x, y, point_crs, open_gpu)
+    return explain_point(change_job(first, second, chosen)[0], x, y, point_crs)
 
 
 def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:

@@ -13,43 +13,16 @@ import rasterio
 
 from changecap.errors import InputError
 from changecap.imagery.proj_data import check_proj_data, use_own_proj_data
-from changecap.inference.devices import (
-    Graphs,
-    NoGpu,
-    installed_version,
-    open_cuda,
-    open_graphs,
-    prove,
-)
-from changecap.inference.model_folder import DEFAULT_MODELS, ModelFolder, find_model
-from changecap.inference.runtime import available_cores
+from changecap.inference.device_trial import prove
+from changecap.inference.devices import open_graphs
+from changecap.inference.model_folder import DEFAULT_MODELS, find_model
+from changecap.inference.runtime import available_cores, installed_version
 from changecap.installation import VERSION
 
 _PACKAGES = (
     "onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu numpy rasterio pyogrio pyproj shapely "
     "opencv-python-headless reportlab torch transformers distributed"
 ).split()
-
-
-def _torch_may_have_cuda() -> bool:
-    """Judged without importing it, which takes seconds."""
-    version = installed_version("torch") or "+cpu"
-    return "+cu" in version or ("+" not in version and sys.platform == "linux")
-
-
-def open_gpu(model: ModelFolder) -> Graphs:
-    """ONNX Runtime's CUDA, or else torch's."""
-    try:
-        return open_cuda(model)
-    except NoGpu as error:
-        if not _torch_may_have_cuda() or not installed_version("transformers"):
-            raise
-        try:
-            from changecap.nets.graphs import open_torch_cuda
-
-            return open_torch_cuda(model)
-        except (NoGpu, ImportError, OSError) as second:
-            raise NoGpu(f"{error}, and {second}") from second
 
 
 def diagnose() -> dict[str, Any]:
@@ -67,7 +40,7 @@ def diagnose() -> dict[str, Any]:
     for kind, name in DEFAULT_MODELS.items():
         try:
             model = find_model(None, kind)
-            graphs = open_graphs(model, "auto", 1, open_gpu, anew=True)
+            graphs = open_graphs(model, "auto", 1, anew=True)
             prove(graphs, model)
             facts |= {f"{kind} model": f"{name} {model.hash[:12]}"}
             if "device" not in facts:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from changecap.dataset_api import dataset as dataset
-from changecap.diagnostics import open_gpu
 from changecap.errors import DatasetError, InputError
 from changecap.events import Listener, ignore
 from changecap.inference.devices import open_graphs
@@ -94,7 +93,7 @@ def evaluate(
     folders = _paths(data)
     kind = "change" if any(map(is_change_dataset, folders)) else "scene"
     found = find_model(model, None if model else kind)
-    graphs = open_graphs(found, device, 0, open_gpu)
+    graphs = open_graphs(found, device, 0)
     if sections := _lifecycle().evaluate(
         found, graphs, folders, split, quick, on_event, mask_rare_words
     ):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from rasterio import Affine
 
 from changecap.cli.main import commands
-from changecap.inference.devices import import_runtime
+from changecap.inference.runtime import import_runtime
 from tests.helpers import (
     ROOT,
     TRANSFORM,

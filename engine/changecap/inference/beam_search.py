@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from changecap.inference.devices import Graphs
 from changecap.inference.model_folder import Manifest
+from changecap.inference.runtime import Graphs
 from changecap.inference.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
 _NEVER = -1e9

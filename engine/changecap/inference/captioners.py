@@ -12,9 +12,9 @@ from changecap.arrays import FloatMap, Image
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
 from changecap.inference.detection import Detection, Outputs, has_outlines, open_detector
-from changecap.inference.devices import Graphs, batch_sizes, is_out_of_memory, padded_rows
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest
+from changecap.inference.runtime import Graphs, batch_sizes, is_out_of_memory, padded_rows
 
 Result = TypeVar("Result")
 _FUNCTION_WORDS = frozenset(

@@ -12,9 +12,9 @@ import numpy as np
 from changecap.arrays import FloatMap, Image, Integers
 from changecap.imagery.grid import TILE
 from changecap.inference import regions
-from changecap.inference.devices import Graphs, batch_sizes, padded_rows
 from changecap.inference.model_folder import Manifest
 from changecap.inference.regions import Buildings, Regions, sigmoid
+from changecap.inference.runtime import Graphs, batch_sizes, padded_rows
 
 Outputs = dict[str, Any]  # of a graph; on a GPU, some are handles to its memory
 QUIET_SCORE = 0.1  # the most that a pair can score without being outlined

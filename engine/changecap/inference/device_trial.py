@@ -109,10 +109,10 @@ def cpu_tiles_a_second(model: ModelFolder) -> float:
         return len(tiles) / _seconds(lambda: list(pool.map(lambda _: prove(graphs, model), tiles)))
 
 
-def measure(model: ModelFolder, device: str, open_gpu: GpuOpener) -> Trial:
+def measure(model: ModelFolder, device: str, opener: GpuOpener) -> Trial:
     """The trial itself, in this process."""
     try:
-        graphs = open_gpu(model)
+        graphs = opener(model)
     except NoGpu as error:
         return Trial(device, "absent", str(error))
     expected = prove(OnnxGraphs(model, precision="fp32"), model)
@@ -141,13 +141,13 @@ def answer(folder: str, device: str, opener: str, limit: float) -> None:
     os._exit(0)  # some drivers crash while they shut down
 
 
-def run_trial(model: ModelFolder, device: str, open_gpu: GpuOpener, limit: float) -> Trial:
-    """`open_gpu` must be a module's function, for the child to import. `limit` is in seconds."""
+def run_trial(model: ModelFolder, device: str, opener: GpuOpener, limit: float) -> Trial:
+    """`opener` must be a module's function, for the child to import. `limit` is in seconds."""
     request = {
         "path": list(map(str, sys.path)),
         "folder": str(model.path),
         "device": device,
-        "opener": f"{open_gpu.__module__}:{open_gpu.__qualname__}",
+        "opener": f"{opener.__module__}:{opener.__qualname__}",
         "limit": limit,
     }
     try:

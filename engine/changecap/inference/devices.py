@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import json
 import os
+import pkgutil
 import platform
 import shutil
 import sys
@@ -18,42 +19,20 @@ from typing import Any
 import platformdirs
 
 from changecap.errors import DeviceError
-from changecap.inference.device_trial import GpuOpener, Trial, prove, run_trial
+from changecap.inference.device_trial import GpuOpener, Trial, run_trial
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.runtime import (
     CUDA_PROVIDER,
-    HOST_OUTPUTS,
     Graphs,
     NoGpu,
     OnnxGraphs,
     available_cores,
-    batch_sizes,
     import_runtime,
     installed_version,
-    is_out_of_memory,
     open_cuda,
     open_webgpu,
-    padded_rows,
 )
 from changecap.options import DEVICES
-
-__all__ = [
-    "DEVICES",
-    "HOST_OUTPUTS",
-    "ChosenGraphs",
-    "GpuOpener",
-    "Graphs",
-    "NoGpu",
-    "OnnxGraphs",
-    "batch_sizes",
-    "import_runtime",
-    "installed_version",
-    "is_out_of_memory",
-    "open_cuda",
-    "open_graphs",
-    "padded_rows",
-    "prove",
-]
 
 _CANDIDATES = {
     "auto": ("cuda", "webgpu"),
@@ -67,6 +46,8 @@ _AUTO_TRIAL_SECONDS, _ASKED_TRIAL_SECONDS = 120, 900
 _FAILURE_KEPT_SECONDS = 24 * 3600
 _RUNTIMES = ("onnxruntime", "onnxruntime-gpu", "onnxruntime-ep-webgpu", "torch")
 _DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "VK_", "ORT_WEBGPU")
+# Named and not imported: it is an optional backend, which needs the `train` extra.
+_TORCH_BACKEND = "changecap.nets.graphs:open_torch_cuda"
 
 
 class ChosenGraphs:
@@ -83,6 +64,28 @@ class ChosenGraphs:
         return self._graphs.run(graph, feeds)
 
 
+def _torch_may_have_cuda() -> bool:
+    """Judged without importing it, which takes seconds."""
+    version = installed_version("torch") or "+cpu"
+    return "+cu" in version or ("+" not in version and sys.platform == "linux")
+
+
+def open_any_cuda(model: ModelFolder) -> Graphs:
+    """ONNX Runtime's CUDA, or else torch's."""
+    try:
+        return open_cuda(model)
+    except NoGpu as error:
+        if not _torch_may_have_cuda() or not installed_version("transformers"):
+            raise
+        try:
+            return pkgutil.resolve_name(_TORCH_BACKEND)(model)
+        except (NoGpu, ImportError, OSError) as second:
+            raise NoGpu(f"{error}, and {second}") from second
+
+
+OPENERS: dict[str, GpuOpener] = {"cuda": open_any_cuda, "webgpu": open_webgpu}
+
+
 def _why_absent(device: str) -> str:
     """What can be told without starting a trial."""
     if device == "webgpu":
@@ -92,10 +95,10 @@ def _why_absent(device: str) -> str:
     return "" if listed or shutil.which("nvidia-smi") else "no NVIDIA driver was found"
 
 
-def _trial_file(model: ModelFolder, device: str, open_gpu: GpuOpener) -> Path:
+def _trial_file(model: ModelFolder, device: str) -> Path:
     """Named by all that the outcome depends on."""
     conditions = (
-        (model.hash, open_gpu.__module__, open_gpu.__qualname__),
+        model.hash,
         (platform.node(), available_cores(), sys.prefix, list(map(installed_version, _RUNTIMES))),
         sorted(item for item in os.environ.items() if item[0].startswith(_DEVICE_VARIABLES)),
     )
@@ -113,15 +116,15 @@ def _remembered(path: Path, failures_too: bool) -> Trial | None:
     return trial if trial.status == "works" or (failures_too and recent) else None
 
 
-def _trial(model: ModelFolder, device: str, open_gpu: GpuOpener, asked: bool, anew: bool) -> Trial:
+def _trial(model: ModelFolder, device: str, asked: bool, anew: bool) -> Trial:
     """A GPU that was `asked` for gets more time, and another chance after a failure."""
     if reason := _why_absent(device):
         return Trial(device, "absent", reason)
-    path = _trial_file(model, device, open_gpu)
+    path = _trial_file(model, device)
     if not anew and (trial := _remembered(path, failures_too=not asked)):
         return trial
     limit = _ASKED_TRIAL_SECONDS if asked else _AUTO_TRIAL_SECONDS
-    trial = run_trial(model, device, open_gpu, limit)
+    trial = run_trial(model, device, OPENERS[device], limit)
     with contextlib.suppress(OSError):  # without a cache, the trial is merely repeated
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(asdict(trial)), "utf-8")
@@ -137,23 +140,18 @@ def _reasons(trials: Sequence[Trial]) -> str:
 
 
 def open_graphs(
-    model: ModelFolder,
-    device: str,
-    threads: int,
-    open_gpu: GpuOpener = open_cuda,
-    *,
-    anew: bool = False,
+    model: ModelFolder, device: str, threads: int, *, anew: bool = False
 ) -> ChosenGraphs:
-    """Only `auto` falls back to the CPU. `open_gpu` opens CUDA; `anew` repeats the trials."""
+    """Only `auto` falls back to the CPU. `anew` repeats the trials."""
     if device not in DEVICES:
         raise DeviceError(f"There is no device {device}. Use one of: {', '.join(DEVICES)}.")
     model.verify()
-    asked, openers = device != "auto", {"cuda": open_gpu, "webgpu": open_webgpu}
-    trials = {gpu: _trial(model, gpu, openers[gpu], asked, anew) for gpu in _CANDIDATES[device]}
+    asked = device != "auto"
+    trials = {gpu: _trial(model, gpu, asked, anew) for gpu in _CANDIDATES[device]}
     for trial in sorted(trials.values(), key=lambda one: -one.tiles_a_second):
         if trial.status == "works" and (asked or trial.tiles_a_second > trial.cpu_tiles_a_second):
             try:
-                graphs = openers[trial.device](model)
+                graphs = OPENERS[trial.device](model)
             except NoGpu as error:  # it has gone since its trial
                 trials[trial.device] = replace(trial, status="absent", reason=str(error))
                 continue

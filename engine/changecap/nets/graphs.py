@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from changecap.inference.devices import HOST_OUTPUTS, Graphs, NoGpu, prove
+from changecap.inference.device_trial import prove
 from changecap.inference.model_folder import ModelFolder
+from changecap.inference.runtime import HOST_OUTPUTS, Graphs, NoGpu
 from changecap.nets.lbtcap import LBTCap
 from changecap.nets.outline_head import OutlineHead, Screening
 from changecap.nets.weights import Net, load_net

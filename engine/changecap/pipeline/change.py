@@ -21,7 +21,7 @@ from changecap.inference.model_folder import ModelFolder
 from changecap.inference.regions import leans
 from changecap.outlines.contours import attention_bands, footprint_pieces, ground_pieces
 from changecap.outlines.records import TileResult
-from changecap.pipeline.job import GpuOpener, Job, Worker
+from changecap.pipeline.job import Job, Worker
 from changecap.resultfile.schema import CHANGED, UNCHANGED
 from changecap.results import heatmap
 
@@ -48,8 +48,8 @@ class ChangeJob(Job):
     def settings(self) -> dict[str, float | str]:
         return {"threshold": self.threshold, "scenes": self.scenes}
 
-    def worker(self, threads: int, open_gpu: GpuOpener) -> ChangeWorker:
-        return ChangeWorker(self, threads, open_gpu)
+    def worker(self, threads: int) -> ChangeWorker:
+        return ChangeWorker(self, threads)
 
     @property
     def outline_threshold(self) -> float:
@@ -80,8 +80,8 @@ class ChangeJob(Job):
 
 
 class ChangeWorker(Worker):
-    def __init__(self, job: ChangeJob, threads: int, open_gpu: GpuOpener) -> None:
-        super().__init__(job, threads, open_gpu)
+    def __init__(self, job: ChangeJob, threads: int) -> None:
+        super().__init__(job, threads)
         self.job = job
         self.captioner = ChangeCaptioner(self.graphs[0], job.model.manifest)
         scene = job.scene_model

@@ -11,7 +11,7 @@ from changecap.inference.detection import OutlineDetector, has_outlines
 from changecap.inference.model_folder import ModelFolder
 from changecap.outlines.contours import footprint_pieces
 from changecap.outlines.records import TileResult
-from changecap.pipeline.job import GpuOpener, Job, Worker
+from changecap.pipeline.job import Job, Worker
 from changecap.resultfile.schema import DESCRIBED
 
 
@@ -34,13 +34,13 @@ class DescribeJob(Job):
     def settings(self) -> dict[str, float | str]:
         return {"threshold": self.threshold, "scenes": "all"}
 
-    def worker(self, threads: int, open_gpu: GpuOpener) -> DescribeWorker:
-        return DescribeWorker(self, threads, open_gpu)
+    def worker(self, threads: int) -> DescribeWorker:
+        return DescribeWorker(self, threads)
 
 
 class DescribeWorker(Worker):
-    def __init__(self, job: DescribeJob, threads: int, open_gpu: GpuOpener) -> None:
-        super().__init__(job, threads, open_gpu)
+    def __init__(self, job: DescribeJob, threads: int) -> None:
+        super().__init__(job, threads)
         self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
         self.detector = None
         if job.building_model and has_outlines(job.building_model.manifest):

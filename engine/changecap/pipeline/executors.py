@@ -13,7 +13,6 @@ import rasterio
 from cachetools import LRUCache, cached
 
 from changecap.errors import Cancelled, InputError, ModelError
-from changecap.inference.devices import GpuOpener
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import available_cores
 from changecap.outlines.records import TileResult
@@ -34,11 +33,11 @@ def _gdal_cache(job: Job) -> int:
 class Executor:
     """One block to each core, each on one thread: quicker than one block on all of them."""
 
-    def __init__(self, planned: PlannedJob, open_gpu: GpuOpener) -> None:
-        self.planned, self._open_gpu = planned, open_gpu
+    def __init__(self, planned: PlannedJob) -> None:
+        self.planned = planned
         cores = planned.options.threads or available_cores()
         self.workers = max(1, min(cores, _MOST_WORKERS, -(-len(planned.tile_ids) // 16)))
-        self.worker = planned.job.worker(cores // self.workers, open_gpu)
+        self.worker = planned.job.worker(cores // self.workers)
         graphs = self.worker.graphs[0]
         self.device, self.description = graphs.device, graphs.description
         self.device_reason = graphs.reason
@@ -73,7 +72,7 @@ class Executor:
             ) from error
         with client:
             pool = client.get_executor(pure=False, retries=2)
-            shared = (self.planned.job, self.fingerprint, self._open_gpu)
+            shared = (self.planned.job, self.fingerprint)
             window = 3 * max(2, sum(client.nthreads().values()))
             yield (lambda block: pool.submit(run_on_worker, *shared, block)), window
 
@@ -105,15 +104,11 @@ def _own_copy(model: ModelFolder) -> ModelFolder:
     return own
 
 
-@cached(
-    LRUCache(1), lambda job, fingerprint, open_gpu: fingerprint, condition=threading.Condition()
-)
-def _cluster_worker(job: Job, fingerprint: str, open_gpu: GpuOpener) -> Worker:
-    return job.with_models(_own_copy).worker(1, open_gpu)
+@cached(LRUCache(1), lambda job, fingerprint: fingerprint, condition=threading.Condition())
+def _cluster_worker(job: Job, fingerprint: str) -> Worker:
+    return job.with_models(_own_copy).worker(1)
 
 
-def run_on_worker(
-    job: Job, fingerprint: str, open_gpu: GpuOpener, block: BlockTiles
-) -> list[TileResult]:
+def run_on_worker(job: Job, fingerprint: str, block: BlockTiles) -> list[TileResult]:
     """Runs in a Dask worker, which loads the models once for all its threads."""
-    return _cluster_worker(job, fingerprint, open_gpu)(*block)
+    return _cluster_worker(job, fingerprint)(*block)

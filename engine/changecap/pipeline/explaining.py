@@ -14,7 +14,6 @@ from changecap.errors import InputError, ModelError, NoOverlapError
 from changecap.imagery.projection import project
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.tiles import Block, Tile
-from changecap.inference.devices import GpuOpener
 from changecap.inference.registry import find_used
 from changecap.inference.runtime import available_cores
 from changecap.pipeline.change import ChangeJob, ChangeWorker
@@ -73,7 +72,7 @@ def _as_stored(result: Result, tile: dict[str, Any], reason: str) -> Explanation
     )
 
 
-def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpener) -> Explanation:
+def explain_stored(result: Result, tile_id: int, device: str) -> Explanation:
     """Runs the result's own model again on the very pixels that it saw."""
     tile = result.tile(tile_id)
     used = [model for model in result.run["models"] if model["kind"] == "change"]
@@ -96,7 +95,7 @@ def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpene
         model,
         settings["threshold"],
     )
-    worker = job.worker(available_cores(), open_gpu)
+    worker = job.worker(available_cores())
     with worker.reader as reader:
         shift = (tile["shift_x_px"] or 0, tile["shift_y_px"] or 0)
         explained = _explain(worker, reader.read_tile(tile_id, shift))
@@ -104,14 +103,12 @@ def explain_stored(result: Result, tile_id: int, device: str, open_gpu: GpuOpene
     return replace(explained, attention=_stored_attention(result, tile_id), reason=reason)
 
 
-def explain_point(
-    job: ChangeJob, x: float, y: float, crs: str | None, open_gpu: GpuOpener
-) -> Explanation:
+def explain_point(job: ChangeJob, x: float, y: float, crs: str | None) -> Explanation:
     job = replace(job, scenes="all")
     tile_id = job.grid.tile_at(*map(float, project(x, y, crs, job.grid.crs)))
     if tile_id is None:
         raise NoOverlapError("That point is outside the imagery. Choose one that both dates cover.")
-    worker = job.worker(available_cores(), open_gpu)
+    worker = job.worker(available_cores())
     block = Block.around(tile_id, job.grid, *block_shape(job, worker.graphs[0].device))
     with worker.reader as reader:
         return _explain(worker, reader.read_block(block, job.shifts, [tile_id])[0])

@@ -15,7 +15,7 @@ from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.source import Source
 from changecap.imagery.tiles import Block, Tile, TileReader
-from changecap.inference.devices import ChosenGraphs, GpuOpener, open_graphs
+from changecap.inference.devices import ChosenGraphs, open_graphs
 from changecap.inference.model_folder import ModelFolder
 from changecap.outlines.records import TileResult
 from changecap.resultfile.schema import SKIPPED
@@ -23,12 +23,12 @@ from changecap.resultfile.schema import SKIPPED
 
 @cached(
     LRUCache(4),
-    lambda model, device, threads, open_gpu: (model.path, model.hash, device, threads),
+    lambda model, device, threads: (model.path, model.hash, device, threads),
     condition=threading.Condition(),
 )
-def _loaded(model: ModelFolder, device: str, threads: int, open_gpu: GpuOpener) -> ChosenGraphs:
+def _loaded(model: ModelFolder, device: str, threads: int) -> ChosenGraphs:
     """Loaded models are kept, so that an engine that stays up answers at once."""
-    return open_graphs(model, device, threads, open_gpu)
+    return open_graphs(model, device, threads)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Job(ABC):
         """The `threshold` and `scenes` as decided. The result records them."""
 
     @abstractmethod
-    def worker(self, threads: int, open_gpu: GpuOpener) -> Worker: ...
+    def worker(self, threads: int) -> Worker: ...
 
     def warnings(self, tiles: Iterable[TileResult]) -> list[str]:
         """What the finished tiles, taken together, give reason to doubt."""
@@ -68,9 +68,9 @@ class Job(ABC):
 class Worker(ABC):
     """A job with its models loaded. Threads may share one."""
 
-    def __init__(self, job: Job, threads: int, open_gpu: GpuOpener) -> None:
+    def __init__(self, job: Job, threads: int) -> None:
         self.grid, self._shifts = job.grid, job.shifts
-        self.graphs = [_loaded(model, job.device, threads, open_gpu) for model in job.models]
+        self.graphs = [_loaded(model, job.device, threads) for model in job.models]
         self.reader = TileReader(job.sources, job.grid, job.exclude)
 
     def __call__(self, block: Block, wanted: Sequence[int]) -> list[TileResult]:

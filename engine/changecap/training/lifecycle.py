@@ -11,8 +11,8 @@ from typing import Any
 from changecap.errors import DatasetError, InputError
 from changecap.events import Listener
 from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
-from changecap.inference.devices import Graphs, OnnxGraphs
 from changecap.inference.model_folder import ModelFolder, find_model
+from changecap.inference.runtime import Graphs, OnnxGraphs
 from changecap.nets.weights import Net, load_net
 from changecap.training.change.trainer import train_change
 from changecap.training.core.recipe import TrainingRequest

@@ -12,8 +12,9 @@ import changecap
 from changecap.errors import DeviceError
 from changecap.inference import devices
 from changecap.inference.device_trial import Trial, run_trial
-from changecap.inference.devices import OnnxGraphs, open_graphs, padded_rows
+from changecap.inference.devices import open_graphs
 from changecap.inference.model_folder import find_model
+from changecap.inference.runtime import OnnxGraphs, padded_rows
 from tests.helpers import ENVIRONMENT, ROOT
 
 
@@ -74,9 +75,9 @@ def outcomes(monkeypatch):
         outcomes["calls"].append(device)
         return outcomes[device]
 
-    outcomes = {"calls": [], "open": opened_on("cuda")}
+    outcomes = {"calls": []}
     monkeypatch.setattr(devices, "run_trial", trial)
-    monkeypatch.setattr(devices, "open_webgpu", opened_on("webgpu"))
+    monkeypatch.setattr(devices, "OPENERS", {name: opened_on(name) for name in devices.OPENERS})
     return outcomes
 
 
@@ -120,14 +121,14 @@ def test_a_driver_that_hangs_is_given_up(model):
 )
 def test_the_fastest_device_is_kept_and_says_why(asked, cuda, webgpu, chosen, why, model, outcomes):
     outcomes |= {"cuda": timed("cuda", cuda), "webgpu": timed("webgpu", webgpu)}
-    graphs = open_graphs(model, asked, 1, outcomes["open"])
+    graphs = open_graphs(model, asked, 1)
     assert graphs.device == chosen and why in graphs.reason and why in graphs.description
 
 
 def test_trials_are_remembered_but_a_gpu_asked_for_gets_another_chance(model, outcomes, tmp_path):
     def calls(device, **options):
         outcomes["calls"] = []
-        open_graphs(model, device, 1, outcomes["open"], **options)
+        open_graphs(model, device, 1, **options)
         return outcomes["calls"]
 
     outcomes |= {"cuda": timed("cuda", None), "webgpu": timed("webgpu", 30)}
@@ -147,7 +148,8 @@ def test_a_gpu_that_has_gone_since_its_trial_is_passed_over(model, outcomes):
         raise devices.NoGpu("unplugged")
 
     outcomes |= {"cuda": timed("cuda", 90), "webgpu": timed("webgpu", 1)}
-    graphs = open_graphs(model, "auto", 1, unplugged)
+    devices.OPENERS["cuda"] = unplugged
+    graphs = open_graphs(model, "auto", 1)
     assert graphs.device == "cpu" and "CUDA: unplugged" in graphs.reason
 
 

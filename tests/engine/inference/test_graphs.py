@@ -5,9 +5,9 @@ import pytest
 
 from changecap.inference.beam_search import BeamSearch
 from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
-from changecap.inference.devices import OnnxGraphs
 from changecap.inference.edges import with_edges
 from changecap.inference.model_folder import Manifest, find_model
+from changecap.inference.runtime import OnnxGraphs
 from changecap.inference.vocabulary import SPECIAL_WORDS
 from changecap.nets.graphs import TorchGraphs
 from changecap.nets.weights import load_net

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from changecap.arrays import FloatMap, Image, Mask
 from changecap.imagery.grid import TILE
 from changecap.inference.detection import Detector, Maps, OutlineDetector, halved, open_detector
-from changecap.inference.devices import Graphs
 from changecap.inference.manifest import Manifest
 from changecap.inference.regions import OUTLINE_TERMS, TILE_TERMS, UNCALIBRATED, sigmoid
+from changecap.inference.runtime import Graphs
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import CHANGE, YES
 from changecap.training.data.pairs import Kind, Pair

@@ -20,8 +20,8 @@ from onnxruntime import quantization
 from torch import Tensor
 
 from changecap.arrays import FloatMap, Image
-from changecap.inference.devices import HOST_OUTPUTS, import_runtime
 from changecap.inference.model_folder import WEIGHTS, Manifest, ModelFolder, file_hash
+from changecap.inference.runtime import HOST_OUTPUTS, import_runtime
 from changecap.nets.graphs import TraceableGraph, run_graph
 from changecap.nets.lbtcap import TILE, LBTCap
 from changecap.nets.outline_head import OutlineHead
