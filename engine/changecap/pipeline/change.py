@@ -79,7 +79,14 @@ class ChangeJob(Job):
         return warnings
 
 
-class ChangeWorker(Worker):
+@dataclass(frozen=True)
+class ChangeFinding:
+    prediction: Prediction
+    scene_before: str = ""
+    scene_after: str = ""
+
+
+class ChangeWorker(Worker[ChangeFinding]):
     def __init__(self, job: ChangeJob, threads: int) -> None:
         super().__init__(job, threads)
         self.job = job
@@ -87,35 +94,29 @@ class ChangeWorker(Worker):
         scene = job.scene_model
         self.describer = SceneDescriber(self.graphs[1], scene.manifest) if scene else None
 
-    def examine(self, tiles: Sequence[Tile]) -> list[TileResult]:
-        return self._predict(tiles)[0]
-
     def explain(self, tile: Tile) -> tuple[TileResult, list[FloatMap], FloatMap]:
         """The tile's result, the attention of each word of its caption, and the after map."""
-        (result,), (prediction,) = self._predict([tile])
-        words = list(prediction.caption.attention) if prediction.caption else []
-        return result, words, self.captioner.after_map(*tile.dates)
+        (finding,) = self.predict([tile])
+        caption = finding.prediction.caption
+        words = list(caption.attention) if caption else []
+        return self.trace(tile, finding), words, self.captioner.after_map(*tile.dates)
 
-    def _predict(self, tiles: Sequence[Tile]) -> tuple[list[TileResult], list[Prediction]]:
+    def predict(self, tiles: Sequence[Tile]) -> list[ChangeFinding]:
         before, after = ([tile.dates[date] for tile in tiles] for date in (0, 1))
-        predictions = self.captioner(before, after, self.job.threshold)
-        results = [self._result(*pair) for pair in zip(tiles, predictions, strict=True)]
+        findings = list(map(ChangeFinding, self.captioner(before, after, self.job.threshold)))
         if self.describer:
             everywhere = self.job.scenes == "all"
-            rows = [
-                row
-                for row, prediction in enumerate(predictions)
-                if everywhere or prediction.caption
-            ]
+            rows = [row for row, one in enumerate(findings) if everywhere or one.prediction.caption]
             scenes = self.describer([date for row in rows for date in tiles[row].dates])
             sentences = map(self.describer.marked, scenes)
             for row in rows:
-                results[row] = replace(
-                    results[row], scene_before=next(sentences), scene_after=next(sentences)
+                findings[row] = replace(
+                    findings[row], scene_before=next(sentences), scene_after=next(sentences)
                 )
-        return results, predictions
+        return findings
 
-    def _result(self, tile: Tile, prediction: Prediction) -> TileResult:
+    def trace(self, tile: Tile, finding: ChangeFinding) -> TileResult:
+        prediction = finding.prediction
         corner, maps = self.corner(tile), prediction.maps
         heat = np.zeros((1, 1)) if prediction.heat is None else prediction.heat
         result = replace(
@@ -123,6 +124,8 @@ class ChangeWorker(Worker):
             change_score=prediction.score,
             caption=self.job.model.manifest.no_change_sentences[0],
             confidence=round(1 - prediction.score, 3),
+            scene_before=finding.scene_before,
+            scene_after=finding.scene_after,
             valid_m2=self.valid_m2(tile),
             shift_x_px=tile.shift[0],
             shift_y_px=tile.shift[1],

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from changecap.arrays import FloatMap
 from changecap.imagery.tiles import Tile
+from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.detection import OutlineDetector, has_outlines
 from changecap.inference.model_folder import ModelFolder
@@ -38,7 +40,13 @@ class DescribeJob(Job):
         return DescribeWorker(self, threads)
 
 
-class DescribeWorker(Worker):
+@dataclass(frozen=True)
+class SceneFinding:
+    scene: Caption
+    buildings: FloatMap | None = None  # logits
+
+
+class DescribeWorker(Worker[SceneFinding]):
     def __init__(self, job: DescribeJob, threads: int) -> None:
         super().__init__(job, threads)
         self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
@@ -46,23 +54,22 @@ class DescribeWorker(Worker):
         if job.building_model and has_outlines(job.building_model.manifest):
             self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest)
 
-    def examine(self, tiles: Sequence[Tile]) -> list[TileResult]:
+    def predict(self, tiles: Sequence[Tile]) -> list[SceneFinding]:
         images = [tile.dates[0] for tile in tiles]
-        results = [
-            TileResult(
-                tile.tile_id,
-                DESCRIBED,
-                caption=self.describer.marked(scene),
-                confidence=round(scene.confidence, 3),
-                valid_m2=self.valid_m2(tile),
-            )
-            for tile, scene in zip(tiles, self.describer(images), strict=True)
-        ]
+        scenes = self.describer(images)
         if self.detector is None:
-            return results
-        return [
-            replace(result, pieces=footprint_pieces(logits, None, tile.valid, self.corner(tile)))
-            for result, tile, logits in zip(
-                results, tiles, self.detector.buildings(images), strict=True
-            )
-        ]
+            return list(map(SceneFinding, scenes))
+        return list(map(SceneFinding, scenes, self.detector.buildings(images)))
+
+    def trace(self, tile: Tile, finding: SceneFinding) -> TileResult:
+        result = TileResult(
+            tile.tile_id,
+            DESCRIBED,
+            caption=self.describer.marked(finding.scene),
+            confidence=round(finding.scene.confidence, 3),
+            valid_m2=self.valid_m2(tile),
+        )
+        if finding.buildings is None:
+            return result
+        pieces = footprint_pieces(finding.buildings, None, tile.valid, self.corner(tile))
+        return replace(result, pieces=pieces)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -19,6 +19,8 @@ from changecap.inference.devices import ChosenGraphs, open_graphs
 from changecap.inference.model_folder import ModelFolder
 from changecap.outlines.records import TileResult
 from changecap.resultfile.schema import SKIPPED
+
+Finding = TypeVar("Finding")  # what the networks say of one tile
 
 
 @cached(
@@ -65,7 +67,7 @@ class Job(ABC):
         return []
 
 
-class Worker(ABC):
+class Worker(ABC, Generic[Finding]):
     """A job with its models loaded. Threads may share one."""
 
     def __init__(self, job: Job, threads: int) -> None:
@@ -74,18 +76,34 @@ class Worker(ABC):
         self.reader = TileReader(job.sources, job.grid, job.exclude)
 
     def __call__(self, block: Block, wanted: Sequence[int]) -> list[TileResult]:
-        tiles = self.reader.read_block(block, self._shifts, wanted)
-        skipped = [TileResult(t.tile_id, SKIPPED, t.skip_reason) for t in tiles if t.skip_reason]
+        tiles = self.read(block, wanted)
+        return self.results(tiles, self.findings(tiles))
+
+    def read(self, block: Block, wanted: Sequence[int]) -> list[Tile]:
+        return self.reader.read_block(block, self._shifts, wanted)
+
+    def findings(self, tiles: Sequence[Tile]) -> dict[int, Finding]:
+        """What the networks say of those tiles that hold data, by their ids."""
         tiles = [tile for tile in tiles if not tile.skip_reason]
-        results = [
-            replace(result, cloud_m2=self._m2(tile, tile.cloud_pixels))
-            for tile, result in zip(tiles, self.examine(tiles), strict=True)
+        return dict(zip((tile.tile_id for tile in tiles), self.predict(tiles), strict=True))
+
+    def results(self, tiles: Sequence[Tile], findings: Mapping[int, Finding]) -> list[TileResult]:
+        return [
+            TileResult(tile.tile_id, SKIPPED, tile.skip_reason)
+            if tile.skip_reason
+            else replace(
+                self.trace(tile, findings[tile.tile_id]), cloud_m2=self._m2(tile, tile.cloud_pixels)
+            )
+            for tile in tiles
         ]
-        return sorted(skipped + results, key=lambda result: result.tile_id)
 
     @abstractmethod
-    def examine(self, tiles: Sequence[Tile]) -> list[TileResult]:
-        """One result for each of `tiles`, which all hold data."""
+    def predict(self, tiles: Sequence[Tile]) -> Sequence[Finding]:
+        """All the networks' work. The tiles may be of several blocks; none may affect another."""
+
+    @abstractmethod
+    def trace(self, tile: Tile, finding: Finding) -> TileResult:
+        """The rest of a tile's work, which runs no network."""
 
     def valid_m2(self, tile: Tile) -> float:
         pixels = TILE**2 if tile.valid is None else int(np.count_nonzero(tile.valid))
