@@ -110,7 +110,7 @@ def _own_tiles(report: Report, site: Site) -> list[Row]:
 def _register(report: Report, site: Site) -> str:
     counts = Counter(change.register for change in site.buildings if change.register)
     words = "; ".join(f"{count:,} {register.WORDS[entry]}" for entry, count in counts.items())
-    unrecorded = sum(change.unrecorded_m2 or 0 for change in site.buildings)
+    unrecorded = site.unrecorded_m2
     return f"{words}; {report.units.floor(unrecorded)} to record" if unrecorded else words
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from changecap.errors import RasterError, ResultError
 from changecap.imagery.source import Source
-from changecap.reports.changes import Change, read_changes, select
+from changecap.reports.changes import GROUND, Change, read_changes, select
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels import matching, register
 from changecap.reports.parcels.permits import Permits, read_permits
@@ -59,6 +59,10 @@ class Report:
     @cached_property
     def buildings(self) -> list[Change]:
         return [change for change in self.changes if change.is_building]
+
+    @cached_property
+    def ground(self) -> list[Change]:
+        return [change for change in self.changes if change.kind == GROUND]
 
     @cached_property
     def dates(self) -> list[str]:
@@ -112,7 +116,8 @@ class Report:
             label = self.date_labels[date]
             self.cautions.append(f"This report has no pictures of “{label}”. {error}")
             return None
-        self.cautions += [source.stale] * bool(source.stale)
+        if source.stale:
+            self.cautions.append(source.stale)
         return source
 
 

@@ -47,13 +47,17 @@ class Site:
         self.area_m2 = sum([change.area_m2 for change in self.buildings])
         self.score = float(max([tile["change_score"] or 0 for tile in self.tiles], default=0))
         known = [change.known for change in self.leading]
-        self.known = "yes" if all(known) else "partly" if any(known) else ""
-        self.persists = True in [change.persists for change in self.leading]
+        self.known = "" if not any(known) else "yes" if all(known) else "partly"
+        self.persists = any(change.persists for change in self.leading)
 
     @property
     def leading(self) -> list[Change]:
         """Where there are buildings, the ground around them decides nothing."""
         return self.buildings or self.changes
+
+    @property
+    def unrecorded_m2(self) -> float:
+        return sum([change.unrecorded_m2 or 0.0 for change in self.buildings], 0.0)
 
     @property
     def verdict(self) -> str:

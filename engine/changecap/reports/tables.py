@@ -16,11 +16,12 @@ from changecap.errors import InputError
 from changecap.imagery.projection import WGS84, project_shapes
 from changecap.outlines.contours import polygons_of
 from changecap.reports import cards, rows
-from changecap.reports.changes import GROUND, Change
+from changecap.reports.changes import Change
+from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
-from changecap.reports.rows import Cell, Sheet
-from changecap.resultfile.schema import Layer
+from changecap.reports.sites import Site
+from changecap.resultfile.schema import ID_FIELDS, Layer
 from changecap.results.geopackage import write_columns
 
 
@@ -83,40 +84,37 @@ def _write_sheet(
     write_columns(path, name, layer, columns, polygons, report.result.grid.crs)
 
 
-def _write_outlines(report: Report, path: Path) -> None:
-    ground = [change for change in report.changes if change.kind == GROUND]
-    layers: list[tuple[str, str, list[Change]]] = [("changes", "change_id", report.buildings)]
-    for name, id_field, changes in layers + [(GROUND, "ground_id", ground)] * bool(ground):
-        sheet = rows.outlines(report, changes, id_field)
-        captioned = ([*row, c.row["caption"]] for row, c in zip(sheet.rows, changes, strict=True))
-        sheet = Sheet(sheet.fields | {"caption": str}, captioned)
-        _write_sheet(report, path, name, sheet, [change.shape for change in changes])
+def _write_outlines(report: Report, path: Path, layer: str, changes: Sequence[Change]) -> None:
+    columns = rows.outlines(report, changes, ID_FIELDS[layer]).columns
+    caption = Column[Change]("caption", str, lambda change: change.row["caption"])
+    sheet = Sheet([*columns, caption], changes)
+    _write_sheet(report, path, layer, sheet, [change.shape for change in changes])
 
 
 def write_zone_layers(report: Report, path: Path) -> None:
     """Every zone with its sums, the report's outlines, and the permits that matched nothing."""
     if report.zones:
-        changed = dict.fromkeys(site.zones[0] for site in report.changed_zones)
-        unchanged = [zone for zone in report.zones.all if zone not in changed]
-        shapes = [zone.shape for zone in (*changed, *unchanged)]
-        _write_sheet(report, path, "zones", rows.zones(report, unchanged), shapes)
-    _write_outlines(report, path)
+        changed = {site.zone for site in report.changed_zones}
+        sites = report.changed_zones + [Site([], z) for z in report.zones.all if z not in changed]
+        shapes = [site.zones[0].shape for site in sites]
+        _write_sheet(report, path, "zones", rows.zones(report, sites), shapes)
+    _write_outlines(report, path, "changes", report.buildings)
+    if report.ground:
+        _write_outlines(report, path, "ground", report.ground)
     if report.permits and (missed := matching.unmatched(report.permits)):
         _write_sheet(report, path, "unmatched_permits", rows.permits(missed), None)
 
 
 def write_atlas_layers(report: Report, path: Path) -> None:
     """`pages` has what the print layout's template shows of each card."""
-    pages: list[list[Cell]] = [
-        [
-            site.number,
-            cards.title(report, site),
-            cards.summary(report, site),
-            "\n".join(f"{label}: {text}" for label, text in cards.facts(report, site)),
-            cards.small_print(site),
-        ]
-        for site in report.sites
+    columns: list[Column[Site]] = [
+        Column("site", int, lambda site: site.number),
+        Column("title", str, lambda site: cards.title(report, site)),
+        Column("summary", str, lambda site: cards.summary(report, site)),
+        Column("facts", str, lambda site: "\n".join(map(": ".join, cards.facts(report, site)))),
+        Column("small_print", str, cards.small_print),
     ]
-    fields = {"site": int, "title": str, "summary": str, "facts": str, "small_print": str}
-    _write_sheet(report, path, "pages", Sheet(fields, pages), [site.shape for site in report.sites])
-    _write_outlines(report, path)
+    shapes = [site.shape for site in report.sites]
+    _write_sheet(report, path, "pages", Sheet(columns, report.sites), shapes)
+    _write_outlines(report, path, "changes", report.buildings)
+    _write_outlines(report, path, "ground", report.ground)

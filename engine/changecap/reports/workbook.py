@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from html import escape
+from operator import itemgetter
 from pathlib import Path
 
 import xlsxwriter
@@ -14,10 +15,9 @@ from xlsxwriter.utility import xl_col_to_name
 
 from changecap.errors import OutputError
 from changecap.reports import overview, rows
-from changecap.reports.changes import GROUND
+from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
-from changecap.reports.rows import Cell, Sheet
 
 _MOST_ROWS, _MOST_LETTERS = 1_048_575, 32_767  # Excel's limits
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -26,21 +26,22 @@ Rows = list[list[Cell]]
 
 
 def _sheets(report: Report) -> dict[str, Sheet]:
-    sheets = {
+    sheets: dict[str, Sheet] = {
         "Sites": rows.sites(report),
         "Footprints": rows.outlines(report, report.buildings, "change_id"),
     }
     if report.zones:
-        sheets["Zones"] = rows.zones(report)
-    if ground := [change for change in report.changes if change.kind == GROUND]:
-        sheets["Ground"] = rows.outlines(report, ground, "ground_id")
+        sheets["Zones"] = rows.zones(report, report.changed_zones)
+    if report.ground:
+        sheets["Ground"] = rows.outlines(report, report.ground, "ground_id")
     if report.permits:
         sheets["Permits"] = rows.permits(report.permits.all)
         sheets["Unmatched permits"] = rows.permits(matching.unmatched(report.permits))
     facts = [("Title", report.options.title), ("Period", overview.subtitle(report))]
     facts += [("Finding", overview.headline(report)), *overview.summary(report)]
     facts += overview.method(report)
-    return sheets | {"Summary": Sheet({"fact": str, "value": str}, map(list, facts))}
+    columns = [Column("fact", str, itemgetter(0)), Column("value", str, itemgetter(1))]
+    return sheets | {"Summary": Sheet(columns, facts)}
 
 
 def _cell_xml(value: Cell) -> str:
