@@ -6,23 +6,28 @@ import json
 import math
 import time
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from changecap.events import Listener
+from changecap.inference.runtime import available_cores
+from changecap.training.core.loader import Draw, Drawn, batches
 from changecap.training.core.optimizer import CPU_HAS_BFLOAT16, Optimizer
 from changecap.training.core.recipe import StagePlan
 
 _CHECKPOINT_SECONDS = 60
 _REPORT_STEPS = 25
+_MOST_WORKERS = 8
+Losses = Callable[..., Mapping[str, Tensor]]  # the values are summed
 
 
 @dataclass(frozen=True)
@@ -38,25 +43,32 @@ class Plateau:
 
 @dataclass(frozen=True)
 class Stage:
-    """Without `plateau`: warm-up, cosine decay, and the average of the last weights is kept."""
+    """Without `plateau`: warm-up, cosine decay, and the average of the last weights is kept.
+
+    With `draw`, a step calls `losses(rng, draw(rng))`, and otherwise `losses(rng)`. A draw may run
+    early and in another process. So it uses no torch and no chance but `rng`, alters nothing that
+    a later draw reads, and returns what can be pickled.
+    """
 
     name: str
     steps: int
     rates: Sequence[tuple[nn.Module, float]]  # what learns, and its peak learning rate
-    losses: Callable[[Generator], Mapping[str, Tensor]]  # draws a batch; the values are summed
+    losses: Losses
     weight_decay: float = 0.05
     muon: bool = True
     plateau: Plateau | None = None
     final_rate: float = 0.02  # as a share of the peak
     seconds: float | None = None  # if given, the stage lasts this long, whatever its steps
+    draw: Draw | None = None
 
 
 def planned_stage(
     plan: StagePlan,
     rates: Sequence[tuple[nn.Module, float]],
-    losses: Callable[[Generator], Mapping[str, Tensor]],
+    losses: Losses,
     weight_decay: float = 0.05,
     muon: bool = True,
+    draw: Draw | None = None,
 ) -> Stage:
     return Stage(
         plan.name,
@@ -68,6 +80,7 @@ def planned_stage(
         None,
         plan.final_rate,
         plan.seconds,
+        draw,
     )
 
 
@@ -101,6 +114,8 @@ class Trainer:
     def __init__(self, net: nn.Module, checkpoint: Path, seed: int, report: Listener) -> None:
         self.net, self.checkpoint, self.seed, self.report = net, checkpoint, seed, report
         self.device = next(net.parameters()).device
+        # On the CPU, the step itself keeps the cores busy.
+        self.workers = 0 if self.device.type == "cpu" else min(available_cores() - 1, _MOST_WORKERS)
         self._position = _Position()
         self._saved: dict[str, Tensor] = {}
         if checkpoint.exists():
@@ -119,6 +134,15 @@ class Trainer:
     def run(self, stage: Stage) -> None:
         if not self.wants(stage.name, stage.steps):
             return
+        # Each step has its own random stream, so a resumed run equals an unbroken one.
+        streams = (
+            np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), step])
+            for step in count(self._position.step)
+        )
+        with closing(batches(stage.draw, streams, self.workers)) as drawn:
+            self._learn(stage, drawn)
+
+    def _learn(self, stage: Stage, drawn: Iterator[Drawn]) -> None:
         position = self._position
         optimizer = Optimizer(stage.rates, stage.weight_decay, stage.muon)
         optimizer.restore(_section(self._saved, "optimizer"))
@@ -130,15 +154,14 @@ class Trainer:
         saved_at = time.monotonic()
         while position.step < (steps := position.planned_steps(stage)):
             started = time.monotonic()
-            # Each step has its own random stream, so a resumed run equals an unbroken one.
-            rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), position.step])
-            torch.manual_seed(int(rng.integers(2**31)))
+            torch_seed, batch, rng = next(drawn)
+            torch.manual_seed(torch_seed)
             factor = _cosine(position.step, steps, stage.final_rate)
             self.net.eval()
             for module, _ in stage.rates:
                 module.train()
             with autocast:
-                losses = stage.losses(rng)
+                losses = stage.losses(rng, batch) if stage.draw else stage.losses(rng)
             total = torch.stack([loss.float() for loss in losses.values()]).sum()
             optimizer.descend(total, position.rate_factor if stage.plateau else factor, scaler)
             position.step += 1

@@ -89,11 +89,12 @@ class Optimizer:
         learning = [p for part in self._parts for g in part.param_groups for p in g["params"]]
         for part in self._parts:
             scaler.unscale_(part)
-        nn.utils.clip_grad_norm_(learning, 2.0)
-        for part in self._parts:
-            for group in part.param_groups:
-                group["lr"] = group["peak"] * rate_factor
-            scaler.step(part)
+        # The clipping spreads one overflow to every gradient, so then neither part may step.
+        if nn.utils.clip_grad_norm_(learning, 2.0).isfinite():
+            for part in self._parts:
+                for group in part.param_groups:
+                    group["lr"] = group["peak"] * rate_factor
+                part.step()
         scaler.update()
 
     def state(self) -> dict[str, Tensor]:

@@ -1,0 +1,95 @@
+"""The loop's loader workers, and its optimizer in float16."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from changecap.errors import DatasetError
+from changecap.events import ignore
+from changecap.training.core import loader
+from changecap.training.core.loop import Stage, Trainer
+from changecap.training.core.optimizer import Optimizer
+from tests.helpers import ENVIRONMENT
+
+KILLED_TRAINER = """
+import os, numpy
+from changecap.training.core.loader import batches
+drawn = batches(lambda rng: os.getpid(), map(numpy.random.default_rng, range(99)), 2)
+print(next(drawn).batch, os.getpid(), flush=True)
+os._exit(0)
+"""
+
+
+def small_net():
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Linear(16, 16), nn.Dropout(0.2), nn.Linear(16, 1))
+
+
+def draw(rng):
+    return rng.normal(size=(4, 16)).astype(np.float32), os.getpid()
+
+
+def trained(checkpoint, workers=None, declared=True):
+    """The weights, and the processes that drew."""
+    net, drawers = small_net(), set()
+
+    def losses(rng, batch=None):
+        values, drawer = batch or draw(rng)
+        drawers.add(drawer)
+        return {"fit": (net(torch.from_numpy(values)) - rng.random()).square().mean()}
+
+    trainer = Trainer(net, checkpoint, 7, ignore)
+    if workers is not None:
+        trainer.workers = workers
+    trainer.run(Stage("s", 12, [(net, 0.01)], losses, draw=draw if declared else None))
+    return nn.utils.parameters_to_vector(net.parameters()), drawers
+
+
+@pytest.mark.parametrize(("workers", "forks"), [(1, loader.FORKS), (3, loader.FORKS), (3, False)])
+def test_the_weights_do_not_depend_on_the_workers(workers, forks, tmp_path, monkeypatch):
+    monkeypatch.setattr(loader, "FORKS", forks)
+    in_line, _ = trained(tmp_path / "in line", declared=False)
+    weights, drawers = trained(tmp_path / "ahead", workers)
+    assert torch.equal(weights, in_line)
+    assert (os.getpid() not in drawers) == forks and not multiprocessing.active_children()
+
+
+def test_the_cpu_draws_for_itself(tmp_path):
+    assert trained(tmp_path / "checkpoint")[1] == {os.getpid()}
+
+
+def test_a_workers_error_arrives_as_it_was_raised():
+    def damaged(rng):
+        raise DatasetError("a.png is damaged.")
+
+    with pytest.raises(DatasetError, match=r"^a\.png is damaged\.$"):
+        next(loader.batches(damaged, [np.random.default_rng(0)], 1))
+
+
+@pytest.mark.skipif(not loader.FORKS, reason="the workers are threads here")
+def test_workers_end_with_a_trainer_that_is_killed():
+    """They share its output, which therefore closes only once they have gone."""
+    command = [sys.executable, "-c", KILLED_TRAINER]
+    worker, trainer = subprocess.check_output(command, env=ENVIRONMENT, timeout=120).split()
+    assert worker != trainer
+
+
+@pytest.mark.parametrize("spoilt", ["0.weight", "0.bias"], ids=["Muon's", "AdamW's"])
+def test_an_overflow_in_one_gradient_moves_no_weight(spoilt):
+    net, scaler = small_net(), torch.amp.GradScaler("cpu")
+    optimizer = Optimizer([(net, 0.1)], 0.05, muon=True)
+    start, scale = nn.utils.parameters_to_vector(net.parameters()), scaler.get_scale()
+    hook = net.get_parameter(spoilt).register_hook(lambda gradient: gradient * torch.nan)
+    optimizer.descend(net(torch.ones(2, 16)).sum(), 1.0, scaler)
+    assert torch.equal(nn.utils.parameters_to_vector(net.parameters()), start)
+    assert scaler.get_scale() == scale / 2
+    hook.remove()
+    optimizer.descend(net(torch.ones(2, 16)).sum(), 1.0, scaler)
+    moved = nn.utils.parameters_to_vector(net.parameters()) - start
+    assert moved.isfinite().all() and moved.any()
