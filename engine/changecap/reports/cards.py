@@ -38,7 +38,7 @@ def buildings_in_words(buildings: Sequence[Change], units: Units) -> str:
 
 
 def unconfirmed(buildings: Sequence[Change]) -> int:
-    return count_of([change for change in buildings if not change.persists])
+    return count_of([change for change in buildings if change.persists is False])
 
 
 def permit_status(site: Site) -> str:
@@ -55,7 +55,7 @@ def summary(report: Report, site: Site) -> str:
     ]
     if report.permits:
         parts.append(permit_status(site))
-    if not site.persists:
+    if site.doubtful:
         parts.append("not confirmed by a later date")
     elif doubtful := unconfirmed(site.buildings):
         parts.append(f"{doubtful:,} not confirmed by a later date")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from changecap.reports.parcels.zones import Zone
 
 GROUND, TILE = "ground", "tile"
+Covers = tuple[str | None, str | None]
 
 
 @dataclass(eq=False, slots=True)
@@ -50,12 +51,39 @@ class Change:
         return self.kind in KINDS
 
     @property
+    def covers(self) -> Covers:
+        """What it was and what it became; None where that is not known."""
+        before, after = self.row.get("cover_before"), self.row.get("cover_after")
+        if self.kind == "removed":
+            return before or "building", after or None
+        return before or None, after or ("building" if self.is_building else None)
+
+    @property
+    def is_pool(self) -> bool:
+        """A new one."""
+        return self.kind == GROUND and self.covers[0] != "pool" and self.covers[1] == "pool"
+
+    @property
+    def is_structure(self) -> bool:
+        """What needs a permit."""
+        return self.kind in KINDS or self.is_pool
+
+    @property
     def is_rejected(self) -> bool:
         return bool(self.row["outcome"] == REJECTED)
 
     @property
-    def persists(self) -> bool:
-        return bool(self.row.get("persists") != 0)
+    def persists(self) -> bool | None:
+        """None where no later date can tell."""
+        stored = self.row.get("persists")
+        return None if stored is None else bool(stored)
+
+    @property
+    def score(self) -> float | None:
+        """None for what a reviewer added."""
+        if self.row.get("origin") == REVIEWER or self.row["outcome"] == MISSED:
+            return None
+        return self.row["change_score" if self.kind == TILE else "score"]
 
     @property
     def is_overhang(self) -> bool:
@@ -110,18 +138,15 @@ def read_changes(result: Result) -> list[Change]:
 
 
 def _objection(change: Change, options: ReportOptions) -> str:
-    row, tile = change.row, change.tile
     if change.is_rejected:
         return "rejected"
-    if options.accepted_only and not reviews.is_confirmed(row):
+    if options.accepted_only and not reviews.is_confirmed(change.row):
         return "unreviewed"
-    if options.min_score and tile and (tile["change_score"] or 0) < options.min_score:
-        unscored = row.get("origin") == REVIEWER or tile["outcome"] == MISSED
-        if not unscored:
-            return "low-scoring"
+    if options.min_score and change.score is not None and change.score < options.min_score:
+        return "low-scoring"
     if options.hide_known and change.known:
         return "permitted"
-    return "other" if options.buildings_only and not change.is_building else ""
+    return "other" if options.buildings_only and not change.is_structure else ""
 
 
 def select(changes: Sequence[Change], options: ReportOptions) -> tuple[list[Change], Counter[str]]:
@@ -147,6 +172,5 @@ def total_m2(changes: Sequence[Change]) -> float:
 
 
 def count_of(changes: Sequence[Change]) -> int:
-    if len(changes) == 1:  # as on most of a county's parcels
-        return 1
-    return len({(id(change.row), change.part) for change in changes})
+    """An outline counts once, however many zones share it."""
+    return len({id(change.row) for change in changes})

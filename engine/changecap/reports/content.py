@@ -163,5 +163,5 @@ def build_report(result: Result, options: ReportOptions) -> Report:
     for number, site in enumerate(report.sites, 1):
         site.number = number
     locate(report.sites, result.grid)
-    report.changed_zones = sorted(by_zone, key=lambda site: (not site.persists, -site.area_m2))
+    report.changed_zones = sorted(by_zone, key=lambda site: (site.doubtful, -site.area_m2))
     return report

@@ -38,7 +38,7 @@ def subtitle(report: Report) -> str:
 
 def _places(report: Report) -> tuple[list[Site], str]:
     """What the reader counts in: parcels with a changed building, else the sites."""
-    parcels = [site for site in report.changed_zones if site.is_parcel and site.buildings]
+    parcels = [site for site in report.changed_zones if site.is_parcel and site.structures]
     if parcels:
         return parcels, "parcel"
     return report.sites, "site" if report.noun == "parcel" else report.noun
@@ -92,7 +92,7 @@ def key_figures(report: Report) -> Facts:
 def largest_finds(report: Report) -> list[Site]:
     """Those without a permit come first."""
     places = _places(report)[0]
-    return sorted(places, key=lambda s: (not s.persists, s.known == "yes", -s.area_m2))[:_FINDS]
+    return sorted(places, key=lambda s: (s.doubtful, s.known == "yes", -s.area_m2))[:_FINDS]
 
 
 def finds_title(report: Report) -> str:

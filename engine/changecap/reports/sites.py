@@ -33,14 +33,16 @@ class Site:
     place: tuple[float, float] = (0, 0)  # on the map
     degrees: tuple[float, float] | None = None  # latitude and longitude
     buildings: list[Change] = field(init=False)
+    structures: list[Change] = field(init=False)  # buildings and new pools
     tiles: list[Row] = field(init=False)  # those that a reviewer vouched for first, then by change
     area_m2: float = field(init=False)  # of the buildings
     score: float = field(init=False)
     known: str = field(init=False)  # yes, partly or ""
-    persists: bool = field(init=False)
+    doubtful: bool = field(init=False)  # a later date contradicts all of it
 
     def __post_init__(self) -> None:
         self.buildings = [change for change in self.changes if change.is_building]
+        self.structures = [change for change in self.changes if change.is_structure]
         self.tiles = list({id(c.tile): c.tile for c in self.changes if c.tile}.values())
         if len(self.tiles) > 1:
             self.tiles.sort(key=_weight, reverse=True)
@@ -48,12 +50,18 @@ class Site:
         self.score = float(max([tile["change_score"] or 0 for tile in self.tiles], default=0))
         known = [change.known for change in self.leading]
         self.known = "" if not any(known) else "yes" if all(known) else "partly"
-        self.persists = any(change.persists for change in self.leading)
+        self.doubtful = all(change.persists is False for change in self.leading)
 
     @property
     def leading(self) -> list[Change]:
-        """Where there are buildings, the ground around them decides nothing."""
-        return self.buildings or self.changes
+        """Where there are buildings or pools, the ground around them decides nothing."""
+        return self.structures or self.changes
+
+    @property
+    def persists(self) -> bool | None:
+        if any(change.persists for change in self.leading):
+            return True
+        return False if self.doubtful else None
 
     @property
     def unrecorded_m2(self) -> float:
@@ -114,7 +122,7 @@ def order(sites: list[Site], by: str) -> None:
         sites.sort(key=lambda site: -site.area_m2)
     else:
         sites.sort(key=lambda site: site.is_parcel and site.known == "yes")
-    sites.sort(key=lambda site: (not site.persists, site.is_parcel and not site.buildings))
+    sites.sort(key=lambda site: (site.doubtful, site.is_parcel and not site.structures))
 
 
 def locate(sites: Sequence[Site], grid: Grid) -> None:

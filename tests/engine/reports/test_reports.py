@@ -72,8 +72,14 @@ def test_reviews_count(town):
     }
     assert list(town.by_parcel(accepted_only=True)) == ["00003"]
     assert "Review needs a visit" in " ".join(town.pages(**town.parcels))
-    edit(town.result, "UPDATE tiles SET change_score = 0.6 WHERE tile_id = 2")
-    assert sorted(town.by_parcel(min_score=0.65)) == ["00003", "00020"]
+    edit(town.result, "UPDATE changes SET score = 0.6 WHERE fid = ?", fid_of(town, "no permit"))
+    assert sorted(town.by_parcel(min_score=0.65)) == ["00004", "00006", "00007", "00020"]
+
+
+def test_a_building_that_parcel_lines_cut_counts_once(town):
+    sheets = town.sheets(**town.parcels)
+    assert len(sheets["Footprints"]) == 8  # the terrace has a row on each parcel
+    assert "6 new buildings" in town.written.headline
 
 
 def test_a_missed_tile_is_listed_with_the_reviewer_s_words(result):
