@@ -16,7 +16,8 @@ from benchmarks.hardware import describe_hardware
 from changecap.errors import InputError
 from changecap.inference import runtime
 from changecap.inference.device_trial import cpu_tiles_a_second, run_trial
-from changecap.inference.model_folder import DEFAULT_MODELS, ModelFolder, find_model
+from changecap.inference.kinds import MODEL_KINDS
+from changecap.inference.model_folder import ModelFolder, find_model
 
 _OPENERS = {"cuda": runtime.open_cuda, "webgpu": runtime.open_webgpu}
 _LIMIT_SECONDS = 1800
@@ -48,7 +49,7 @@ def main() -> None:
     named = parser.parse_args().models
     try:
         models = [find_model(folder, None) for folder in named]
-        models = models or [find_model(None, kind) for kind in DEFAULT_MODELS]
+        models = models or [find_model(None, kind) for kind in MODEL_KINDS]
         version = runtime.import_runtime().__version__
     except InputError as error:
         parser.error(str(error))

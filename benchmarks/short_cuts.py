@@ -10,7 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from changecap.inference.detection import Detector, open_detector
+from changecap.inference.captioners import open_detector
+from changecap.inference.detection import Detector
 from changecap.inference.model_folder import find_model
 from changecap.inference.runtime import OnnxGraphs
 from changecap.training.data.pairs import Pair, read_pairs

@@ -15,7 +15,8 @@ from changecap.errors import InputError
 from changecap.imagery.proj_data import check_proj_data, use_own_proj_data
 from changecap.inference.device_trial import prove
 from changecap.inference.devices import open_graphs
-from changecap.inference.model_folder import DEFAULT_MODELS, find_model
+from changecap.inference.kinds import MODEL_KINDS
+from changecap.inference.model_folder import find_model
 from changecap.inference.runtime import available_cores, installed_version
 from changecap.installation import VERSION
 
@@ -37,7 +38,7 @@ def diagnose() -> dict[str, Any]:
         **{name: version for name in _PACKAGES if (version := installed_version(name))},
     }
     problems = []
-    for kind, name in DEFAULT_MODELS.items():
+    for kind, (name, _) in MODEL_KINDS.items():
         try:
             model = find_model(None, kind)
             graphs = open_graphs(model, "auto", 1, anew=True)

@@ -11,9 +11,10 @@ import numpy as np
 from changecap.arrays import FloatMap, Image
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
-from changecap.inference.detection import Detection, Outputs, has_outlines, open_detector
+from changecap.inference.detection import Detection, Detector, OutlineDetector, Outputs
 from changecap.inference.edges import with_edges
-from changecap.inference.model_folder import Manifest
+from changecap.inference.format_1 import Format1Detector
+from changecap.inference.manifest import Manifest
 from changecap.inference.runtime import Graphs, batch_sizes, is_out_of_memory, padded_rows
 
 Result = TypeVar("Result")
@@ -35,6 +36,10 @@ def content_attention(caption: Caption) -> FloatMap:
     content = [word not in _FUNCTION_WORDS for word in caption.text.split()]
     mean = (caption.attention[content] if any(content) else caption.attention).mean(0)
     return mean / mean.max()
+
+
+def open_detector(graphs: Graphs, manifest: Manifest) -> Detector:
+    return (OutlineDetector if manifest.has_outlines else Format1Detector)(graphs, manifest)
 
 
 class _Batching:
@@ -69,7 +74,7 @@ class ChangeCaptioner(_Batching):
         self.has_head = bool(manifest.network["change_head"])
         self.detector = open_detector(graphs, manifest)
         self._claims = Claims(
-            manifest.vocabulary, has_outlines(manifest), bool(manifest.recipe.get("own_data_only"))
+            manifest.vocabulary, manifest.has_outlines, bool(manifest.recipe.get("own_data_only"))
         )
         quiet = manifest.no_change_sentences
         # Only a decoder without the head has learnt to say that nothing changed.

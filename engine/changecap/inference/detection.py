@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from changecap.arrays import FloatMap, Image, Integers
 from changecap.imagery.grid import TILE
 from changecap.inference import regions
-from changecap.inference.model_folder import Manifest
+from changecap.inference.manifest import Manifest
 from changecap.inference.regions import Buildings, Regions, sigmoid
 from changecap.inference.runtime import Graphs, batch_sizes, padded_rows
 
@@ -47,7 +48,7 @@ def halved(image: Image) -> Image:
     return cv2.resize(image, (TILE // 2,) * 2, interpolation=cv2.INTER_AREA)
 
 
-def _rounded(score: float, before: Image, after: Image) -> float:
+def rounded_score(score: float, before: Image, after: Image) -> float:
     return 0.0 if np.array_equal(before, after) else round(float(score), 4)
 
 
@@ -57,11 +58,9 @@ def _direction(change: FloatMap, dates: FloatMap) -> FloatMap:
     return direction + _NEIGHBOURS_SAY * direction[changed].mean() if changed.any() else direction
 
 
-class Detector:
-    """Of a format 1 model, whose one graph gives the score, the maps and the features."""
-
-    doubt = 2.2  # calibrated logits within this of zero, scores from 0.1 to 0.9, get second looks
-    settled = np.inf  # a mean of looks that is this far from zero needs no further one
+class Detector(ABC):
+    doubt = 1.4  # calibrated logits within this of zero, scores from 0.2 to 0.8, get second looks
+    settled = 0.5  # beyond this, outside 0.38 to 0.62, further looks changed no count on val
 
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         self.graphs, self.manifest = graphs, manifest
@@ -73,20 +72,25 @@ class Detector:
         feeds = {name: np.stack([date[row] for row in rows]) for name, date in dates.items()}
         return feeds | self.graphs.run("detector", feeds)
 
+    @abstractmethod
+    def __call__(
+        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> tuple[list[Detection], Outputs]:
+        """Also the captioner's features, one row for each detection that has maps."""
+
+    @abstractmethod
     def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
         """The maps of those rows, and the features for their captions."""
-        named = (screened["score"], screened["change"], screened["direction"])
-        maps = [Maps(float(named[0][row]), named[1][row], named[2][row]) for row in rows]
-        return maps, screened
 
-    def logit(self, maps: Maps) -> float:
-        return self._screening_logit(maps.screen)
+    @abstractmethod
+    def logit(self, maps: Maps) -> float: ...
 
     def _screening_logit(self, screen: float) -> float:
         return self.manifest.calibration["slope"] * screen + self.manifest.calibration["intercept"]
 
     def _mean(self, looks: Sequence[Maps]) -> Maps:
-        return replace(looks[0], screen=float(np.mean([look.screen for look in looks])))
+        means = {name: np.mean([vars(look)[name] for look in looks], 0) for name in vars(looks[0])}
+        return Maps(**means)
 
     def with_second_looks(
         self, before: Sequence[Image], after: Sequence[Image], first: Sequence[Maps]
@@ -119,33 +123,12 @@ class Detector:
             }
             yield replace(maps, **layers)  # type: ignore[arg-type]
 
-    def __call__(
-        self, before: Sequence[Image], after: Sequence[Image], threshold: float
-    ) -> tuple[list[Detection], Outputs]:
-        """Also the captioner's features, one row for each detection that has maps."""
-        first, features = self.outline(self.screen(before, after), np.arange(len(before)))
-        detections = [
-            Detection(
-                _rounded(sigmoid(self.logit(maps)), old, new),
-                sigmoid(maps.change),
-                maps,
-                changed_buildings=Buildings.of(Regions.of(maps.change), maps.direction),
-            )
-            for old, new, maps in zip(
-                before, after, self.with_second_looks(before, after, first), strict=True
-            )
-        ]
-        return detections, features
-
 
 class OutlineDetector(Detector):
     """Looks at half scale, then at full scale, and outlines only what is still a candidate.
 
     No step depends on the threshold, so a tile has one score.
     """
-
-    doubt = 1.4  # scores from 0.2 to 0.8
-    settled = 0.5  # scores outside 0.38 to 0.62; on val, further looks changed no count
 
     def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
         padded = rows[padded_rows(self.graphs.device, len(rows))]
@@ -176,10 +159,6 @@ class OutlineDetector(Detector):
         evidence = self.tile_evidence(maps, outlines)
         return float(regions.weighted(evidence, regions.TILE_TERMS, self.manifest.calibration))
 
-    def _mean(self, looks: Sequence[Maps]) -> Maps:
-        means = {name: np.mean([vars(look)[name] for look in looks], 0) for name in vars(looks[0])}
-        return Maps(**means)
-
     def detection(self, maps: Maps, threshold: float) -> Detection:
         found, logits = self._outline_logits(maps)
         scores = sigmoid(logits)
@@ -208,7 +187,7 @@ class OutlineDetector(Detector):
         def is_candidate(row: int) -> bool:
             """Under a very low threshold even a quiet pair needs its outlines and a caption."""
             early = quiet[row]
-            return early is None or _rounded(early.score, before[row], after[row]) >= threshold
+            return early is None or rounded_score(early.score, before[row], after[row]) >= threshold
 
         outlined: dict[int, Detection] = {}
         features: Outputs = {}
@@ -227,7 +206,7 @@ class OutlineDetector(Detector):
         return [
             replace(
                 shown[row],
-                score=_rounded(scored[row].score, before[row], after[row]),
+                score=rounded_score(scored[row].score, before[row], after[row]),
                 unfamiliar=bool(strange[row]),
             )
             for row in range(len(before))
@@ -244,11 +223,3 @@ class OutlineDetector(Detector):
                 upright, turned = np.asarray(maps.buildings)
                 found.append((upright + np.rot90(turned, 2)) / 2)
         return found
-
-
-def has_outlines(manifest: Manifest) -> bool:
-    return bool(manifest.network.get("change_head") and manifest.network.get("outlines"))
-
-
-def open_detector(graphs: Graphs, manifest: Manifest) -> Detector:
-    return (OutlineDetector if has_outlines(manifest) else Detector)(graphs, manifest)

@@ -19,6 +19,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from changecap.inference.kinds import MODEL_KINDS
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import (
     HOST_OUTPUTS,
@@ -32,7 +33,6 @@ from changecap.inference.vocabulary import START
 
 GpuOpener = Callable[[ModelFolder], Graphs]
 Status = Literal["works", "absent", "failed", "crashed", "disagrees"]
-_GRAPHS = ("detector", "outliner", "encoder", "decoder")
 _TOLERANCE = 0.03  # of an output's mean size; float16 stays well within it
 _LONG_PASS_SECONDS = 1.0
 _MOST_CPU_THREADS = 8
@@ -80,7 +80,7 @@ def _sample_feeds(model: ModelFolder, count: int) -> dict[str, Any]:
 def prove(graphs: Graphs, model: ModelFolder, count: int = 1) -> dict[str, Any]:
     """One real pass through every graph. Returns the outputs that reach the host."""
     values = _sample_feeds(model, count)
-    for graph in _GRAPHS:
+    for graph in MODEL_KINDS[model.manifest.kind].graphs:
         if f"{graph}.onnx" in model.manifest.files:
             values |= graphs.run(graph, values)
     return {name: values[name] for name in HOST_OUTPUTS if name in values}

@@ -42,6 +42,10 @@ class Manifest:
     recipe: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def has_outlines(self) -> bool:
+        return bool(self.network.get("change_head") and self.network.get("outlines"))
+
     def write(self, folder: Path) -> None:
         partial = folder / f"{MANIFEST}.partial"
         partial.write_text(json.dumps(asdict(self), indent=1, ensure_ascii=False) + "\n", "utf-8")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from changecap.errors import ModelError
 from changecap.events import ModelFacts
+from changecap.inference.kinds import MODEL_KINDS
 from changecap.inference.manifest import MANIFEST, Manifest
 from changecap.installation import RESOURCES
 
 WEIGHTS = "weights.safetensors"
-DEFAULT_MODELS = {"change": "lbtcap-compact", "scene": "scenes-compact"}
 BUNDLED = RESOURCES / "models"
 
 
@@ -89,7 +89,7 @@ def _locate(name_or_folder: str) -> Path:
 
 def find_model(name_or_folder: str | os.PathLike[str] | None, kind: str | None) -> ModelFolder:
     """Opens a model by its folder or name; None is the bundled model of that kind."""
-    path = _locate(os.fspath(name_or_folder or BUNDLED / DEFAULT_MODELS[kind or "change"]))
+    path = _locate(os.fspath(name_or_folder or BUNDLED / MODEL_KINDS[kind or "change"].bundled))
     manifest = Manifest.read(path)
     if kind and manifest.kind != kind:
         raise ModelError(f"{path} is a {manifest.kind} model. Name a {kind} model here.")

@@ -16,7 +16,6 @@ from changecap.inference.captioners import (
     SceneDescriber,
     content_attention,
 )
-from changecap.inference.detection import has_outlines
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.regions import leans
 from changecap.outlines.contours import attention_bands, footprint_pieces, ground_pieces
@@ -54,7 +53,7 @@ class ChangeJob(Job):
     @property
     def outline_threshold(self) -> float:
         """A format 1 model's outlines have no calibrated score for the threshold to act on."""
-        return self.threshold if has_outlines(self.model.manifest) else 0.0
+        return self.threshold if self.model.manifest.has_outlines else 0.0
 
     def warnings(self, tiles: Iterable[TileResult]) -> list[str]:
         counts: Counter[str] = Counter()

@@ -9,7 +9,7 @@ from changecap.arrays import FloatMap
 from changecap.imagery.tiles import Tile
 from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
-from changecap.inference.detection import OutlineDetector, has_outlines
+from changecap.inference.detection import OutlineDetector
 from changecap.inference.model_folder import ModelFolder
 from changecap.outlines.contours import footprint_pieces
 from changecap.outlines.records import TileResult
@@ -51,7 +51,7 @@ class DescribeWorker(Worker[SceneFinding]):
         super().__init__(job, threads)
         self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
         self.detector = None
-        if job.building_model and has_outlines(job.building_model.manifest):
+        if job.building_model and job.building_model.manifest.has_outlines:
             self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest)
 
     def predict(self, tiles: Sequence[Tile]) -> list[SceneFinding]:

@@ -17,7 +17,6 @@ from changecap.imagery.registration import ShiftField
 from changecap.imagery.selection import select_tiles
 from changecap.imagery.source import Source, SourceOptions
 from changecap.imagery.tiles import Block
-from changecap.inference.detection import has_outlines
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.installation import VERSION
 from changecap.pipeline.change import ChangeJob
@@ -137,7 +136,7 @@ def _describing_models(options: Options) -> tuple[ModelFolder, ModelFolder | Non
     """The scene model, and the change model that outlines buildings. `model` may name either."""
     named = find_model(options.model, None) if options.model else None
     if named and named.manifest.kind == "change":
-        if not has_outlines(named.manifest):
+        if not named.manifest.has_outlines:
             raise ModelError(
                 f"{named.path} is a change model that cannot outline one date's buildings. Name a "
                 "scene model here, or a newer change model."
@@ -145,7 +144,7 @@ def _describing_models(options: Options) -> tuple[ModelFolder, ModelFolder | Non
         return find_model(options.scene_model, "scene"), named
     scene_model = find_model(options.scene_model or options.model, "scene")
     bundled = find_model(None, "change")
-    serves = has_outlines(bundled.manifest) and not _adds_terms(bundled, scene_model)
+    serves = bundled.manifest.has_outlines and not _adds_terms(bundled, scene_model)
     return scene_model, bundled if serves else None
 
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from changecap.arrays import FloatMap, Image, Mask
 from changecap.imagery.grid import TILE
-from changecap.inference.detection import Detector, Maps, OutlineDetector, halved, open_detector
+from changecap.inference.captioners import open_detector
+from changecap.inference.detection import Detector, Maps, OutlineDetector, halved
 from changecap.inference.manifest import Manifest
 from changecap.inference.regions import OUTLINE_TERMS, TILE_TERMS, UNCALIBRATED, sigmoid
 from changecap.inference.runtime import Graphs

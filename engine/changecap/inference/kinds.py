@@ -1,0 +1,16 @@
+"""The kinds of model."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class ModelKind(NamedTuple):
+    bundled: str  # the model that runs where none is named
+    graphs: tuple[str, ...]  # in the order that a run uses them; format 1 has no outliner
+
+
+MODEL_KINDS = {
+    "change": ModelKind("lbtcap-compact", ("detector", "outliner", "encoder", "decoder")),
+    "scene": ModelKind("scenes-compact", ("encoder", "decoder")),
+}
