@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from changecap.reports.changes import GROUND, TILE, Change, count_of, total_m2
 from changecap.reports.content import Report
 from changecap.reports.parcels import register
-from changecap.reports.parcels.permits import Permit
+from changecap.reports.parcels.records import Permit
 from changecap.reports.sites import Site
 from changecap.reports.wording import KIND_WORDS, Units, some_of
 from changecap.resultfile import reviews

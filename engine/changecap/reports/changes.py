@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -14,13 +13,10 @@ from shapely.geometry.base import BaseGeometry
 from changecap.arrays import Shapes
 from changecap.imagery.grid import Grid
 from changecap.reports.options import ReportOptions
+from changecap.reports.parcels.records import Permit, Zone
 from changecap.resultfile import reviews
 from changecap.resultfile.schema import CHANGED, KINDS, MISSED, REJECTED, REVIEWER
 from changecap.results.reading import Result, Row
-
-if TYPE_CHECKING:
-    from changecap.reports.parcels.permits import Permit
-    from changecap.reports.parcels.zones import Zone
 
 GROUND, TILE = "ground", "tile"
 Covers = tuple[str | None, str | None]

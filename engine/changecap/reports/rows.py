@@ -8,8 +8,7 @@ from changecap.reports import cards
 from changecap.reports.changes import Change, count_of, metre_on
 from changecap.reports.columns import Column, Item, Sheet
 from changecap.reports.content import Report
-from changecap.reports.parcels.permits import Permit
-from changecap.reports.parcels.zones import Zone
+from changecap.reports.parcels.records import Permit, Zone
 from changecap.reports.sites import Site
 from changecap.reports.wording import UNITS, file_name
 from changecap.resultfile import reviews

@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import WGS84, project
 from changecap.reports.changes import Change
-from changecap.reports.parcels.zones import Zone
+from changecap.reports.parcels.records import Zone
 from changecap.resultfile import reviews
 from changecap.results.reading import Row
 

@@ -13,9 +13,10 @@ from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
 from changecap.reports.changes import TILE, Change, metre_on, outline_of, shapes_of
 from changecap.reports.options import ReportOptions
-from changecap.reports.parcels.permits import Permit, Permits
+from changecap.reports.parcels.permits import Permits
+from changecap.reports.parcels.records import Permit, Zone
 from changecap.reports.parcels.zone_fields import is_parcel_id
-from changecap.reports.parcels.zones import Zone, Zones
+from changecap.reports.parcels.zones import Zones
 from changecap.reports.wording import some_of
 from changecap.resultfile.summaries import counted
 from changecap.vectors.tables import cells

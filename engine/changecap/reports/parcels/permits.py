@@ -12,6 +12,7 @@ from changecap.errors import InputError, VectorError
 from changecap.imagery.grid import Grid
 from changecap.reports.changes import outline_of
 from changecap.reports.options import ReportOptions
+from changecap.reports.parcels.records import Permit
 from changecap.reports.wording import some_of
 from changecap.resultfile.summaries import counted
 from changecap.vectors.placing import Features, read_features
@@ -24,24 +25,6 @@ UNDATED = "no readable date"
 _NUMBERS = "permitnumber permitno permitnum permitid permit number reference ref id".split()
 _TYPES = "permittype type worktype typeofwork workclass permitclass class category kind".split()
 _DATES = "issued issuedate issueddate dateissued issuedon permitdate date".split()
-
-
-@dataclass(eq=False, slots=True)
-class Permit:
-    row_number: int
-    number: str
-    type: str
-    issued: str
-    key: str = ""  # the parcel's number, as the table has it
-    objection: str = ""  # why it does not count
-    zone_id: str = ""
-    outcome: str = ""  # what matching it found
-
-    @property
-    def text(self) -> str:
-        words = ", ".join(filter(None, (self.number, self.type, self.issued)))
-        words = words or f"row {self.row_number}"
-        return f"{words} ({self.objection})" if self.objection else words
 
 
 @dataclass

@@ -10,7 +10,7 @@ from changecap.reports import cards, overview
 from changecap.reports.changes import GROUND
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
-from changecap.reports.parcels.zones import Zone
+from changecap.reports.parcels.records import Zone
 from changecap.reports.sites import Site, zone_sites
 from changecap.vectors.files import stored_layers
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
 
 from changecap.arrays import Integers, Mask, Shapes
 from changecap.errors import VectorError
@@ -18,23 +16,13 @@ from changecap.imagery.grid import Grid
 from changecap.reports.changes import GROUND, TILE, Change, metre_on, outline_of, shapes_of
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels import zone_fields
+from changecap.reports.parcels.records import Zone
 from changecap.vectors.files import closed_outlines
 from changecap.vectors.placing import Features, mended, read_features
-
-if TYPE_CHECKING:
-    from changecap.reports.parcels.permits import Permit
 
 # Parcel lines and roofs lie a metre or two apart, so a lesser part of an outline is a sliver.
 _LEAST_M2, _LEAST_GROUND_M2, _LEAST_WIDTH_M = 30, 100, 4
 _LARGEST_USUAL_PARCEL_M2 = 200_000
-
-
-@dataclass(eq=False, slots=True)
-class Zone:
-    zone_id: str
-    shape: BaseGeometry
-    row: int  # of the file, for its columns
-    permits: list[Permit] = field(default_factory=list)  # whether they count or not
 
 
 @dataclass
