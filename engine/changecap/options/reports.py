@@ -40,13 +40,17 @@ def _permit_field(what: str) -> Option:
     return _text(f"Permit {what} field", help, "FIELD")
 
 
+def _cover(label: str, verb: str, example: str) -> Option:
+    return _text(label, f"Only what {verb} one of these classes, such as {example}.", "A,B")
+
+
 def _moved(date: str) -> Option:
     help = f"Where the {date} image is now, if it has moved."
     return Option("raster", f"The {date} image", help, metavar="RASTER")
 
 
 _MIN_SCORE = Option(
-    "number", "Minimum score", "Leave out tiles that score less.", 0, "P", minimum=0, maximum=1
+    "number", "Minimum score", "Leave out what scores less.", 0, "P", minimum=0, maximum=1
 )
 _MAX_CARDS = Option("integer", "Most cards", "Cards in HTML and PDF.", 500, "N", minimum=0)
 _PAPER = Option(
@@ -80,7 +84,11 @@ class ReportKeywords(TypedDict, total=False):
     accepted_only: Annotated[
         bool, _flag("Accepted only", "Leave out what no reviewer vouched for.")
     ]
-    buildings_only: Annotated[bool, _flag("Buildings only", "Leave out all other change.")]
+    buildings_only: Annotated[
+        bool, _flag("Buildings only", "Leave out all but buildings and new pools.")
+    ]
+    cover_before: Annotated[Names, _cover("Cover before", "was", "trees,vegetation")]
+    cover_after: Annotated[Names, _cover("Cover after", "became", "building,paved")]
     max_cards: Annotated[int, _MAX_CARDS]
     sort: Annotated[str, _choice("Sort by", "The order of cards and rows.", *ORDERS)]
     zones: Annotated[

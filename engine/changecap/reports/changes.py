@@ -35,7 +35,6 @@ class Change:
     shape: BaseGeometry
     area_m2: float
     zone: Zone | None = None
-    part: int = 0  # differs among the houses of an outline that joins those of several parcels
     permits: tuple[Permit, ...] = ()  # those that account for it
     known: bool = False
     register: str = ""

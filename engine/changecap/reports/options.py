@@ -33,6 +33,8 @@ class ReportOptions:
     min_score: float
     accepted_only: bool
     buildings_only: bool
+    cover_before: list[str]
+    cover_after: list[str]
     max_cards: int
     sort: str
     units: str
@@ -64,6 +66,8 @@ class ReportOptions:
     def from_keywords(cls, given: Mapping[str, object]) -> ReportOptions:
         values = checked_options(ReportKeywords, given)
         values |= {name: _listed(values[name]) for name in ("zone_columns", "known_types")}
+        for name in ("cover_before", "cover_after"):
+            values[name] = [cover.casefold() for cover in _listed(values[name])]
         dates = ("before_date", "after_date", "known_since", "known_until")
         values.update({name: cells.text(values[name]) for name in dates})
         return cls(**values)

@@ -31,6 +31,10 @@ def unmatched(permits: Permits) -> list[Permit]:
     return [permit for permit in permits.all if permit.outcome.startswith(_UNMATCHED)]
 
 
+def conflicts(permits: Permits) -> list[Permit]:
+    return [permit for permit in permits.all if permit.conflict]
+
+
 def describe(permit: Permit) -> str:
     """Enough to find it in the table."""
     details = filter(None, (permit.number, permit.key, permit.type, permit.issued))

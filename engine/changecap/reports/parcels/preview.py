@@ -10,7 +10,7 @@ from changecap.reports import cards, overview
 from changecap.reports.changes import GROUND
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
-from changecap.reports.parcels.records import Zone
+from changecap.reports.parcels.records import Zone, permit_in_words
 from changecap.reports.sites import Site, zone_sites
 from changecap.vectors.files import stored_layers
 
@@ -35,6 +35,8 @@ class Parcel:
     ground_fids: list[int]
     known: str
     permits: list[ParcelPermit]
+    address: str
+    permit_words: str  # "" where no permits were given
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ def list_parcels(report: Report) -> Parcels:
             [change.row["fid"] for change in site.changes if change.kind == GROUND],
             shown.known,
             [ParcelPermit(p.text, not p.objection) for p in cards.permits_of(site)],
+            zones.address(zone) if zones else "",
+            permit_in_words(shown.known, cards.permits_of(site)) if report.permits else "",
         )
 
     if zones:

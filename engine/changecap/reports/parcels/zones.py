@@ -52,9 +52,11 @@ class Zones:
     def values(self, zone: Zone) -> dict[str, str]:
         return {name: column[zone.row] for name, column in self.columns.items()}
 
+    def address(self, zone: Zone) -> str:
+        return self.columns[self.address_field][zone.row] if self.address_field else ""
+
     def title(self, zone: Zone) -> str:
-        address = self.columns[self.address_field][zone.row] if self.address_field else ""
-        return address or f"{self.noun.capitalize()} {zone.zone_id}"
+        return self.address(zone) or f"{self.noun.capitalize()} {zone.zone_id}"
 
 
 def _polygons(features: Features) -> Shapes:
@@ -125,13 +127,10 @@ def _cut(
         change.zone = zones[main]
         return [change]
     shares[main] = max(shares[main], 1 - shares[others].sum())
-    # Neighbours' roofs run together in one outline; stacked flats, or wards, share one building.
-    apart = parcels and change.is_building and shares.sum() < 1.5
     return [
         replace(
             change,
             zone=zones[n],
-            part=int(n) + 1 if apart and zones[n] and n != main else 0,
             shape=parts[n],
             area_m2=float(shares[n] * change.area_m2),
         )
