@@ -5,7 +5,8 @@ import tempfile
 import pytest
 
 import changecap
-from changecap.imagery import synthetic
+from tests.helpers import write_raster
+from tests.plain_scene import draw_pair
 from tests.stand_in import write_stand_in
 
 if "PYTEST_XDIST_WORKER" in os.environ:
@@ -28,12 +29,16 @@ def stand_in(tmp_path_factory):
 @pytest.fixture(scope="session")
 def images():
     """The synthetic pair: 4 by 3 tiles."""
-    return synthetic.draw_pair()
+    return draw_pair()
 
 
 @pytest.fixture(scope="session")
-def pair(tmp_path_factory):
-    return synthetic.write_demo(tmp_path_factory.mktemp("pair"))
+def pair(tmp_path_factory, images):
+    folder = tmp_path_factory.mktemp("pair")
+    return [
+        write_raster(folder / f"synthetic-{date}.tif", image)
+        for date, image in zip(("before", "after"), images, strict=True)
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -181,12 +181,13 @@ def caption_point(
 
 def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:
     """Draws a synthetic before and after scene into `folder`, captions it and writes a report."""
-    from changecap.imagery.synthetic import write_demo
+    from changecap.imagery.synthetic import parcel_options, write_demo
 
     output = output_path(Path(folder) / "synthetic-changes.gpkg")
     before, after = write_demo(output.parent)
     summary = caption(before, after, output, overwrite=True, on_event=on_event)
-    report(output, output.with_suffix(".html"), overwrite=True, title="Synthetic demo scene")
+    page, records = output.with_suffix(".html"), parcel_options(output.parent)
+    report(output, page, overwrite=True, title="Synthetic demo scene", per_zone=True, **records)
     return summary
 
 

@@ -21,7 +21,7 @@ from changecap import api, dataset_api, events, report_api, training_api
 from changecap.cli.console import as_line, error_event
 from changecap.errors import Cancelled, InputError
 from changecap.events import Event, Listener, Request
-from changecap.imagery.synthetic import write_demo
+from changecap.imagery.synthetic import parcel_options, write_demo
 from changecap.options import name_controls
 
 _HEARTBEAT_SECONDS = 2
@@ -34,7 +34,10 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "explain": api.explain,
     "caption_point": api.caption_point,
     "demo": api.demo,
-    "demo_images": lambda folder: {"images": write_demo(Path(folder))},
+    "demo_images": lambda folder: {
+        "images": write_demo(Path(folder)),
+        "parcels": parcel_options(Path(folder)),
+    },
     "doctor": api.doctor,
     "models": api.models,
     "report": report_api.report,

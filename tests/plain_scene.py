@@ -1,20 +1,16 @@
-"""Draws the demo: a made-up suburb that gains two streets of houses. Never train on it."""
+"""A flat suburb that gains two streets of houses, plain enough for the stand-in model."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
-import rasterio
 from numpy.random import Generator
 
 from changecap.arrays import Samples
-from changecap.errors import OutputError
 
 WIDTH, HEIGHT = 1024, 768
-CRS, PIXEL_M, WEST, NORTH = "EPSG:32614", 0.5, 620_000.0, 3_360_000.0
 _ROOFS = ((128, 124, 120), (150, 142, 134), (112, 110, 112), (140, 122, 108), (168, 164, 160))
 _CONCRETE, _ASPHALT = (196, 192, 182), (146, 145, 141)
 Colour = Sequence[float]
@@ -113,25 +109,3 @@ def draw_pair() -> tuple[Samples, Samples]:
     return _photographed(before, (1.06, 1.04, 0.98), rng), _photographed(
         after, (0.98, 1, 1.02), rng
     )
-
-
-def write_demo(folder: Path) -> list[Path]:
-    """The before and after GeoTIFFs. Files that are already there are kept: QGIS may hold them."""
-    paths = [folder / f"synthetic-{date}.tif" for date in ("before", "after")]
-    if all(path.exists() for path in paths):
-        return paths
-    transform = rasterio.Affine(PIXEL_M, 0, WEST, 0, -PIXEL_M, NORTH)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, image in zip(paths, draw_pair(), strict=True):
-            partial = path.with_suffix(".partial")
-            with rasterio.open(
-                partial, "w", "GTiff", WIDTH, HEIGHT, 3, CRS, transform, "uint8"
-            ) as file:
-                file.write(image.transpose(2, 0, 1))
-            partial.replace(path)
-    except OSError as error:
-        raise OutputError(
-            f"The demo cannot be written to {folder} ({error}). Name another folder."
-        ) from error
-    return paths
