@@ -1,9 +1,9 @@
-"""Joins pieces across tile seams into whole footprints, a row of tiles at a time."""
+"""Joins pieces across tile seams into whole outlines, a row of tiles at a time."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -14,12 +14,14 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import TILE, Grid
 from changecap.outlines.contours import polygons_of, touch_seams
-from changecap.outlines.records import TileResult
+from changecap.outlines.records import Piece, TileResult
 from changecap.outlines.squaring import finished
+from changecap.resultfile.cover_words import BUILDING, POOL
 from changecap.resultfile.schema import MIN_AREA_M2, UNCHANGED
 
 _ALTERED_SHARE = 0.3
-_LEAST_PATCH_M2 = 100.0
+_LEAST_PATCH_M2 = 100.0  # where nothing says what it is
+_LEAST_POOL_M2 = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,39 +33,34 @@ class Footprint:
     area_m2: float
     caption: str
     area_by_tile: dict[int, float]
+    cover_before: str | None = None
+    cover_after: str | None = None
+    register_id: str = ""
 
 
 class _Part(NamedTuple):
     shape: BaseGeometry
     area: float
-    score: float
-    appeared: float
+    piece: Piece
     tile_id: int
     caption: str
     pixel_m2: float
     flagged: bool  # its tile is not an unchanged one
     on_seam: bool
 
+    @property
+    def covers(self) -> tuple[str | None, str | None]:
+        return self.piece.cover_before, self.piece.cover_after
 
-def _joined(groups: list[list[_Part]]) -> list[list[_Part]]:
-    """Merges the groups that share a stretch of seam."""
-    shapes = np.array([part.shape for group in groups for part in group])
-    owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    leaders = list(range(len(groups)))
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            index = leaders[index] = leaders[leaders[index]]
-        return index
-
-    ones, others = shapely.STRtree(shapes).query(shapes, "intersects")
-    for one, other in zip(ones[ones < others], others[ones < others], strict=True):
-        if (shapes[one] & shapes[other]).length > 0:
-            leaders[leader(owners[other])] = leader(owners[one])
-    merged: dict[int, list[_Part]] = defaultdict(list)
-    for index, group in enumerate(groups):
-        merged[leader(index)] += group
-    return list(merged.values())
+def _joined(parts: list[_Part]) -> Iterable[list[_Part]]:
+    """Groups the parts that share a stretch of seam: those that lie in one polygon of the union."""
+    shapes = [part.shape for part in parts]
+    wholes = shapely.STRtree(polygons_of(shapely.union_all(shapes)))
+    groups = defaultdict(list)
+    for index, whole in wholes.query_nearest(shapely.point_on_surface(shapes), all_matches=False).T:
+        groups[whole].append(parts[index])
+    return groups.values()
 
 
 def _outline(parts: Sequence[_Part], grid: Grid, square: bool) -> BaseGeometry:
@@ -82,7 +79,7 @@ def _outline(parts: Sequence[_Part], grid: Grid, square: bool) -> BaseGeometry:
 
 
 def _score(parts: Sequence[_Part]) -> float:
-    return sum(part.score * part.area for part in parts) / sum(part.area for part in parts)
+    return sum(part.piece.score * part.area for part in parts) / sum(part.area for part in parts)
 
 
 def _footprint(parts: Sequence[_Part], grid: Grid, square: bool) -> Footprint:
@@ -93,35 +90,43 @@ def _footprint(parts: Sequence[_Part], grid: Grid, square: bool) -> Footprint:
     for part in parts:
         by_tile[part.tile_id] += part.area * kept * part.pixel_m2
     home = max(parts, key=lambda part: (part.flagged, by_tile[part.tile_id]))
-    appeared = sum(part.appeared * part.area for part in parts) / total
+    appeared = sum(part.piece.appeared * part.area for part in parts) / total
     kind = "appeared" if appeared > 0.5 else "removed"
+    covers = max(parts, key=lambda part: part.area).covers
+    if min(appeared, 1 - appeared) >= _ALTERED_SHARE:
+        kind = "altered"
+        if square and any(covers):
+            covers = (BUILDING, BUILDING)
     return Footprint(
         shape,
         home.tile_id,
-        "altered" if min(appeared, 1 - appeared) >= _ALTERED_SHARE else kind,
+        kind,
         _score(parts),
         sum(by_tile.values()),
         home.caption,
         by_tile,
+        *covers,
     )
 
 
-def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
+def _groups(tiles: Iterable[TileResult], grid: Grid, by_cover: bool) -> Iterator[list[_Part]]:
     unfinished: list[list[_Part]] = []
     for row, members in groupby(tiles, lambda tile: grid.position(tile.tile_id)[0]):
         for tile in (member for member in members if member.pieces):
             flagged = tile.status != UNCHANGED
             origin = (tile.tile_id, tile.caption, grid.pixel_area(tile.tile_id), flagged)
             shapes = shapely.from_wkb([piece.wkb for piece in tile.pieces])
-            on_seam = touch_seams(shapes)
-            for piece, shape, cut in zip(tile.pieces, shapes, on_seam, strict=True):
-                part = _Part(shape, shape.area, piece.score, piece.appeared, *origin, cut)
+            for piece, shape, cut in zip(tile.pieces, shapes, touch_seams(shapes), strict=True):
+                part = _Part(shape, shape.area, piece, *origin, cut)
                 if cut:
                     unfinished.append([part])
                 else:
                     yield [part]
-        joined, unfinished = _joined(unfinished) if unfinished else [], []
-        for group in joined:
+        alike = defaultdict(list)
+        for group in unfinished:
+            alike[group[0].covers if by_cover else None] += group
+        unfinished = []
+        for group in (group for parts in alike.values() for group in _joined(parts)):
             if any(part.shape.bounds[3] >= (row + 1) * TILE for part in group):
                 unfinished.append(group)
             else:
@@ -130,14 +135,18 @@ def _groups(tiles: Iterable[TileResult], grid: Grid) -> Iterator[list[_Part]]:
 
 
 def _whole(
-    tiles: Iterable[TileResult], grid: Grid, min_area: float, threshold: float, square: bool
+    tiles: Iterable[TileResult],
+    grid: Grid,
+    least_area: Callable[[_Part], float],
+    threshold: float,
+    buildings: bool,
 ) -> Iterator[Footprint]:
-    for parts in _groups(tiles, grid):
-        roughly = sum(part.area * part.pixel_m2 for part in parts)
+    for parts in _groups(tiles, grid, by_cover=not buildings):
+        roughly, least = sum(part.area * part.pixel_m2 for part in parts), least_area(parts[0])
         wanted = any(part.flagged for part in parts) and _score(parts) >= threshold
-        if wanted and roughly >= min_area / 2:
-            footprint = _footprint(parts, grid, square)
-            if footprint.area_m2 >= max(min_area, 1e-9):
+        if wanted and roughly >= least / 2:
+            footprint = _footprint(parts, grid, square=buildings)
+            if footprint.area_m2 >= max(least, 1e-9):
                 yield footprint
 
 
@@ -149,12 +158,18 @@ def whole_footprints(
     Only one row's open shapes are held in memory. An unchanged tile's pieces count only as the
     rest of a building that reaches over the seam.
     """
-    return _whole(tiles, grid, min_area, threshold, square=True)
+    return _whole(tiles, grid, lambda _: min_area, threshold, buildings=True)
 
 
 def whole_patches(
     tiles: Iterable[TileResult], grid: Grid, min_area: float = MIN_AREA_M2
 ) -> Iterator[Footprint]:
-    """The patches of changed ground. Their `kind` means nothing."""
+    """The patches of changed ground, each with one pair of classes. `kind` means nothing."""
+
+    def least_area(part: _Part) -> float:
+        if POOL in part.covers and min_area <= MIN_AREA_M2:
+            return min(min_area, _LEAST_POOL_M2)
+        return min_area if any(part.covers) else max(min_area, _LEAST_PATCH_M2)
+
     patches = (replace(tile, pieces=tile.ground) for tile in tiles)
-    return _whole(patches, grid, max(min_area, _LEAST_PATCH_M2), 0.0, square=False)
+    return _whole(patches, grid, least_area, 0.0, buildings=False)

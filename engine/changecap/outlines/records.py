@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 
 class Piece(NamedTuple):
-    """The part of a footprint that lies in one tile."""
+    """The part of an outline that lies in one tile."""
 
     wkb: bytes
     score: float
     appeared: float  # the share of it that is new rather than gone
+    cover_before: str | None = None
+    cover_after: str | None = None
 
 
 class Band(NamedTuple):
@@ -37,5 +39,7 @@ class TileResult:
     leaning: bool | None = None  # standing roofs lie far apart; None where that was not measured
     pieces: tuple[Piece, ...] = ()  # changed buildings; of a described tile, those that stand
     ground: tuple[Piece, ...] = ()  # change that is no building
+    cover: tuple[Piece, ...] = ()  # fills a described tile; the class is in `cover_after`
     bands: tuple[Band, ...] = ()
     heat: bytes = b""  # see `heatmap.pack`
+    maps: bytes = b""  # whatever else the job needs once all its tiles are done

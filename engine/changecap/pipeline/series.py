@@ -162,8 +162,7 @@ class SeriesRun(Run):
             }
             found = self.shapes_of(store, pair)
             changes.append(PairFinds(label, list(found["changes"]), shifts))
-            # Ground has no direction, so no later patch undoes an earlier one.
-            patches = [replace(patch, kind="altered") for patch in found["ground"]]
+            patches = [replace(patch, kind="") for patch in found["ground"]]
             ground.append(PairFinds(label, patches, shifts))
             tile_ids.update(shape.tile_id for shape in (*changes[-1].footprints, *patches))
         return {"changes": dated_footprints(changes), "ground": dated_footprints(ground)}

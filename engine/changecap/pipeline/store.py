@@ -2,45 +2,57 @@
 
 from __future__ import annotations
 
+import io
 import json
 import sqlite3
-import struct
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from changecap.arrays import Integers
 from changecap.errors import OutputError
 from changecap.imagery.tiles import UNREADABLE
-from changecap.outlines.records import Band, Piece, TileResult
+from changecap.outlines.records import TileResult
 
-_VERSION = 2
-_PLAIN = [field.name for field in fields(TileResult)][:-4]
+_VERSION = 3
 _COLUMNS = (
-    "(job TEXT, tile_id INTEGER, status TEXT, skip_reason TEXT, plain TEXT, pieces BLOB, "
-    "ground BLOB, bands BLOB, heat BLOB, UNIQUE (job, tile_id))"
+    "(job TEXT, tile_id INTEGER, skip_reason TEXT, fields TEXT, data BLOB, UNIQUE (job, tile_id))"
 )
-_VALUES = "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_VALUES = "VALUES (?, ?, ?, ?, ?)"
+_MEMBERS = {
+    name: get_args(hint)[0]
+    for name, hint in get_type_hints(TileResult).items()
+    if get_origin(hint) is tuple
+}
 
 
 def store_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.changecap-store")
 
 
-def _pack(shapes: Sequence[Any], layout: str) -> bytes:
-    return b"".join(struct.pack(layout, len(wkb), *numbers) + wkb for wkb, *numbers in shapes)
+def _pack(tile: TileResult) -> tuple[str, bytes]:
+    """Its fields as JSON, in which each run of bytes is only a length; and those bytes."""
+    data = io.BytesIO()
+
+    def plain(value: bytes | np.generic) -> Any:
+        return {"bytes": data.write(value)} if isinstance(value, bytes) else value.item()
+
+    return json.dumps(vars(tile), default=plain), data.getvalue()
 
 
-def _unpack(blob: bytes, layout: str) -> Iterator[tuple[Any, ...]]:
-    end = 0
-    while end < len(blob):
-        size, *numbers = struct.unpack_from(layout, blob, end)
-        end += struct.calcsize(layout) + size
-        yield (blob[end - size : end], *numbers)
+def _unpack(text: str, blob: bytes) -> TileResult:
+    data = io.BytesIO(blob)
+
+    def with_bytes(value: dict[str, Any]) -> Any:
+        return data.read(value["bytes"]) if "bytes" in value else value
+
+    fields = json.loads(text, object_hook=with_bytes)
+    for name, member in _MEMBERS.items():
+        fields[name] = tuple(member(*values) for values in fields.get(name, ()))
+    return TileResult(**fields)
 
 
 class Store:
@@ -95,28 +107,14 @@ class Store:
         return np.fromiter((row[0] for row in rows), np.int64)
 
     def add(self, job: str, tiles: Sequence[TileResult]) -> None:
-        rows = [
-            (job, tile.tile_id, tile.status, tile.skip_reason)
-            + (json.dumps([getattr(tile, name) for name in _PLAIN]),)
-            + (_pack(tile.pieces, "<Idd"), _pack(tile.ground, "<Idd"))
-            + (_pack(tile.bands, "<Id"), tile.heat)
-            for tile in tiles
-        ]
+        rows = [(job, tile.tile_id, tile.skip_reason, *_pack(tile)) for tile in tiles]
         with self._database:
             self._database.executemany(f"REPLACE INTO tiles {_VALUES}", rows)
 
     def tiles(self, job: str) -> Iterator[TileResult]:
-        query = (
-            "SELECT plain, pieces, ground, bands, heat FROM tiles WHERE job = ? ORDER BY tile_id"
-        )
-        for plain, pieces, ground, bands, heat in self._database.execute(query, (job,)):
-            yield TileResult(
-                **dict(zip(_PLAIN, json.loads(plain), strict=True)),
-                pieces=tuple(Piece(*piece) for piece in _unpack(pieces, "<Idd")),
-                ground=tuple(Piece(*piece) for piece in _unpack(ground, "<Idd")),
-                bands=tuple(Band(*band) for band in _unpack(bands, "<Id")),
-                heat=heat,
-            )
+        query = "SELECT fields, data FROM tiles WHERE job = ? ORDER BY tile_id"
+        for row in self._database.execute(query, (job,)):
+            yield _unpack(*row)
 
     def copy_to(self, result: Path, jobs: Sequence[str]) -> None:
         """A series keeps its pairs' tiles in the result, for the day that a date is added."""
@@ -128,7 +126,8 @@ class Store:
 
     def copy_from(self, result: Path, jobs: Sequence[str]) -> None:
         with closing(sqlite3.connect(result)) as database, self._database:
-            if database.execute("PRAGMA table_info(series_pairs)").fetchone():
+            # Format 2 kept its pairs in another form. They are computed again.
+            if "fields" in [row[1] for row in database.execute("PRAGMA table_info(series_pairs)")]:
                 for job in jobs:
                     rows = database.execute("SELECT * FROM series_pairs WHERE job = ?", (job,))
                     self._database.executemany(f"INSERT OR IGNORE INTO tiles {_VALUES}", rows)

@@ -53,6 +53,18 @@ def _covered(shape: BaseGeometry, covers: Iterable[BaseGeometry]) -> bool:
     return bool((shapely.union_all(list(covers)) & shape).area >= _MOST * shape.area)
 
 
+def _repeats(new: Footprint, old: Footprint) -> bool:
+    """Ground has no kind, so its classes tell."""
+    same_covers = (new.cover_before, new.cover_after) == (old.cover_before, old.cover_after)
+    return new.kind == old.kind and (bool(new.kind) or same_covers)
+
+
+def _reverses(new: Footprint, old: Footprint) -> bool:
+    if new.kind:
+        return (new.kind == _REMOVED) != (old.kind == _REMOVED)
+    return bool(old.cover_before) and new.cover_after == old.cover_before != old.cover_after
+
+
 def _follow(history: Sequence[_Followed], pair: PairFinds) -> list[Footprint]:
     """Marks the earlier finds that `pair` undoes. Returns its finds that say something new."""
     standing = [earlier for earlier in history if earlier.found.persists is not False]
@@ -61,15 +73,14 @@ def _follow(history: Sequence[_Followed], pair: PairFinds) -> list[Footprint]:
     for earlier in standing:
         across, down = pair.shifts.get(earlier.found.tile_id, (0, 0))
         place = earlier.place = translate(earlier.place, -across, -down)
-        kind, meeting = earlier.found.kind, tree.query(place, "intersects")
-        nearby = {index: pair.footprints[index] for index in meeting}
-        opposite = [new for new in nearby.values() if (new.kind == _REMOVED) != (kind == _REMOVED)]
+        nearby = {index: pair.footprints[index] for index in tree.query(place, "intersects")}
+        opposite = [new for new in nearby.values() if _reverses(new, earlier.found)]
         undone = bool(opposite) and _covered(place, (new.shape for new in opposite))
         if undone:
             earlier.found = replace(earlier.found, persists=False)
         for index, new in nearby.items():
             # A building that came and went is one row. A building on a cleared lot is a new one.
-            if new.kind == kind or (undone and new.kind == _REMOVED):
+            if _repeats(new, earlier.found) or (undone and new.kind == _REMOVED):
                 known[index].append(place)
     return [
         new

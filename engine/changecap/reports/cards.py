@@ -10,10 +10,11 @@ from changecap.reports.content import Report
 from changecap.reports.parcels import register
 from changecap.reports.parcels.records import Permit
 from changecap.reports.sites import Site
-from changecap.reports.wording import KIND_WORDS, Units, some_of
+from changecap.reports.wording import KIND_WORDS, some_of
 from changecap.resultfile import reviews
 from changecap.resultfile.schema import CHECK, MISSED, REVIEWER
 from changecap.resultfile.summaries import counted
+from changecap.resultfile.units import Units
 from changecap.results.reading import Row
 
 Facts = list[tuple[str, str]]

@@ -14,8 +14,8 @@ from changecap.reports.parcels import matching, register
 from changecap.reports.parcels.permits import Permits, read_permits
 from changecap.reports.parcels.zones import Zones, assign, read_zones
 from changecap.reports.sites import Site, locate, order, stored_sites, zone_sites
-from changecap.reports.wording import UNITS, Units
 from changecap.resultfile.summaries import counted
+from changecap.resultfile.units import UNITS, Units
 from changecap.results.reading import Result
 
 

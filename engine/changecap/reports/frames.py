@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import Grid
-from changecap.reports.wording import Units
+from changecap.resultfile.units import Units
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = {

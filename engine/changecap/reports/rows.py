@@ -10,9 +10,10 @@ from changecap.reports.columns import Column, Item, Sheet
 from changecap.reports.content import Report
 from changecap.reports.parcels.records import Permit, Zone
 from changecap.reports.sites import Site
-from changecap.reports.wording import UNITS, file_name
+from changecap.reports.wording import file_name
 from changecap.resultfile import reviews
 from changecap.resultfile.schema import KINDS
+from changecap.resultfile.units import UNITS
 
 
 def _m2(changes: Iterable[Change], kind: str = "") -> float:

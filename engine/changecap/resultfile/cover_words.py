@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from .schema import Row
+
+BUILDING, POOL = "building", "pool"
+CLASSES = (BUILDING, "paved", "bare", "vegetation", "trees", "water", POOL)
 NOT_DETECTED = (
     "Damage to buildings that still stand, floods, fire and snow are not detected. "
     "Sheds and small extensions are mostly missed."
@@ -23,6 +27,21 @@ NOUNS = {
     "water": "water pond lake reservoir river",
     "pool": "pool swimming",
 }
+
+
+def classes_of(run: Row) -> tuple[str, ...]:
+    """Those of the result's model, or the usual ones where it lists none."""
+    listed = (model.get("cover_classes") for model in run["models"])
+    return tuple(next(filter(None, listed), CLASSES))
+
+
+def is_pool(patch: Row) -> bool:
+    """Whether a pool came or went there."""
+    return (patch.get("cover_before") == POOL) != (patch.get("cover_after") == POOL)
+
+
+def is_new_pool(patch: Row) -> bool:
+    return is_pool(patch) and patch.get("cover_after") == POOL
 
 
 def class_name(cover: str | None) -> str:

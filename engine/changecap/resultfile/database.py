@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from .schema import ID_FIELDS, REVIEW_FIELDS, Row
+from .schema import ID_FIELDS, LAYERS, REVIEW_FIELDS, Role, Row
 from .tables import Database, FileError, listed, quoted, wkb_of
 
 __all__ = ["FileError", "count_reviews", "listed", "opened", "read_run"]  # what the plugin uses
@@ -110,13 +110,15 @@ def deleted_outlines(layer: str) -> str:
 def _touched_shapes(database: Database, layer: str) -> str:
     """An SQL condition for drawn and edited rows, whether or not they were measured since."""
     key = ID_FIELDS[layer]
-    if database.run["format_version"] == 1 or not database.columns("model_outlines"):
+    if not database.has_layer("model_outlines"):
         return f"{key} IS NULL OR NOT ifnull(score, 0)"
     database.define("changecap_wkb", 1, wkb_of)
     shape = f"{layer}.{quoted(database.geometry_column(layer))}"
     same = f"m.shape_id = {key} AND "
     same += f"(m.geom = {shape} OR changecap_wkb(m.geom) = changecap_wkb({shape}))"
-    same += " AND m.kind = changes.kind" if layer == "changes" else ""
+    for name in LAYERS[layer].named(Role.LABEL):
+        if name in database.columns("model_outlines") and name in database.columns(layer):
+            same += f" AND ifnull(m.{name}, '') = ifnull({layer}.{name}, '')"
     twin = f"SELECT 1 FROM model_outlines m WHERE m.layer = '{layer}' AND {same}"  # nosec B608
     return f"edited OR NOT EXISTS ({twin})"
 
@@ -134,7 +136,8 @@ def count_reviews(path: Path) -> int:
                     edited = _touched_shapes(database, layer)
                     total += database.count(layer, f"NOT ({reviewed_rows(layer)}) AND ({edited})")
                     total += database.count("model_outlines", deleted_outlines(layer))
-            total += database.count("unmatched_reviews")
+            if database.has_layer("unmatched_reviews"):
+                total += database.count("unmatched_reviews")
     except FileError as error:
         if error.code == "locked":
             raise

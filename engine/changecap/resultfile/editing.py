@@ -17,7 +17,20 @@ from .database import opened, read_run, signature
 from .measuring import Tiling
 from .refreshing import Touched, is_current, refresh
 from .reviews import verdict_of
-from .schema import ACCEPTED, CHANGED, CHECK, ID_FIELDS, MISSED, REJECTED, REVIEWER, Box, Row
+from .schema import (
+    ACCEPTED,
+    CHANGED,
+    CHECK,
+    ID_FIELDS,
+    LAYERS,
+    MISSED,
+    REJECTED,
+    REVIEWER,
+    Box,
+    Role,
+    Row,
+    corrections,
+)
 from .tables import Database, FileError, Geometry, listed, quoted
 
 
@@ -28,6 +41,17 @@ class Edit:
     layer: str
     row: Row | None
     values: Row | None
+
+
+def split(layer: str, row: Row, pieces: Sequence[bytes]) -> list[Edit]:
+    """The first piece stays the row. The others get its labels, its dates and its outcome."""
+    shared = {name: row[name] for name in LAYERS[layer].named(Role.LABEL, Role.CARRIED)}
+    shared["review"] = row["outcome"]
+    first, *others = pieces
+    return [
+        Edit(layer, row, {"wkb": first}),
+        *(Edit(layer, None, {"wkb": wkb, **shared}) for wkb in others),
+    ]
 
 
 @dataclass(frozen=True)
@@ -51,7 +75,7 @@ class ConflictError(FileError):
 
 
 class ResultFile:
-    """Always shows format 2 with current derived fields; where the file lags, through a copy.
+    """Always shows today's format with current derived fields; where the file lags, through a copy.
 
     With `private`, it reads a copy in any case. It holds no connection open.
     """
@@ -117,6 +141,13 @@ class ResultFile:
             )
             column = quoted(database.geometry_column(layer))
             return database.rows(layer, where.format(column), *box, wkb=wkb)
+
+    def corrected(self, layer: str, row: Row) -> Row:
+        """The labels of an outline that a person changed, each with the model's value."""
+        found = self.rows(
+            "model_outlines", "layer = ? AND shape_id = ?", layer, row[ID_FIELDS[layer]]
+        )
+        return corrections(layer, row, found[0] if found else None)
 
     def decide_site(self, site_id: int, verdict: str) -> list[Edit]:
         """Shapes follow their tiles. Rejecting a site also rejects what was accepted in it."""

@@ -6,7 +6,7 @@ import json
 import zlib
 from datetime import datetime, timezone
 
-from .schema import ID_FIELDS, REVIEW_FIELDS, STAMP_FIELDS, Row
+from .schema import ID_FIELDS, LAYERS, Role, Row
 from .tables import Database
 
 
@@ -16,7 +16,7 @@ def now() -> str:
 
 def decided_fields(layer: str) -> tuple[str, ...]:
     """Those that a reviewer sets, beside the outline."""
-    return (*REVIEW_FIELDS[layer], *STAMP_FIELDS, *(["kind"] if layer == "changes" else []))
+    return LAYERS[layer].named(Role.REVIEW, Role.STAMP, Role.LABEL)
 
 
 def decision(layer: str, row: Row) -> str:

@@ -8,16 +8,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from .schema import CHANGED, ID_FIELDS, LAYERS, MODEL, REVIEWER, UNCHANGED, Box, Row
+from .schema import (
+    CHANGED,
+    ID_FIELDS,
+    LAYERS,
+    MODEL,
+    REVIEWER,
+    UNCHANGED,
+    Box,
+    Role,
+    Row,
+    corrections,
+)
 from .sites import Place
 from .tables import Database, Geometry, listed, quoted
 
 _TILE_PIXELS = 256
 _CHUNK = 500
-_WATCHED = (
-    "status kind review review_caption tile_id area_m2 origin unseen site_id outcome caption "
-    "changed_m2 summary"
-).split()
 
 
 def chunks(numbers: Iterable[int]) -> Iterator[list[int]]:
@@ -76,7 +83,10 @@ def digest_sql(database: Database, layer: str) -> str:
     """An SQL expression that changes whenever a row's derived fields may have to."""
     database.define("changecap_digest", -1, _digest)
     shape = "NULL" if layer == "tiles" else quoted(database.geometry_column(layer))
-    names = [ID_FIELDS[layer], *(name for name in _WATCHED if name in LAYERS[layer].fields)]
+    derived = LAYERS[layer].named(Role.DERIVED)
+    names = [
+        name for name, kind in LAYERS[layer].fields.items() if kind is not float or name in derived
+    ]
     return f"changecap_digest({shape}, {', '.join(f'{layer}.{name}' for name in names)})"
 
 
@@ -153,12 +163,11 @@ class Measurer:
         home = None if outline is None or reshaped else outline["tile_id"]
         if list(shares) != [home]:
             home, shares = self._settle(home, shares)
-        relabelled = layer == "changes" and outline and outline["kind"] != row["kind"]
         values = {
             "tile_id": home,
             "area_m2": round(area, 2),
             "origin": MODEL if outline else REVIEWER,
-            "edited": int(bool(outline and (reshaped or relabelled))),
+            "edited": int(bool(outline and (reshaped or corrections(layer, row, outline)))),
         }
         if "site_id" in row and home != row["tile_id"]:
             values["site_id"] = None

@@ -6,8 +6,6 @@ from .schema import FORMAT_VERSION, ID_FIELDS, LAYERS
 from .tables import Database, FileError, quoted
 
 _SQL_TYPES = {int: "INTEGER", float: "REAL"}
-# Its layers, and how many of their fields it had. Later fields go at the end.
-_FORMAT_1 = {"tiles": 16, "changes": 8, "attention": 3, "run": 14}
 NAMING_TABLES = (  # those that name a layer, in an order in which they can be filled
     "gpkg_contents gpkg_geometry_columns gpkg_tile_matrix_set gpkg_tile_matrix gpkg_extensions "
     "gpkg_ogr_contents gpkg_data_columns"
@@ -24,8 +22,13 @@ CACHES = {
 
 
 def _layers(database: Database) -> list[str]:
-    names = [*_FORMAT_1, "ground", "sites", *database.shape_layers]
-    return list(dict.fromkeys([*names, "model_outlines", "review_history"]))
+    """Those that this result should have. `unmatched_reviews` is made when it is first needed."""
+    return [
+        name
+        for name, layer in LAYERS.items()
+        if layer.task in ("", database.run["task"])
+        and (name != "unmatched_reviews" or database.has_layer(name))
+    ]
 
 
 def _indexes(database: Database) -> dict[str, str]:
@@ -47,11 +50,21 @@ def _indexes(database: Database) -> dict[str, str]:
     return indexes
 
 
+def _column(layer: str, field: str) -> str:
+    text = "TEXT" if field in LAYERS[layer].nullable else "TEXT DEFAULT ''"
+    return f"{field} {_SQL_TYPES.get(LAYERS[layer].fields[field], text)}"
+
+
 def create_layer(database: Database, name: str) -> None:
+    """A user's layer of that name is renamed."""
+    for taken in database.values(
+        "name", "sqlite_master", "type = 'table' AND lower(name) = ?", name
+    ):
+        rename_layer(database, taken, free_name(taken, database))
     layer = LAYERS[name]
     columns = ["fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"]
     columns += [f"geom {layer.geometry.upper()}"] if layer.geometry else []
-    columns += [f"{field} {_SQL_TYPES.get(kind, 'TEXT')}" for field, kind in layer.fields.items()]
+    columns += [_column(name, field) for field in layer.fields]
     database.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
     (srs_id,) = database.values("srs_id", "gpkg_geometry_columns", "table_name = 'tiles'")
     kind = "features" if layer.geometry else "attributes"
@@ -87,20 +100,33 @@ def rename_layer(database: Database, old: str, new: str) -> None:
                 database.update(table, fid, {column: new})
 
 
-def _make_room(database: Database) -> None:
-    """In format 1, a user's own layer may have a name that format 2 needs."""
-    needed = {*_layers(database), "unmatched_reviews"}.difference(_FORMAT_1)
-    for name in database.values("name", "sqlite_master", "type = 'table'"):
-        if name.lower() in needed:
-            rename_layer(database, name, free_name(name, database))
-    for layer in _FORMAT_1:
-        added = list(LAYERS[layer].fields)[_FORMAT_1[layer] :]
-        for name in list(database.columns(layer)):
-            # A user's `reviewer` field means what ours does. Any other would be overwritten.
-            if name.lower() in added and name.lower() != "reviewer":
-                database.execute(
-                    f"ALTER TABLE {layer} RENAME COLUMN {quoted(name)} TO {quoted(name + '_user')}"
-                )
+def _rename_users_field(database: Database, layer: str, field: str) -> None:
+    present = {name.lower(): name for name in database.columns(layer)}
+    if field in present:
+        new = present[field] + "_user"
+        while new.lower() in present:
+            new += "_user"
+        old = quoted(present[field])
+        database.execute(f"ALTER TABLE {layer} RENAME COLUMN {old} TO {quoted(new)}")
+
+
+def _step_to(database: Database, version: int, stored: list[str]) -> None:
+    """Adds the layers and fields that this format added. A user's of those names make way.
+
+    `stored` are the layers that the file came with. The others are made with all their fields.
+    """
+    for name in _layers(database):
+        layer = LAYERS[name]
+        if layer.since == version and name != "unmatched_reviews":
+            create_layer(database, name)
+        elif name in stored:
+            for field, declared in layer.declared.items():
+                # A user's `reviewer` field means what ours does. Any other would be overwritten.
+                if declared.since == version and field != "reviewer":
+                    _rename_users_field(database, name, field)
+                    database.execute(f"ALTER TABLE {name} ADD COLUMN {_column(name, field)}")
+    database.execute("UPDATE run SET format_version = ?", version)
+    database.run["format_version"] = version
 
 
 def free_name(name: str, *databases: Database) -> str:
@@ -114,11 +140,11 @@ def _keep_model_outlines(database: Database) -> None:
     """The model's rows have an id and a score. Splitting one in QGIS repeats its id."""
     for layer in database.shape_layers:
         key, column = ID_FIELDS[layer], quoted(database.geometry_column(layer))
-        words = [name if name in LAYERS[layer].fields else "''" for name in ("kind", "caption")]
+        fields = [name for name in LAYERS["model_outlines"].fields if name in LAYERS[layer].fields]
+        names = ", ".join(fields)
         database.execute(
-            "INSERT INTO model_outlines "  # nosec B608
-            "(geom, layer, shape_id, tile_id, score, area_m2, kind, caption) "
-            f"SELECT {column}, ?, {key}, tile_id, score, area_m2, {', '.join(words)} FROM {layer} "
+            f"INSERT INTO model_outlines (geom, layer, shape_id, {names}) "  # nosec B608
+            f"SELECT {column}, ?, {key}, {names} FROM {layer} "
             f"WHERE rowid IN (SELECT min(rowid) FROM {layer} WHERE {key} > 0 AND score > 0 "
             f"AND origin IS NOT 'reviewer' GROUP BY {key})",
             layer,
@@ -145,22 +171,19 @@ def migrate(database: Database) -> bool:
                 "Use a copy that has all its layers and fields.",
                 "damaged",
             )
-    if database.run["format_version"] == 1:
-        _make_room(database)
-    had_outlines = bool(database.columns("model_outlines"))
+    stored = list(filter(database.has_layer, LAYERS))
+    for version in range(database.run["format_version"] + 1, FORMAT_VERSION + 1):
+        _step_to(database, version, stored)
     for layer in _layers(database):
         if not database.columns(layer):
             create_layer(database, layer)
         for field in database.missing_fields(layer):
-            kind = _SQL_TYPES.get(LAYERS[layer].fields[field], "TEXT DEFAULT ''")
-            database.execute(f"ALTER TABLE {layer} ADD COLUMN {field} {kind}")
-    if not had_outlines:
+            database.execute(f"ALTER TABLE {layer} ADD COLUMN {_column(layer, field)}")
+    if "model_outlines" not in stored:
         _keep_model_outlines(database)
     for name, definition in CACHES.items():
         database.execute(f"CREATE TABLE IF NOT EXISTS {name} {definition}")
     database.execute("UPDATE changecap_measured SET digest = NULL")
     for name, definition in _indexes(database).items():
         database.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {definition}")
-    database.execute("UPDATE run SET format_version = ?", FORMAT_VERSION)
-    database.run["format_version"] = FORMAT_VERSION
     return True

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from . import reviews, sites
+from .cover_words import is_pool
 from .database import deleted_outlines
 from .measuring import Measurer, Tiling, chunks, digest_sql, edited_rows
 from .migrations import is_migrated, migrate
-from .schema import CHANGED, DESCRIBED, ID_FIELDS, REJECTED, Box, Row
+from .schema import CHANGED, DESCRIBED, ID_FIELDS, MIN_AREA_M2, MODEL, REJECTED, Box, Row
 from .summaries import summarize, summarize_standing
 from .tables import Database, Geometry, listed
 
@@ -30,6 +31,12 @@ def _grouped(rows: Iterable[Row], key: str) -> dict[int, list[Row]]:
     for row in rows:
         groups[row[key]].append(row)
     return groups
+
+
+def _reaching_in(parts: dict[str, list[Row]]) -> list[Row]:
+    """The model's outlines from next door, if they are what made this tile a changed one."""
+    found = [part for rows in parts.values() for part in rows if part["origin"] == MODEL]
+    return found if sum(part["area_m2"] for part in found) >= MIN_AREA_M2 else []
 
 
 def is_current(database: Database) -> bool:
@@ -207,6 +214,8 @@ class _Refresh:
             judged = [shape for rows in own.values() for shape in rows]
             if tile["tile_id"] in emptied and not any(within.values()):
                 judged.append({"review": REJECTED})  # to delete a shape is to reject it
+            if not judged and tile["status"] == CHANGED and not reviews.verdict_of(tile):
+                judged = _reaching_in(within)
             values: Row = {"outcome": reviews.tile_outcome(tile, judged)}
             values["summary"] = self._summary(tile, own, within)
             if self.has_sites:
@@ -217,27 +226,39 @@ class _Refresh:
             self._seal(layer, among)
 
     def _shares(self, among: str) -> dict[str, dict[int, list[Row]]]:
-        """The parts of shapes, by layer and tile."""
+        """By layer and tile, the rows that reach into it, with the area of that part."""
         shares = {}
         for layer in self.layers:
-            parts = self.database.query(
-                f"SELECT s.tile_id, s.area_m2, review, origin "  # nosec B608
-                f"FROM changecap_shares s JOIN {layer} ON {layer}.rowid = s.fid "
-                f"WHERE s.{among} AND +s.layer = '{layer}'"
+            where = f"{among} AND +layer = '{layer}'"
+            parts = self.database.select("fid, tile_id, area_m2", "changecap_shares", where)
+            fids = f"rowid IN (SELECT fid FROM changecap_shares WHERE {where})"  # nosec B608
+            rows = {row["fid"]: row for row in self.database.rows(layer, fids)}
+            shares[layer] = _grouped(
+                (
+                    rows[fid] | {"tile_id": tile_id, "area_m2": area}
+                    for fid, tile_id, area in parts
+                    if fid in rows
+                ),
+                "tile_id",
             )
-            shares[layer] = _grouped(parts, "tile_id")
         return shares
 
     def _summary(self, tile: Row, own: dict[str, list[Row]], within: dict[str, list[Row]]) -> str:
-        """A building counts whole, in the tile that holds most of it. Ground is shared out."""
+        """A building or a pool counts whole, in the tile that holds most of it.
+
+        Other ground is shared out.
+        """
         if not self.has_sites:
             standing = list(filter(reviews.counts, own["buildings"]))
             return summarize_standing(standing) if standing or tile["status"] == DESCRIBED else ""
         if tile["site_id"] is None:
             return ""
         ground = [
-            part for part in within["ground"] if reviews.shape_outcome(part, tile) != REJECTED
+            part
+            for part in within["ground"]
+            if reviews.shape_outcome(part, tile) != REJECTED and not is_pool(part)
         ]
+        ground += [row for row in own["ground"] if reviews.counts(row) and is_pool(row)]
         return summarize(list(filter(reviews.counts, own["changes"])), ground)
 
     def _derive_strays(self, layer: str) -> None:

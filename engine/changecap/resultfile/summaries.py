@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
+from .cover_words import class_name, is_new_pool, is_pool
 from .schema import KINDS, Row
+from .units import UNITS, Units
 
 NOTHING = "No outlined change"
+_MOST_TRANSITIONS = 3
 
 
 def counted(count: int, noun: str) -> str:
@@ -17,25 +21,57 @@ def _total(rows: Sequence[Row]) -> float:
     return float(sum(row["area_m2"] or 0 for row in rows))
 
 
-def summarize(changes: Sequence[Row], ground: Sequence[Row] = ()) -> str:
-    """As in "3 buildings appeared (612 m²), 1 removed; 0.4 ha of ground changed"."""
+def _buildings(changes: Sequence[Row], units: Units) -> str:
     clauses: list[str] = []
     for kind in KINDS:
         rows = [row for row in changes if row["kind"] == kind]
         if rows and clauses:
             clauses.append(f"{len(rows):,} {kind}")
         elif rows:
-            clauses.append(f"{counted(len(rows), 'building')} {kind} ({_total(rows):,.0f} m²)")
-    parts = [", ".join(clauses)] if clauses else []
-    area = _total(ground)
-    if area >= 1:
-        size = f"{area / 1e4:,.1f} ha" if area >= 1000 else f"{area:.0f} m²"
-        parts.append(f"{size} of ground changed")
-    return "; ".join(parts) or NOTHING
+            clauses.append(f"{counted(len(rows), 'building')} {kind} ({units.floor(_total(rows))})")
+    return ", ".join(clauses)
 
 
-def summarize_standing(buildings: Sequence[Row]) -> str:
+def _land(m2: float, units: Units) -> str:
+    name, size = units.areas[1]
+    return f"{m2 / size:,.1f} {name}" if m2 >= size / 10 else units.floor(m2)
+
+
+def _transition(before: str | None, after: str | None) -> str:
+    what = class_name(before) if before else "ground"
+    return f"{what} became {class_name(after)}" if after and after != before else f"{what} changed"
+
+
+def _transitions(patches: Sequence[Row], units: Units) -> list[str]:
+    """The largest few, and then the rest together."""
+    areas: Counter[str] = Counter()
+    for patch in patches:
+        areas[_transition(patch.get("cover_before"), patch.get("cover_after"))] += (
+            patch["area_m2"] or 0
+        )
+    largest = areas.most_common()
+    if len(largest) > _MOST_TRANSITIONS + 1:
+        rest = sum(area for _, area in largest[_MOST_TRANSITIONS:])
+        largest[_MOST_TRANSITIONS:] = [("other ground changed", rest)]
+    return [f"{_land(area, units)} of {words}" for words, area in largest if area >= 1]
+
+
+def summarize(
+    changes: Sequence[Row], ground: Sequence[Row] = (), units: Units = UNITS["metric"]
+) -> str:
+    """As in "3 buildings appeared (612 m²); 0.4 ha of trees became bare ground; 1 new pool"."""
+    parts = [_buildings(changes, units)]
+    parts += _transitions([patch for patch in ground if not is_pool(patch)], units)
+    new_pools = sum(map(is_new_pool, ground))
+    if new_pools:
+        parts.append(counted(new_pools, "new pool"))
+    if gone := sum(map(is_pool, ground)) - new_pools:
+        parts.append(f"{counted(gone, 'pool')} removed")
+    return "; ".join(filter(None, parts)) or NOTHING
+
+
+def summarize_standing(buildings: Sequence[Row], units: Units = UNITS["metric"]) -> str:
     """For one date."""
     if not buildings:
         return "No outlined building"
-    return f"{counted(len(buildings), 'building')} ({_total(buildings):,.0f} m²)"
+    return f"{counted(len(buildings), 'building')} ({units.floor(_total(buildings))})"

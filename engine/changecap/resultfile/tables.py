@@ -64,6 +64,8 @@ def _tidied(layer: str, name: str, column: str) -> str:
     if (layer, name) == ("changes", "kind"):
         known = " ".join(f"WHEN '{one}' THEN '{one}'" for one in KINDS)
         return f"CASE lower({text}) {known} WHEN '' THEN 'appeared' ELSE 'altered' END"
+    if name in LAYERS[layer].nullable:
+        return f"nullif(lower({text}), '')"
     return f"lower({text})" if name == "review" else text
 
 
@@ -112,7 +114,9 @@ class Database:
     def user_fields(self, layer: str) -> dict[str, str]:
         """The fields that somebody has added, with their SQL types."""
         keys = self.values("lower(name)", "pragma_table_info(?)", "pk", layer)
-        ours = {*LAYERS[layer].fields, *keys, self.geometry_column(layer).lower()}
+        version, declared = self.run["format_version"], LAYERS[layer].declared
+        fields = [name for name in declared if declared[name].since <= version]
+        ours = {*fields, *keys, self.geometry_column(layer).lower()}
         return {
             name: kind for name, kind in self.columns(layer).items() if name.lower() not in ours
         }
@@ -140,11 +144,14 @@ class Database:
 
     def has_layer(self, layer: str) -> bool:
         """One of ours, that is, and no user's layer of the same name."""
-        ours = layer in LAYERS and (layer != "buildings" or layer in self.shape_layers)
-        return ours and bool(self.columns(layer))
+        if layer not in LAYERS or LAYERS[layer].task not in ("", self.run["task"]):
+            return False
+        if layer == "unmatched_reviews" and "own_fields" not in self.columns(layer):
+            return False  # ours is made only when it is needed, so the name may have been free
+        return LAYERS[layer].since <= self.run["format_version"] and bool(self.columns(layer))
 
     def rows(self, layer: str, where: str = "1", *values: Any, wkb: bool = False) -> list[Row]:
-        """With `fid` and every field of the layer, stored or not. Text is never None."""
+        """With `fid` and every field of the layer, stored or not."""
         if not self.has_layer(layer):
             return []
         fields, missing = LAYERS[layer].fields, self.missing_fields(layer)

@@ -19,6 +19,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from changecap.arrays import Mask, Shapes
 from changecap.imagery.grid import Grid
 from changecap.installation import RESOURCES
+from changecap.outlines.cover import cover_rows
 from changecap.outlines.footprints import Footprint
 from changecap.outlines.records import TileResult
 from changecap.resultfile.database import opened
@@ -59,8 +60,8 @@ def _column(values: Sequence[object], kind: type) -> NDArray[np.generic]:
     return np.array([value or 0 for value in values], kind)
 
 
-def _nulls(values: Sequence[object], kind: type) -> Mask | None:
-    if kind in (int, float) and None in values:
+def _nulls(values: Sequence[object], nullable: bool) -> Mask | None:
+    if nullable and None in values:
         return np.array([value is None for value in values], bool)
     return None
 
@@ -76,6 +77,10 @@ def write_columns(
 ) -> None:
     """`columns` are in the order of the layer's fields."""
     typed = list(zip(columns, layer.fields.values(), strict=True))
+    nulls = [
+        _nulls(values, kind in (int, float) or name in layer.nullable)
+        for (values, kind), name in zip(typed, layer.fields, strict=True)
+    ]
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "'crs' was not provided")
@@ -84,7 +89,7 @@ def write_columns(
                 shapely.to_wkb(shapes) if layer.geometry else None,
                 [_column(*column) for column in typed],
                 list(layer.fields),
-                field_mask=[_nulls(*column) for column in typed],
+                field_mask=nulls,
                 layer=name,
                 driver="GPKG",
                 geometry_type=layer.geometry,
@@ -182,6 +187,7 @@ def write_result(
     changes: Iterable[Footprint] = (),
     ground: Iterable[Footprint] = (),
     buildings: Iterable[Footprint] = (),
+    register: Iterable[Row] = (),
     earlier: Sequence[Result] = (),
 ) -> Written:
     """A whole result, with the reviews of `earlier` ones. Shapes come in the grid's pixels."""
@@ -192,6 +198,9 @@ def write_result(
     for layer, footprints in shapes.items():
         rows = _on_map(_shape_rows(footprints, layer), grid)
         write_layer(path, layer, LAYERS[layer], rows, grid.crs)
+    for layer, found in (("cover", cover_rows(tiles(), grid)), ("register", register)):
+        if LAYERS[layer].task == run["task"]:
+            write_layer(path, layer, LAYERS[layer], _on_map(found, grid), grid.crs)
     write_layer(path, "tiles", LAYERS["tiles"], _tile_rows(tiles(), grid), grid.crs)
     bands = _on_map(_band_rows(tiles()), grid)
     write_layer(path, "attention", LAYERS["attention"], bands, grid.crs)

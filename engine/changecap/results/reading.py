@@ -74,7 +74,7 @@ class Result:
         return rows
 
     def rows(self, layer: str, where: str = "1", *values: object) -> list[Row]:
-        """Rows with a valid `shape`. Text is never None, and verdicts are in lower case."""
+        """Rows with a valid `shape`. Verdicts and classes are in lower case."""
         with result_errors():
             return self._with_shapes(layer, self.file.rows(layer, where, *values))
 

@@ -202,6 +202,14 @@ def test_a_decision_is_in_the_file_itself_while_another_program_holds_it_open(to
     assert column(mailed, "tiles", "review")[0] == "accepted"
 
 
+def test_a_changed_tile_without_outlines_of_its_own_follows_those_that_reach_in(out):
+    write_town(out, [], [(box(150, 10, 150, 50), "", 0.9)])
+    sql(out, "UPDATE tiles SET status = 'changed' WHERE tile_id = 3")
+    sql(out, "DELETE FROM changecap_measured")
+    decide(out, "ground", 1, review="accepted")
+    assert tile(out, 3)["outcome"] == column(out, "sites", "outcome")[0] == "accepted"
+
+
 def test_a_site_is_decided_through_its_members(town):
     decide(town, "changes", None, shape=box(300, 20))
     decide(town, "changes", 2, review="rejected")

@@ -5,8 +5,9 @@ from shapely import affinity
 
 from changecap.imagery.grid import Grid
 from changecap.outlines.contours import attention_bands, footprint_pieces, ground_pieces
-from changecap.outlines.footprints import whole_footprints
-from changecap.outlines.records import TileResult
+from changecap.outlines.cover import cover_rows
+from changecap.outlines.footprints import whole_footprints, whole_patches
+from changecap.outlines.records import Piece, TileResult
 
 GRID = Grid(None, 0, 0, 1, 0.5, 3, 3)
 X, Y = np.meshgrid(*[np.arange(2, 768, 4, dtype=np.float32)] * 2)
@@ -117,3 +118,68 @@ def test_ground_leaves_out_a_building_and_its_rim():
     house[10:26, 10:26] = True
     (patch,) = ground_pieces(ground, house, None, (0, 0))
     assert shapely.from_wkb(patch.wkb).bounds == pytest.approx((160, 160, 224, 224), abs=2)
+
+
+def cut_into_tiles(shapes, field="ground", grid=GRID):
+    """`shapes` are polygons with their two classes."""
+    for tile_id in range(1, grid.rows * grid.columns + 1):
+        row, column = grid.position(tile_id)
+        square = shapely.box(256 * column, 256 * row, 256 * column + 256, 256 * row + 256)
+        pieces = tuple(
+            Piece(part.wkb, 0.9, 1.0, *covers)
+            for shape, *covers in shapes
+            for part in shapely.get_parts(shape & square)
+            if part.area
+        )
+        yield TileResult(tile_id, "changed", **{field: pieces})
+
+
+def test_patches_that_wind_over_many_seams_are_as_whole_as_their_union():
+    grid = Grid(None, 0, 0, 1, 0.5, 5, 5)
+    for seed in range(20):
+        roads = np.random.default_rng(seed).uniform(30, 1250, (3, 3, 2))
+        union = shapely.union_all(shapely.buffer(shapely.linestrings(roads), 20, quad_segs=2))
+        found = whole_patches(cut_into_tiles([(union,)], grid=grid), grid)
+        expected = sorted(shapely.area(shapely.get_parts(union)))
+        assert sorted(patch.shape.area for patch in found) == pytest.approx(expected, rel=0.01)
+
+
+def test_ground_joins_across_a_seam_only_within_one_pair_of_classes():
+    road, lot = shapely.box(100, 100, 512, 120), shapely.box(512, 100, 600, 200)
+    tiles = cut_into_tiles([(road, "trees", "paved"), (lot, "trees", "bare")])
+    found = {patch.cover_after: patch.shape for patch in whole_patches(tiles, GRID)}
+    assert found["paved"].equals(road) and found["bare"].equals(lot)
+
+
+def test_a_building_is_whole_whatever_stood_under_its_parts():
+    west, east = shapely.box(220, 10, 256, 40), shapely.box(256, 10, 270, 40)
+    tiles = cut_into_tiles([(west, "trees", "building"), (east, "bare", "building")], "pieces")
+    (found,) = whole_footprints(tiles, GRID)
+    assert (found.cover_before, found.cover_after) == ("trees", "building")
+
+
+@pytest.mark.parametrize(
+    ("covers", "m2", "min_area", "kept"),
+    [
+        (("vegetation", "pool"), 6, 20, True),
+        (("pool", "paved"), 6, 20, True),
+        (("vegetation", "pool"), 4, 20, False),
+        (("vegetation", "pool"), 30, 50, False),
+        (("vegetation", "paved"), 6, 20, False),
+        (("vegetation", "paved"), 30, 20, True),
+        ((None, None), 90, 20, False),
+    ],
+)
+def test_the_least_patch_depends_on_what_it_is(covers, m2, min_area, kept):
+    patch = shapely.box(10, 10, 14, 10 + m2)
+    assert len(list(whole_patches(cut_into_tiles([(patch, *covers)]), GRID, min_area))) == kept
+
+
+def test_cover_fills_the_ground_and_is_joined_over_seams():
+    grid = Grid(None, 0, 0, 1, 0.5, 9, 2)
+    ground, pond = shapely.box(0, 0, 9 * 256, 512), shapely.Point(256, 256).buffer(50)
+    classes = [(ground - pond, None, "vegetation"), (pond, None, "water")]
+    rows = list(cover_rows(cut_into_tiles(classes, "cover", grid), grid))
+    assert sorted(row["cover"] for row in rows) == ["vegetation", "vegetation", "water"]
+    assert shapely.union_all([row["shape"] for row in rows]).equals(ground)
+    assert sum(row["area_m2"] for row in rows) == pytest.approx(ground.area / 4)

@@ -16,7 +16,6 @@ from changecap.results.shapes import to_wkb
 from tests.engine.results.towns import CRS, GRID, MERCATOR, SHIFTED, box, open_file, sql, write_town
 
 PLOTS = [(x, y) for x in range(10, 740, 61) for y in range(10, 480, 47)]
-FORMAT_1 = {"tiles": 16, "changes": 8, "run": 14}  # how many of today's fields it had
 
 
 class Office:
@@ -132,9 +131,10 @@ def as_format_1(path):
         sql(path, f"DROP TABLE IF EXISTS rtree_{table}_geom")
         for naming in ("contents", "geometry_columns", "extensions", "ogr_contents"):
             sql(path, f"DELETE FROM gpkg_{naming} WHERE table_name = ?", table)
-    for layer, count in FORMAT_1.items():
-        for field in set(list(LAYERS[layer].fields)[count:]) - {"reviewer"}:
-            sql(path, f"ALTER TABLE {layer} DROP COLUMN {field}")
+    for layer in ("tiles", "changes", "run"):
+        for name, declared in LAYERS[layer].declared.items():
+            if declared.since > 1 and name != "reviewer":
+                sql(path, f"ALTER TABLE {layer} DROP COLUMN {name}")
     sql(path, "UPDATE run SET format_version = 1")
 
 

@@ -13,10 +13,11 @@ import changecap
 from changecap.errors import ResultError, ReviewsAtRiskError
 from changecap.inference.model_folder import Manifest
 from changecap.nets.weights import build_net
-from changecap.pipeline.output import Output
+from changecap.pipeline.output import Output, merge
 from changecap.resultfile import refreshing
 from changecap.resultfile.database import count_reviews
 from changecap.resultfile.editing import Edit
+from changecap.resultfile.schema import FORMAT_VERSION
 from changecap.results.reading import Result
 from tests.engine.results.towns import decide, open_file, sql
 from tests.helpers import ROOT
@@ -62,7 +63,7 @@ def test_format_1_is_read_whole_and_left_as_it_is(worked_on):
 def test_the_first_write_migrates_and_keeps_what_users_added(worked_on):
     shown = {layer: Result(worked_on).rows(layer) for layer in ("changes", "sites")}
     assert decide(worked_on, "tiles", 2, review_note="first").migrated
-    assert sql(worked_on, "SELECT format_version FROM run") == [(2,)]
+    assert sql(worked_on, "SELECT format_version FROM run") == [(FORMAT_VERSION,)]
     assert open_file(worked_on).readable == worked_on
     assert {layer: Result(worked_on).rows(layer) for layer in shown} == shown
     assert list(pyogrio.raw.read(worked_on, "sites_2")[3][0]) == ["depot"]
@@ -107,10 +108,44 @@ def test_a_dataset_teaches_what_the_reviews_mean(worked_on, tmp_path):
     }
 
 
+@pytest.fixture
+def format_2(tmp_path):
+    """With verdicts, edits, an unmatched review, and a user's `cover` and `Cover_after`."""
+    return shutil.copy(ROOT / "tests" / "data" / "format-2.gpkg", tmp_path / "old.gpkg")
+
+
+@pytest.mark.parametrize("how", ["reading", "deciding", "merging"])
+def test_format_2_opens_whole(format_2, how):
+    stored = format_2.read_bytes()
+    layers = ("changes", "ground", "sites", "tiles", "model_outlines", "unmatched_reviews")
+    fields = {layer: list(pyogrio.read_info(format_2, layer)["fields"]) for layer in layers}
+    fields["changes"].remove("Cover_after")
+    then = {name: sql(format_2, f"SELECT {', '.join(fields[name])} FROM {name}") for name in layers}
+    assert count_reviews(format_2) == 8
+    if how == "deciding":
+        open_file(format_2).save([], "Ann")
+    if how == "merging":
+        merge([format_2], format_2, overwrite=True)
+    assert (format_2.read_bytes() == stored) == (how == "reading")
+
+    result = Result(format_2)
+    for layer, rows in then.items():
+        now = [[row[name] or None for name in fields[layer]] for row in result.rows(layer)]
+        assert now == [[value or None for value in row] for row in rows], layer
+    outlines = result.rows("changes") + result.rows("ground")
+    assert {(row["cover_before"], row["cover_after"]) for row in outlines} == {(None, None)}
+    assert result.query("SELECT change_id FROM changes WHERE Cover_after_user = 'tiles'") == [
+        {"change_id": 5}
+    ]
+    assert result.query("SELECT name FROM cover") == [{"name": "meadow"}]
+    assert result.query("SELECT format_version FROM run") == [{"format_version": FORMAT_VERSION}]
+    assert count_reviews(format_2) == 8
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("UPDATE run SET format_version = 3", "Upgrade"),
+        ("UPDATE run SET format_version = 99", "Upgrade"),
         ("DELETE FROM run", "not a ChangeCap result"),
         ("UPDATE run SET grid = '{}'", "not a ChangeCap result"),
         ("DROP TABLE changes", "old.gpkg is damaged"),

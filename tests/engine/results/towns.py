@@ -46,14 +46,16 @@ def write_town(
     path, houses=HOUSES, ground=(FIELD,), grid=GRID, threshold=0.5, earlier=(), tiles=None, **run
 ):
     def footprints(found):
-        for shape, kind, score in found:
+        for shape, kind, score, *covers in found:
             shape = project_shapes(shape, CRS, grid.crs)
             tile_id = grid.tile_at(*shape.centroid.coords[0])
             if score >= threshold and tile_id in tile_ids:
                 pixels = shapely.transform(
                     shape, lambda xy: (xy - (grid.left, grid.top)) / (grid.pixel, -grid.pixel)
                 )
-                yield Footprint(pixels, tile_id, kind, score, shape.area, "houses are built", {})
+                yield Footprint(
+                    pixels, tile_id, kind, score, shape.area, "houses are built", {}, *covers
+                )
 
     tile_ids = range(1, (tiles or grid.rows * grid.columns) + 1)
     changes, patches = list(footprints(houses)), list(footprints(ground))

@@ -177,7 +177,7 @@ def test_a_released_result_opens_whole_and_shows_its_stored_attention(user, rele
     assert sorted(listed(page, 0)) == ["✓", "✗"]
     assert released_result.read_bytes() == untouched
     user.press("C")
-    assert user.stored(released_result, "run")[0]["format_version"] == 2
+    assert user.stored(released_result, "run")[0]["format_version"] == 3
     pause(50)
     assert "check" in [feature["outcome"] for feature in layer_named("Footprints").getFeatures()]
     assert user.stored(released_result)[0]["review_note"] == "año"

@@ -54,7 +54,7 @@ def _carry(target: Database, earlier: Result) -> Transfer:
         for layer in target.shape_layers:
             carry_outlines(transfer, layer)
         refresh(target, ShapelyGeometry())
-        for layer in ("sites", "attention"):
+        for layer in filter(target.has_layer, ("sites", "attention", "cover", "register")):
             carry_fields(transfer, layer)
         copy_history(transfer)
     if transfer.carried and not _imagery(earlier.run) <= _imagery(target.run):

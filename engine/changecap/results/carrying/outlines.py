@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from changecap.resultfile import history
 from changecap.resultfile.reviews import own_outcome, shape_outcome
-from changecap.resultfile.schema import ACCEPTED, ID_FIELDS, REJECTED, SKIPPED, Row
+from changecap.resultfile.schema import ACCEPTED, ID_FIELDS, LAYERS, REJECTED, SKIPPED, Role, Row
 from changecap.resultfile.tables import listed
 from changecap.results.carrying import matching
 from changecap.results.carrying.shape_rows import is_authored, read_shapes, shapes_of, spelled_out
@@ -19,6 +19,11 @@ from changecap.results.carrying.transfer import (
 from changecap.results.shapes import from_wkb
 
 
+def _chose(row: Row, label: str) -> bool:
+    """Whether a person gave it that label."""
+    return label in row["corrected"] or bool(row["drawn"] and row[label])
+
+
 class _Outlines:
     def __init__(self, transfer: Transfer, layer: str, theirs: list[Row]) -> None:
         self.transfer, self.layer, self.target = transfer, layer, transfer.target
@@ -26,8 +31,8 @@ class _Outlines:
         self.vouched: set[int] = set()  # our fids whose counterpart was accepted
 
     def worked_on(self, row: Row) -> bool:
-        marked = row["deleted"] or row["relabelled"] or is_authored(row)
-        return marked or holds_work(self.layer, row)
+        marked = row["deleted"] or row["corrected"] or is_authored(row)
+        return bool(marked) or holds_work(self.layer, row)
 
     def carry(self) -> None:
         twins = defaultdict(list)
@@ -85,7 +90,7 @@ class _Outlines:
         return not opposite and ours["first_seen"] not in self.transfer.added_dates
 
     def _retried(self) -> list[Row]:
-        flags = dict.fromkeys(("deleted", "drawn", "reshaped", "relabelled"), False)
+        flags = dict.fromkeys(("deleted", "drawn", "reshaped"), False)
         return [
             row | flags | {"tile": None, "tile_id": None, "outcome": own_outcome(row)}
             for row in self.transfer.retried(self.layer)
@@ -96,7 +101,7 @@ class _Outlines:
         ours["deleted"] = True
 
     def _insert(self, theirs: Row, **values: object) -> None:
-        names = (*history.decided_fields(self.layer), "first_seen", "persists")
+        names = (*history.decided_fields(self.layer), *LAYERS[self.layer].named(Role.CARRIED))
         kept = {name: theirs[name] for name in names if name in theirs}
         wkb = self.transfer.placed_wkb(theirs["wkb"], theirs["shape"])
         self.target.insert(self.layer, kept | theirs["own"] | {"wkb": wkb} | values)
@@ -137,16 +142,15 @@ class _Outlines:
                     )
                 )
                 transfer.list_unmatched(self.layer, theirs, RIVAL_OUTLINE)
-        if self.layer == "changes" and ours["kind"] != theirs["kind"]:
-            chosen = [one["relabelled"] or one["drawn"] for one in (ours, theirs)]
+        for name in LAYERS[self.layer].named(Role.LABEL):
+            if ours[name] == theirs[name]:
+                continue
             # To accept a building is to accept its kind, which another model may see otherwise.
-            accepted = theirs["review"] == ACCEPTED and not own_outcome(ours)
-            if all(chosen):
-                clashes.append(
-                    transfer.disagreement(ours, theirs, "kind", ours["kind"], theirs["kind"])
-                )
-            elif chosen[1] or (accepted and not chosen[0]):
-                extra["kind"] = theirs["kind"]
+            accepted = name == "kind" and theirs["review"] == ACCEPTED and not own_outcome(ours)
+            if _chose(ours, name) and _chose(theirs, name):
+                clashes.append(transfer.disagreement(ours, theirs, name, ours[name], theirs[name]))
+            elif _chose(theirs, name) or (accepted and not _chose(ours, name)):
+                extra[name] = theirs[name]
         if theirs["drawn"] and not theirs["review"] and not ours["drawn"]:
             theirs = theirs | {"review": ACCEPTED, "stored": theirs}
         transfer.join(self.layer, ours, theirs, extra, "; ".join(clashes))

@@ -8,7 +8,7 @@ import shapely
 
 from changecap.arrays import Shapes
 from changecap.resultfile import history
-from changecap.resultfile.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row
+from changecap.resultfile.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row, corrections
 from changecap.resultfile.tables import Database
 from changecap.results.carrying.transfer import own_values
 
@@ -18,14 +18,15 @@ def read_shapes(
 ) -> list[Row]:
     """The layer's rows, and the model's that were deleted.
 
-    Each gains its `shape` and `own` fields, and says whether it is `deleted`, `drawn`, `reshaped`
-    or `relabelled`. Rows of two files have the same `identity` if they began as the same outline.
+    Each gains its `shape` and `own` fields, and says whether it is `deleted`, `drawn` or
+    `reshaped`, and which labels were `corrected`. Rows of two files have the same `identity` if
+    they began as the same outline.
     """
     key, own = ID_FIELDS[layer], own_values(database, layer)
     found = database.rows("model_outlines", "layer = ?", layer, wkb=True)
     outlines = {outline["shape_id"]: outline for outline in found}
     rows = database.rows(layer, wkb=True)
-    blank = {name: "" if kind is str else None for name, kind in LAYERS[layer].fields.items()}
+    blank = LAYERS[layer].blank()
     stamps = history.last_stamps(database, layer)
     for shape_id in sorted(set(outlines).difference(row[key] for row in rows)):
         kept = {
@@ -37,8 +38,8 @@ def read_shapes(
     tiles = {tile["tile_id"]: tile for tile in database.rows("tiles", "site_id OR review <> ''")}
     for row, shape in zip(rows, place([row["wkb"] for row in rows]), strict=True):
         outline, tile = outlines.get(row[key]), tiles.get(row["tile_id"])
-        relabelled = bool(outline and layer == "changes" and outline["kind"] != row["kind"])
-        redrawn = outline and (outline["wkb"] != row["wkb"] or (row["edited"] and not relabelled))
+        corrected = corrections(layer, row, outline)
+        redrawn = outline and (outline["wkb"] != row["wkb"] or (row["edited"] and not corrected))
         typed = row["fid"] and row.get("caption") not in (None, "", given.get(row["fid"]))
         row |= {
             "shape": shape,
@@ -47,7 +48,7 @@ def read_shapes(
             "deleted": row["fid"] is None,
             "drawn": outline is None,
             "reshaped": bool(redrawn),
-            "relabelled": relabelled,
+            "corrected": list(corrected),
             "identity": (outline["wkb"], outline["kind"]) if outline else (row["wkb"], None),
         }
     return rows

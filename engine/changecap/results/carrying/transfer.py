@@ -96,6 +96,7 @@ class Transfer:
         shapes, again = self.placed([row["wkb"] for row in rows]), []
         for row, shape in zip(rows, shapes, strict=True):
             row |= {"shape": shape, "own": json.loads(row["own_fields"] or "{}")}
+            row["corrected"] = row["corrected"].split()
             if row["reason"] == NO_MATCH:
                 again.append(row)
             elif row["reason"] != KEPT_AS_OUTLINE:  # that one is in its layer by now
@@ -103,10 +104,12 @@ class Transfer:
         return again
 
     def list_unmatched(self, layer: str, row: Row, reason: str = NO_MATCH) -> None:
-        if not self.target.columns("unmatched_reviews"):
+        if not self.target.has_layer("unmatched_reviews"):
             create_layer(self.target, "unmatched_reviews")
-        values = {name: row.get(name) or "" for name in LAYERS["unmatched_reviews"].fields}
+        values = LAYERS["unmatched_reviews"].blank()
+        values |= {name: row[name] for name in values if row.get(name) is not None}
         values |= {
+            "corrected": " ".join(row.get("corrected", ())),
             "layer": layer,
             "own_fields": json.dumps(row["own"], ensure_ascii=False, default=bytes.hex)
             if row["own"]
