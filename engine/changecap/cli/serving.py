@@ -46,6 +46,7 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "atlas": report_api.atlas,
     "dataset": dataset_api.dataset,
     "train": training_api.train,
+    "training_device": lambda: {"device": training_api.training_device()._asdict()},
     "evaluate": training_api.evaluate,
     "export": training_api.export,
 }

@@ -24,6 +24,7 @@ class Verb(str, Enum):
     MERGE = "merge"
     DATASET = "dataset"
     TRAIN = "train"
+    TRAINING_DEVICE = "training_device"
     EVALUATE = "evaluate"
     EXPORT = "export"
     MODELS = "models"

@@ -1,18 +1,20 @@
-"""The loop's loader workers, and its optimizer in float16."""
+"""The loop: its device, its loader workers, and its optimizer in float16."""
 
 import multiprocessing
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from changecap.errors import DatasetError
+import changecap
+from changecap.errors import DatasetError, DeviceError
 from changecap.events import ignore
-from changecap.training.core import loader
+from changecap.training.core import devices, loader
 from changecap.training.core.loop import Stage, Trainer
 from changecap.training.core.optimizer import Optimizer
 from tests.helpers import ENVIRONMENT
@@ -93,3 +95,39 @@ def test_an_overflow_in_one_gradient_moves_no_weight(spoilt):
     optimizer.descend(net(torch.ones(2, 16)).sum(), 1.0, scaler)
     moved = nn.utils.parameters_to_vector(net.parameters()) - start
     assert moved.isfinite().all() and moved.any()
+
+
+@pytest.fixture
+def nvidia_card(monkeypatch):
+    """As torch and the driver would show one. Its trial steps are the CPU's."""
+    steps = devices.take_trial_steps
+    monkeypatch.setattr(devices.shutil, "which", lambda program: program)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Some card")
+
+    def on_the_cpu(device):
+        with mock.patch("torch.cuda.is_available", return_value=False):
+            steps(torch.device("cpu"))
+
+    monkeypatch.setattr(devices, "take_trial_steps", on_the_cpu)
+
+
+@pytest.mark.usefixtures("nvidia_card")
+def test_a_card_is_used_only_if_its_trial_steps_learn(monkeypatch):
+    assert devices.training_device("auto") == ("cuda", "Some card", False)
+    assert devices.training_device("cpu") == ("cpu", "as asked", False)
+    monkeypatch.setattr(nn.BatchNorm2d, "forward", lambda self, values: values * torch.nan)
+    fallen = devices.training_device("auto")
+    assert fallen.kind == "cpu" and fallen.card_unused and "not numbers" in fallen.reason
+    with pytest.raises(DeviceError, match="cannot use a GPU.*not numbers"):
+        devices.training_device("gpu")
+
+
+@pytest.mark.usefixtures("nvidia_card")
+def test_training_says_why_it_leaves_a_card_unused(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch.version, "cuda", None)
+    heard = []
+    with pytest.raises(DatasetError):
+        changecap.train(tmp_path, tmp_path / "model", on_event=heard.append)
+    assert "not on the NVIDIA card" in heard[0]["message"] and "without CUDA" in heard[0]["message"]

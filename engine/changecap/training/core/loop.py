@@ -108,6 +108,10 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=CPU_HAS_BFLOAT16)
 
 
+def gradient_scaler(device: torch.device) -> torch.amp.GradScaler:
+    return torch.amp.GradScaler(enabled=mixed_precision(device).fast_dtype == torch.float16)
+
+
 class Trainer:
     """Runs stages on one network. With an existing checkpoint, it carries on where that stopped."""
 
@@ -149,7 +153,7 @@ class Trainer:
         live = self.net.state_dict()
         kept = _section(self._saved, "kept") or {name: t.clone() for name, t in live.items()}
         autocast = mixed_precision(self.device)
-        scaler = torch.amp.GradScaler(enabled=autocast.fast_dtype == torch.float16)
+        scaler = gradient_scaler(self.device)
         totals: dict[str, list[float]] = {}
         saved_at = time.monotonic()
         while position.step < (steps := position.planned_steps(stage)):

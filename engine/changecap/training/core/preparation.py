@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from changecap.errors import DeviceError, InputError, ModelError
+from changecap.errors import InputError, ModelError
 from changecap.events import Listener
 from changecap.inference.model_folder import Manifest, ModelFolder
+from changecap.training.core.devices import training_device
 from changecap.training.core.loop import Trainer
 from changecap.training.core.recipe import (
     Decoding,
@@ -30,15 +31,6 @@ from changecap.training.data.pairs import BUILDINGS_INDEX
 Config = TypeVar("Config")
 Loaded = TypeVar("Loaded")
 CHECKPOINT = "checkpoint.safetensors"
-
-
-def torch_device(name: str) -> torch.device:
-    """Training has no WebGPU, so `gpu` means CUDA."""
-    if name not in ("auto", "cpu") and not torch.cuda.is_available():
-        raise DeviceError(
-            "torch finds no CUDA GPU. Install a CUDA build of it, or use --device cpu."
-        )
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def _recipe_name(request: TrainingRequest, parent: ModelFolder | None) -> str:
@@ -122,7 +114,7 @@ def open_trainer(
         manifest.write(request.scratch)
     except OSError as error:
         raise InputError(f"{request.output} cannot be written ({error}). Name another.") from error
-    net.to(torch_device(request.device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net.to(training_device(request.device).kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return Trainer(net, request.scratch / CHECKPOINT, request.seed, report)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -74,6 +75,9 @@ class SceneSampler:
         image = other_camera(image, rng, 0.3 if self.scenes[index].sentences else 0.7)
         return View(index, with_edges(image, side, self.config.edges), box, turn)
 
+    def views(self, count: int, rng: Generator) -> list[View]:
+        return [self.view(self.index(rng), rng) for _ in range(count)]
+
 
 class Teacher:
     """A captioner over fixed features, one row for each of the sampler's scenes."""
@@ -138,9 +142,8 @@ class SceneStages:
         rarity = (len(counts) / (counts > 0).sum(0).clamp(min=1)).log()
         self._keywords = F.normalize(counts * rarity, p=1, dim=1)
 
-    def _look(self, batch: int, rng: Generator) -> tuple[list[View], Tensor, dict[str, Tensor]]:
+    def _look(self, views: Sequence[View]) -> tuple[Tensor, dict[str, Tensor]]:
         sampler = self.sampler
-        views = [sampler.view(sampler.index(rng), rng) for _ in range(batch)]
         tokens = self.net.backbone(stacked([view.pixels for view in views], self.device))
         pooled = tokens.mean(1)
         scores = self.probes.word_scores(F.dropout(pooled, 0.1)).float()
@@ -157,7 +160,7 @@ class SceneStages:
             whole, dense = (target.to(self.device) for target in self.teacher.targets(views))
             losses["whole"] = 3 * F.mse_loss(self.probes.whole(pooled).float(), whole)
             losses["dense"] = 3 * F.mse_loss(self.probes.dense(tokens).float(), dense)
-        return views, tokens, losses
+        return tokens, losses
 
     def vision_stage(self, plan: StagePlan) -> Stage:
         """The backbone alone, which is cheap."""
@@ -166,12 +169,16 @@ class SceneStages:
             (self.probes, plan.rate),
         ]
         return planned_stage(
-            plan, rates, lambda rng: self._look(plan.batch, rng)[2], muon=self._from_scratch
+            plan,
+            rates,
+            lambda rng, views: self._look(views)[1],
+            muon=self._from_scratch,
+            draw=partial(self.sampler.views, plan.batch),
         )
 
     def joint_stage(self, plan: StagePlan) -> Stage:
-        def losses(rng: Generator) -> dict[str, Tensor]:
-            views, image_tokens, losses = self._look(plan.batch, rng)
+        def losses(rng: Generator, views: Sequence[View]) -> dict[str, Tensor]:
+            image_tokens, losses = self._look(views)
             sentences = [self.sampler.scenes[view.index].sentences for view in views]
             limit = self.net.config.max_tokens
             tokens = caption_tokens(sentences, self.vocabulary, limit, rng, 2).to(self.device)
@@ -186,7 +193,8 @@ class SceneStages:
             (self.probes, 0.4 * plan.rate),
             (self.net.captioner(), plan.rate),
         ]
-        return planned_stage(plan, rates, losses, muon=self._from_scratch)
+        draw = partial(self.sampler.views, plan.batch)
+        return planned_stage(plan, rates, losses, muon=self._from_scratch, draw=draw)
 
     def _soft_words(
         self, teacher: Teacher, views: Sequence[View], tokens: Tensor, logits: Tensor
