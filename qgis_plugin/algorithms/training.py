@@ -10,13 +10,10 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputString,
-    QgsProcessingParameterBoolean,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterFolderDestination,
     QgsProcessingParameterMultipleLayers,
-    QgsProcessingParameterNumber,
-    QgsProcessingParameterString,
 )
 
 from ..core.common import UserError, tr
@@ -26,14 +23,17 @@ from ..core.models import model_folders
 from ..core.options import options_of
 from ..core.requests import Request
 from ..core.scores import score_rows
-from ..core.training import Training, TrainingData, install_training, titles
+from ..core.training import Training, TrainingData, install_training, results_title
 from .base import Algorithm, Values, processing_errors, relay_to
-from .parameters import DOUBLE, FOLDER, parameter_for
+from .parameters import FOLDER
+
+# For the bundled models' own recipes, which are run from the command line.
+_NOT_OFFERED = ("preset", "settings", "naip", "sentences", "unlabelled")
 
 
 class _Learning(Algorithm):
     def add_training_data(self) -> None:
-        title, files = titles()["results"], QgsProcessing.SourceType.TypeFile
+        title, files = results_title(), QgsProcessing.SourceType.TypeFile
         self.add(QgsProcessingParameterMultipleLayers("INPUT", title, files, optional=True))
         self.add_options(Verb.DATASET, "year_field")
         label = options_of(Verb.DATASET)["year_field"].label
@@ -95,27 +95,20 @@ class Train(_Learning):
         )
 
     def initAlgorithm(self, config: object = None) -> None:
-        title = titles()
         self.add_training_data()
-        self.add(
-            QgsProcessingParameterFile("PARENT", title["parent"], FOLDER, optional=True),
-            QgsProcessingParameterNumber("MINUTES", title["minutes"], DOUBLE, None, True, 0),
+        self.add_options(Verb.TRAIN, *_NOT_OFFERED, "terms")  # the data's terms serve for both
+        ready = QgsProcessingParameterFile(
+            "DATA", tr("A ready training set"), FOLDER, optional=True
         )
-        self.add(
-            QgsProcessingParameterFile("DATA", tr("A ready training set"), FOLDER, optional=True),
-            QgsProcessingParameterString("RECIPE", title["recipe"], optional=True),
-            parameter_for("device", options_of(Verb.PLAN)["device"]),
-            advanced=True,
-        )
+        self.add(ready, advanced=True)
         self.add(QgsProcessingParameterFolderDestination("OUTPUT", tr("Model")))
         self.addOutput(QgsProcessingOutputString("SCORES", tr("Held-out scores, as JSON")))
 
     def work(
         self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Values:
-        given = self.options(values, context, "PARENT", "MINUTES", "DATA", "RECIPE", "DEVICE")
-        options = {name: value for name, value in given.items() if value}
-        datasets = [options.pop("data")] if "data" in options else []
+        options = self.options_of(Verb.TRAIN, values, context)
+        datasets = list(self.options(values, context, "DATA").values())
         if not self.training_data.imagery and not datasets and "recipe" not in options:
             options.setdefault("parent", str(model_folders("change")[0]))
         training = Training(
@@ -135,20 +128,18 @@ class Evaluate(Algorithm):
         return tr("Scores a model on one split of a dataset. It installs what training needs.")
 
     def initAlgorithm(self, config: object = None) -> None:
-        shared = options_of(Verb.PLAN)
-        self.add(
-            QgsProcessingParameterFile("DATA", tr("Dataset"), FOLDER),
-            parameter_for("model", shared["model"]),
-            QgsProcessingParameterString("SPLIT", titles()["split"], "val"),
-            QgsProcessingParameterBoolean("QUICK", tr("Leave out the slow measures"), True),
-            parameter_for("device", shared["device"]),
-        )
+        self.add(QgsProcessingParameterFile("DATA", tr("Dataset"), FOLDER))
+        self.add_options(Verb.EVALUATE)
+        # A training set made in QGIS has no test split.
+        self.parameterDefinition("SPLIT").setDefaultValue("val")
+        self.parameterDefinition("QUICK").setDefaultValue(True)
         self.addOutput(QgsProcessingOutputString("SCORES", tr("Scores, as JSON")))
 
     def work(
         self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Values:
-        options = self.options(values, context, "DATA", "MODEL", "SPLIT", "QUICK", "DEVICE")
+        options = self.options_of(Verb.EVALUATE, values, context)
+        options.update(self.options(values, context, "DATA"))
         if not os.path.isdir(options["data"]):
             raise UserError(tr("{0} is not a folder. Choose a dataset.").format(options["data"]))
         install_training(relay_to(feedback), feedback.isCanceled)

@@ -19,19 +19,11 @@ from .requests import Request
 TRAINING_EXTRA = "train"
 
 
-def titles() -> dict[str, str]:
-    """Of the controls that the engine's table of options lacks, by their keywords."""
-    return {
-        "results": tr("Reviewed results"),
-        "parent": tr("Start from"),
-        "minutes": tr("Minutes to spend"),
-        "recipe": tr("Recipe"),
-        "split": tr("Split"),
-    }
+def results_title() -> str:
+    return tr("Reviewed results")
 
 
-for _verb in (Verb.DATASET, Verb.TRAIN, Verb.EVALUATE):
-    name_controls({**titles(), "from": titles()["parent"]}, _verb)
+name_controls({"results": results_title()}, Verb.DATASET)
 
 
 @dataclass

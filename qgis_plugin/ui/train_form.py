@@ -27,7 +27,7 @@ from ..core.models import model_shelf, read_manifest, terms_of
 from ..core.options import options_of
 from ..core.requests import Request
 from ..core.runs import count_reviews
-from ..core.training import Training, TrainingData, titles
+from ..core.training import Training, TrainingData, results_title
 from .area_picker import AreaPicker
 from .option_controls import ModelPicker, controls_of, folded_controls
 from .widgets import button, choice, label, row, text_field
@@ -76,7 +76,7 @@ class ResultList(QListWidget):
 class TrainForm(QWidget):
     def __init__(self, canvas: QgsMapCanvas) -> None:
         super().__init__()
-        title = titles()
+        declared = options_of(Verb.TRAIN)
         self.source = choice({"reviews": tr("My reviews"), "own": tr("My imagery and buildings")})
         self.results, self.note = ResultList(), label()
         self.controls, self.area = controls_of(Verb.DATASET, "aoi"), AreaPicker(canvas)
@@ -93,9 +93,9 @@ class TrainForm(QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(tr("Learn from"), self.source)
         form.addRow(self._imagery)
-        form.addRow(title["results"], row(self.results, add, stretch=0))
-        form.addRow(title["parent"], self.parent_model)
-        form.addRow(title["minutes"], self.minutes)
+        form.addRow(results_title(), row(self.results, add, stretch=0))
+        form.addRow(declared["parent"].label, self.parent_model)
+        form.addRow(declared["minutes"].label, self.minutes)
         form.addRow(tr("Model's name"), self.name)
         form.addRow(self.note)
         self.source.currentIndexChanged.connect(self._follow_source)
@@ -187,7 +187,7 @@ class TrainForm(QWidget):
         options = {"minutes": self.minutes.value(), "parent": self.parent_model.value()}
         if not self._is_own and not options["parent"]:
             message = tr("Reviews alone are too few for a new model. Choose one under “{0}”.")
-            raise UserError(message.format(titles()["parent"]))
+            raise UserError(message.format(options_of(Verb.TRAIN)["parent"].label))
         return Training(
             self._output(), self._training_data(), {k: v for k, v in options.items() if v}
         )

@@ -1,6 +1,7 @@
 import ast
 import inspect
 import pickle
+import re
 import sys
 from dataclasses import fields
 
@@ -16,7 +17,7 @@ from changecap.pipeline.options import Options
 from changecap.results.reading import Result
 from tests.helpers import ROOT, rows
 
-RUNS = ("caption", "describe", "plan", "series", "merge")
+RUNS = ("caption", "describe", "plan", "series", "merge", "train", "evaluate")
 
 
 @pytest.mark.parametrize("verb", RUNS)
@@ -32,7 +33,8 @@ def test_each_flag_is_a_keyword_with_the_same_default(verb):
 @pytest.mark.parametrize("verb", RUNS)
 def test_the_manual_lists_each_flag(verb):
     manual = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    assert [name for name in options_of(verb) if f"{flag_of(name)[2:]}" not in manual] == []
+    listed = {flag.replace("--no-", "--") for flag in re.findall(r"--[\w-]+", manual)}
+    assert {flag_of(name) for name in options_of(verb)} - listed == set()
 
 
 def test_the_checked_options_and_the_plan_event_follow_their_declarations():

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from changecap.options import Option, declared, flag_of
-from changecap.options.runs import DEVICE
 
 Decorator = Callable[[Any], Any]
 
@@ -24,6 +23,8 @@ def flag(name: str, option: Option, hidden: bool = False) -> Decorator:
     types = {"number": float, "box": float, "integer": int, "choice": click.Choice(option.choices)}
     return click.option(
         spelling,
+        name,
+        multiple=option.kind in ("files", "settings"),
         type=types.get(option.kind, str),
         nargs=4 if option.kind == "box" else 1,
         metavar=option.metavar,
@@ -42,7 +43,6 @@ def of(keywords: type, hidden: bool = False) -> Decorator:
     return decorate
 
 
-device = flag("device", DEVICE)
 output = click.option(
     "-o", "--output", required=True, metavar="OUT.gpkg", help="The GeoPackage to write."
 )

@@ -18,6 +18,7 @@ from .runs import (
     ReplacingKeywords,
     SeriesKeywords,
 )
+from .training import EvaluateKeywords, TrainKeywords
 
 __all__ = [
     "DEVICES",
@@ -32,6 +33,8 @@ __all__ = [
 ]
 
 _KEYWORDS: dict[str, type] = {
+    "train": TrainKeywords,
+    "evaluate": EvaluateKeywords,
     "caption": CaptionKeywords,
     "describe": DescribeKeywords,
     "plan": PlanKeywords,

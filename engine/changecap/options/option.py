@@ -16,11 +16,14 @@ Kind = Literal[
     "shapes",  # a vector file
     "raster",
     "file",
+    "files",  # the flag is repeated
+    "settings",  # by name; the flag is repeated
     "model",
     "crs",
     "box",
     "numbers",  # several, as in 4,3,2
 ]
+_SPELLINGS = {"parent": "from", "settings": "set"}  # flags that differ from their keywords
 
 
 class BadOption(ValueError):
@@ -30,7 +33,7 @@ class BadOption(ValueError):
 
 
 def flag_of(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return f"--{_SPELLINGS.get(name, name).replace('_', '-')}"
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Option:
     kind: Kind
     label: str
     help: str
-    default: Union[bool, float, str, None] = None
+    default: Union[bool, float, str, tuple[()], None] = None
     metavar: Optional[str] = None
     choices: tuple[str, ...] = ()
     minimum: Optional[float] = None
@@ -62,6 +65,9 @@ class Option:
             if not isinstance(value, (str, os.PathLike)):
                 raise BadOption(name, value, "Give a path.")
             return os.fspath(value) or None
+        if self.kind == "files":
+            one = isinstance(value, (str, os.PathLike))
+            return list(map(os.fspath, [value] if one else value))
         if isinstance(value, float) and math.isnan(value):
             return "nan"
         return value.tolist() if hasattr(value, "tolist") else value  # numpy's numbers and arrays

@@ -44,7 +44,7 @@ def data(office, tmp_path):
 
 
 def traced(data, recipe="own", parent=None, **request):
-    asked = TrainingRequest((data,), Path("model"), **request)
+    asked = TrainingRequest.of((data,), Path("model"), **request)
     return trace(asked, parent, asked.folders, read_recipe(recipe, "change"), BACKBONE)
 
 

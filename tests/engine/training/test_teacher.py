@@ -78,7 +78,7 @@ def test_the_teacher_learns_roofs_and_keeps_its_maps(tmp_path, monkeypatch):
     mapped = Pair(known, known, False, (), tmp_path / "known-mask.png", kind=Kind.BUILDINGS)
     field = Pair(before, after, None, (), kind=Kind.GROUND)
     plan = StagePlan("teacher", "teacher", 12, 2, 1e-2, mix={"standing": 1})
-    request = TrainingRequest((), tmp_path / "model")
+    request = TrainingRequest.of((), tmp_path / "model")
     request.scratch.mkdir(parents=True)
     arguments = Sampler([mapped, field]), plan, request, torch.device("cpu"), ignore
     roofs = teacher.mapped_roofs(*arguments)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from changecap.errors import InputError
+from changecap.keywords import checked_options
+from changecap.options.training import Setting, TrainKeywords
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -19,7 +22,6 @@ else:
     import tomli as tomllib
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-Setting = bool | int | float | str | Sequence[int]
 Settings = Mapping[str, Setting]
 Record = TypeVar("Record")
 
@@ -93,20 +95,31 @@ class Recipe:
 
 @dataclass(frozen=True)
 class TrainingRequest:
+    """`options/training.py` declares all but the first two."""
+
     data: tuple[Path, ...]
     output: Path
-    preset: str = "compact"
-    parent: str | None = None
-    naip: Path | None = None
-    teacher: str = "dinov2"
-    unlabelled: tuple[Path, ...] = ()
-    settings: Settings | None = None
-    seed: int = 0
-    device: str = "auto"
-    terms: str = ""
-    recipe: str | None = None
-    minutes: float | None = None
-    sentences: tuple[Path, ...] = ()
+    preset: str
+    parent: str | None
+    naip: Path | None
+    teacher: str
+    unlabelled: tuple[Path, ...]
+    settings: Settings | None
+    seed: int
+    device: str
+    terms: str
+    recipe: str | None
+    minutes: float | None
+    sentences: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, data: tuple[Path, ...], output: Path, **keywords: object) -> TrainingRequest:
+        values = checked_options(TrainKeywords, keywords)
+        for name in ("unlabelled", "sentences"):
+            values[name] = tuple(map(Path, values[name]))
+        values["naip"] = Path(values["naip"]) if values["naip"] else None
+        values["recipe"] = os.fspath(values["recipe"]) if values["recipe"] else None
+        return cls(data, output, **values)
 
     @property
     def folders(self) -> tuple[Path, ...]:
@@ -242,8 +255,6 @@ def fitted_to(recipe: Recipe, minutes: float | None) -> Recipe:
     """Each stage gets its share of the time. What the shares leave is for reading and export."""
     if minutes is None:
         return recipe
-    if not 0 < minutes < math.inf:
-        raise InputError(f"--minutes {minutes} is not usable. Give a number above 0.")
     if not any(stage.time_share for stage in recipe.stages):
         raise InputError("This recipe counts steps. Leave out --minutes, or give it time shares.")
     timed = [replace(s, seconds=60 * minutes * s.time_share or None) for s in recipe.stages]
