@@ -21,6 +21,7 @@ from changecap.imagery.fills import Box, Colour, FillRules, find_fill, is_white
 from changecap.imagery.nodata import NoData
 
 Pixels = NDArray[Any]
+GREY = "is grey, and the model learned on colour; expect more mistakes"
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -118,7 +119,6 @@ def sample_windows(dataset: DatasetReader, across: int = 5, side: int = 96) -> l
 def _choose(
     dataset: DatasetReader, path: str, wanted: Sequence[int] | None
 ) -> tuple[Sequence[int], str, str]:
-    grey = "is grey, and the model learned on colour; expect more mistakes"
     if wanted:
         if len(wanted) not in (1, 3) or not all(1 <= band <= dataset.count for band in wanted):
             raise RasterError(
@@ -126,7 +126,7 @@ def _choose(
                 f"be read. Give three numbers from 1 to {dataset.count} with --bands, or with "
                 "--before-bands or --after-bands for one date."
             )
-        return list(wanted) * (3 // len(wanted)), "as given", grey if len(set(wanted)) == 1 else ""
+        return list(wanted) * (3 // len(wanted)), "as given", GREY if len(set(wanted)) == 1 else ""
     tags = dataset.colorinterp
     names = [set(re.findall("[a-z]+", (name or "").lower())) for name in dataset.descriptions]
     named = [
@@ -145,7 +145,7 @@ def _choose(
     if tags[0] == ColorInterp.palette:
         return [1], "a palette", "is paletted, and the model learned on full colour"
     if dataset.count < 3:
-        return [1, 1, 1], "grey", grey
+        return [1, 1, 1], "grey", GREY
     if dataset.count > 4:
         raise RasterError(
             f"{path} has {dataset.count} bands and does not say which are red, green and blue. "

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from changecap.arrays import Image, Integers, Mask
+from changecap.arrays import FloatMap, Image, Integers, Mask
 from changecap.imagery.reader import Patch
 
 REDUCTION = 4
@@ -19,6 +19,7 @@ _NARROWEST_M = 30  # wider than a house or a road
 _SOFT_M2, _SHARP_M2, _STRAIGHT_M2, _SMOOTH_M2 = 2_000, 8_000, 30_000, 120_000
 _LONGEST_ROOF_M = 450
 _SMOOTH = 12  # levels, within three reduced pixels
+_MOTTLED = 6  # levels from pixel to pixel; more than a sensor's noise and a roof's ribs give
 
 
 def _darkest_band(pixels: Image) -> Image:
@@ -40,6 +41,13 @@ def _has_straight_sides(outline: Integers, shape: tuple[int, ...]) -> bool:
     return bool(abs((abs(sides) * np.exp(4j * np.angle(sides))).sum()) > 0.85 * abs(sides).sum())
 
 
+def _casts_shadow(level: Image, away: FloatMap) -> bool:
+    """Whether a dark strip runs along part of a patch. A cloud's own shadow lies far from it."""
+    beside, beyond = level[(away == 1) | (away == 2)], level[away == 6]
+    dark = 0.6 * np.median(beyond)
+    return bool(np.mean(beside < dark) > np.mean(beyond < dark) + 0.1)
+
+
 def _is_cloud(outline: Integers, level: Image, pixels: Image, cell_m: float) -> bool:
     area = cv2.contourArea(outline) * cell_m**2
     if area < _SOFT_M2:
@@ -58,11 +66,11 @@ def _is_cloud(outline: Integers, level: Image, pixels: Image, cell_m: float) -> 
         return bool(near < 0.85 * far or area >= _SHARP_M2)
     if near < 0.6 * far and area >= _SHARP_M2:
         return True
-    if area < _STRAIGHT_M2:
+    if area < _STRAIGHT_M2 or _casts_shadow(level, away):
         return False
     left, top, width, height = (REDUCTION * side for side in cv2.boundingRect(outline))
     green = pixels[top : top + height, left : left + width, 1].astype(np.int16)
-    mottled = np.median(np.abs(np.diff(green))) >= 3
+    mottled = np.median(np.abs(np.diff(green))) >= _MOTTLED
     length = max(cv2.minAreaRect(outline)[1]) * cell_m
     return bool(mottled or area >= _SMOOTH_M2 or length >= _LONGEST_ROOF_M)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import shapely
 
+from changecap.imagery.colours import colour_warning
 from changecap.imagery.datums import datum_warning
 from changecap.imagery.exclusion import Exclusion
 from changecap.imagery.grid import Grid, plan_grid
@@ -95,6 +96,8 @@ def open_imagery(
                 stretch = fitted_stretch(source, shared, grid.crs, exclusion)
             sources[index] = replace(source, stretch=stretch)
         warnings += source.warnings()
+        flag = "--bands" if len(sources) == 1 else ("--before-bands", "--after-bands")[index]
+        warnings.append(colour_warning(sources[index], flag))
         for crs in dict.fromkeys(part.placement.crs for part in source.parts):
             warnings.append(datum_warning(crs, grid.crs, shared))
     warnings += _date_warnings(sources)

@@ -33,7 +33,20 @@ def terraces(image):
     return painted(image, (rows % 50 < 36) & (columns % 50 < 44) & (rows > 50), 255)
 
 
+def ribbed_roof(image, box, noise, shadow):
+    """With ribs and a sensor's noise, in a yard."""
+    left, top, right, bottom = box
+    image = painted(image, np.s_[top - 40 : bottom + 40, left - 40 : right + 40], 148)
+    if shadow:
+        image[top - 8 : bottom - 8, left + 6 : right + 6] = 45
+    roof = np.random.default_rng(0).normal(226, noise, (bottom - top, right - left, 1))
+    roof[:, ::24] -= 8
+    return painted(image, np.s_[top:bottom, left:right], roof.clip(0, 255))
+
+
 ROOFS = {
+    "ribbed, at noon": lambda image: ribbed_roof(image, (230, 330, 800, 710), 2.5, False),
+    "ribbed, 460 m long": lambda image: ribbed_roof(image, (50, 100, 970, 700), 7, True),
     "turned warehouse": turned_roof,
     "distribution centre": lambda image: painted(image, np.s_[200:580, 150:850], 250),
     "tank": lambda image: cv2.circle(image.copy(), (400, 400), 80, (250, 250, 250), -1),

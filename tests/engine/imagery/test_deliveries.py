@@ -58,6 +58,9 @@ EXTRAS = {
     "masks/scene.tif": lambda put, name, i: put(name, i // 200 * 255),
     "scene.jp2": lambda put, name, i: put(name, i, driver="JP2OpenJPEG"),
     "a.png": lambda put, name, i: put(name, i, scale=4, driver="PNG", transform=None, crs=None),
+    "model_texture.png": lambda put, name, i: put(name, i, driver="PNG", transform=None, crs=None),
+    "DJI_0001.tif": lambda put, name, i: put(name, i[:400], transform=None, crs=None),
+    "south.7z": lambda put, name, i: put("scene.tif", i).with_name(name).write_text("packed"),
     "a_thumb.jpg": lambda put, name, i: put("scene.tif", i).with_name(name).write_text("cut"),
 }
 
@@ -110,10 +113,11 @@ def test_a_sheet_shows_through_its_neighbours_collar(image, put, folder):
     assert_shows(folder, image)
 
 
-def test_a_sheet_that_lost_its_world_file_is_not_dropped(image, put, folder):
-    put("a.tif", image)
-    put("b.tif", image, transform=None, crs=None)
-    with pytest.raises(RasterError, match="b.tif has no georeferencing"):
+@pytest.mark.parametrize(("name", "rows"), [("b.tif", 512), ("sheet_2.tif", 100)])
+def test_a_sheet_that_lost_its_world_file_is_not_dropped(name, rows, image, put, folder):
+    put("sheet_1.tif", image)
+    put(name, image[:rows], transform=None, crs=None)
+    with pytest.raises(RasterError, match=f"{name} has no georeferencing"):
         read_all(folder)
 
 
@@ -173,7 +177,7 @@ def test_zips(image, put, folder, tmp_path):
         assert reopen_source(source.record(), archive).parts == source.parts
 
 
-def test_a_folder_of_zipped_sheets_with_world_files(image, folder):
+def test_zipped_sheets_with_world_files_in_a_folder_and_in_zips(image, folder, tmp_path):
     folder.mkdir()
     for left in (0, 256):
         numbers = (0.5, 0, 0, -0.5, TRANSFORM.c + left / 2 + 0.25, TRANSFORM.f - 0.25)
@@ -183,6 +187,14 @@ def test_a_folder_of_zipped_sheets_with_world_files(image, folder):
             archive.writestr("sheet.pgw", "\n".join(map(str, numbers)))
             archive.writestr("sheet.prj", rasterio.CRS.from_epsg(32614).to_wkt())
     assert assert_shows(folder, image).warnings == []
+    (folder / "._0.zip").write_text("a resource fork")
+    twice = shutil.make_archive(tmp_path / "order/twice", "zip", folder)
+    for archive in (twice, shutil.make_archive(tmp_path / "thrice", "zip", tmp_path / "order")):
+        imagery = assert_shows(archive, image)
+        (source,) = imagery.sources
+        assert imagery.warnings == [] and source.stamp.files == (archive,)
+        assert reopen_source(source.record(), archive).parts == source.parts
+    assert_shows(f"{twice}/0.zip/sheet.png", image[:, :256])
 
 
 def test_a_zip_that_was_cut_short_is_named(tmp_path):

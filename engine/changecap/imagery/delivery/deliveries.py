@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -29,27 +30,33 @@ class Delivery:
     left_out: dict[str, str]  # by name: what it is
 
 
+def _series(raster: Raster) -> str:
+    """What the names of one flight's sheets share."""
+    return re.sub(r"\d+", "#", raster.name)
+
+
+def _is_sheet_like(raster: Raster, sheet: Raster) -> bool:
+    """A 3D model's texture or a drone's raw photograph is neither named nor sized like a sheet."""
+    sizes = {(one.placement.width, one.placement.height) for one in (raster, sheet)}
+    suffixes = {os.path.splitext(one.name)[1].lower() for one in (raster, sheet)}
+    return _series(raster) == _series(sheet) or len(sizes) == len(suffixes) == 1
+
+
 def _placed(path: str, rasters: Sequence[Raster], left_out: dict[str, str]) -> list[Raster]:
     """Without the pictures that have no place on the map. A sheet that lost its own is refused."""
     placed = [raster for raster in rasters if raster.placement.georeferenced]
-    if not placed:
-        placed = [raster for raster in rasters if not roles_of(raster.name)][:1] or [rasters[0]]
-    kept = {raster.name for raster in placed}
-    stems = {name.rpartition(".")[0] for name in kept}
-    smallest = min(raster.placement.width * raster.placement.height for raster in placed)
+    kept = placed or [min(rasters, key=lambda raster: bool(roles_of(raster.name)))]
     for raster in rasters:
-        if raster.name in kept:
+        if raster.placement.georeferenced or raster is kept[0]:
             continue
-        roles = list(roles_of(raster.name).values())
-        small = 4 * raster.placement.width * raster.placement.height <= smallest
-        twin = raster.name.rpartition(".")[0] in stems
-        if not (roles or small or twin):
+        role = next(iter(roles_of(raster.name).values()), "")
+        if not role and (not placed or any(_is_sheet_like(raster, sheet) for sheet in placed)):
             raise RasterError(
                 f"{raster.name} has no georeferencing, so it cannot be placed among the tiles of "
-                f"{path}. Move it out of the folder."
+                f"{path}. Restore its world file, or move it out of the folder."
             )
-        left_out[raster.name] = roles[0] if roles else "not georeferenced"
-    return placed
+        left_out[raster.name] = role or "not georeferenced"
+    return kept
 
 
 class _Mosaic:
@@ -98,7 +105,7 @@ class _Mosaic:
 
     def _same_picture(self, one: int, other: int) -> bool | None:
         rasters = (self.rasters[one], self.rasters[other])
-        series = tuple((re.sub(r"\d+", "#", r.name), r.count, r.dtype) for r in rasters)
+        series = tuple((_series(r), r.count, r.dtype) for r in rasters)
         twins = self.outlines[one].equals_exact(self.outlines[other], self.pixels[one])
         key = (series, twins, self._of_other_years(one, other))
         known = self._likeness[key]
@@ -211,7 +218,10 @@ def read_delivery(
             "Put it back, or caption the imagery again."
         )
     if not rasters:
-        raise RasterError(f"{path} holds no rasters. Name a raster, or a folder of tiles.")
+        raise RasterError(
+            f"{path} holds no rasters. Name a raster, or a folder or zip of tiles. Unpack any "
+            "other kind of archive first."
+        )
     rasters = _placed(path, join_band_files(rasters, bands), left_out)
     if len(rasters) == 1:
         return Delivery(rasters, left_out)

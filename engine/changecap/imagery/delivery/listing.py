@@ -11,12 +11,13 @@ from pathlib import Path, PurePosixPath
 from rasterio.io import DatasetReader
 
 from changecap.errors import RasterError
-from changecap.imagery.delivery.archives import members, split_zip
+from changecap.imagery.delivery.archives import is_zip, members, split_zip
 from changecap.imagery.rasters import Placement, acquisition_date, open_raster, placement_of
 
 RASTER_SUFFIXES = tuple(
     ".tif .tiff .jp2 .j2k .png .jpg .jpeg .img .webp .ecw .sid .ntf .bil .bip .bsq".split()
 )
+_OTHER_ARCHIVES = (".7z", ".rar", ".tar", ".tar.gz", ".tgz", ".tif.gz")
 COLOURS = ("red", "green", "blue")
 _ROLES = {
     "a preview": r"preview|thumb(nail)?|browse|quicklook|ql|overview|pvi|pre|lowres|icon|logo",
@@ -75,7 +76,7 @@ def _paths(path: str) -> dict[str, str]:
         folders[:] = [name for name in folders if not name.endswith(".changecap-writing")]
         for file in (Path(folder, name) for name in files):
             name = file.relative_to(path).as_posix()
-            if file.suffix.lower() == ".zip" and not file.name.startswith("."):
+            if is_zip(name):
                 paths |= {f"{name}/{inner}": at for inner, at in members(str(file)).items()}
             else:
                 paths[name] = str(file)
@@ -131,7 +132,9 @@ def list_rasters(
         paths |= _tables(everything[name], name) if is_geopackage else {name: everything[name]}
     if not paths and len(everything) == 1:  # a zip of one file, of whatever format
         paths = everything
-    rasters, left_out = [], {}
+    rasters = []
+    packed = (name for name in everything if name.lower().endswith(_OTHER_ARCHIVES))
+    left_out = dict.fromkeys(packed, "an archive that must be unpacked first")
     for name, file in paths.items():
         if only is not None and name not in only:
             continue

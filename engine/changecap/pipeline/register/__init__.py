@@ -1,0 +1,1 @@
+"""One image against a register of buildings."""

@@ -1,0 +1,124 @@
+"""Which of a neighbourhood's recorded buildings have no roof, and which roofs have no record.
+
+The scores' weights were chosen on the `val` scenes of benchmarks/reconcile.py.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from changecap.arrays import FloatMap, Image, Mask, Shapes
+from changecap.inference.regions import sigmoid
+from changecap.pipeline.register.alignment import Aligner, Stencil, disc
+from changecap.pipeline.register.roof_maps import NO_ROOF, RoofMap, View
+
+STANDING, EXTENDED, GONE, CANNOT_TELL = "standing", "extended", "gone", "cannot tell"
+THRESHOLDS = {"thorough": 0.3, "balanced": 0.5, "strict": 0.7}
+_STANDS_FROM = 0.3  # of a footprint that shows roof
+_EVEN_ODDS_ROOF = 0.08  # the share at which a house is as likely gone as not
+_EVEN_ODDS_LOGIT = 1.5  # the mean at which an unrecorded house's roof is as likely real as not
+_HOUSE_M2 = 100  # the model is less sure of what is smaller
+_NARROWEST_M = 3  # a narrower strip beside a footprint is eaves or lean
+# From which share of a footprint each hides it.
+_HIDDEN = (
+    (View.NO_IMAGERY, 0.4, "no imagery"),
+    (View.CLOUD, 0.3, "cloud"),
+    (View.TREES, 0.5, "trees"),
+)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of one recorded building. `score` is how surely it is gone."""
+
+    status: str
+    reason: str
+    roof_share: float
+    score: float
+    shift: tuple[int, int]  # in cells
+
+
+@dataclass(frozen=True)
+class Comparison:
+    judgements: list[Judgement]
+    unrecorded: FloatMap  # logits that are positive only on roofs that the register lacks
+    heat: FloatMap  # each candidate's score, painted on it
+
+
+def _small(area_m2: FloatMap | float) -> FloatMap:
+    """0 for a house, and below it for what is smaller."""
+    return np.asarray(np.log(np.clip(area_m2, 1, _HOUSE_M2) / _HOUSE_M2))
+
+
+class Comparer:
+    def __init__(self, cell_m: float, min_area: float, threshold: float) -> None:
+        self.aligner, self.min_area, self.threshold = Aligner(cell_m), min_area, threshold
+        self.cell_m2 = cell_m**2
+
+    def __call__(self, shown: RoofMap, footprints: Shapes, covered: Mask) -> Comparison:
+        """`footprints` are in the map's cells. `covered` is where the register can know of roofs."""
+        margin = self.aligner.margin
+        logits = np.pad(shown.logits, margin, constant_values=NO_ROOF)
+        view = np.pad(shown.view, margin, constant_values=View.NO_IMAGERY)
+        roofs = sigmoid(logits)
+        footprints = shapely.transform(footprints, lambda xy: xy + margin)
+        stencils = [self.aligner.stencil(shape, roofs.shape) for shape in footprints]
+        placed = self.aligner.singly(self.aligner.together(stencils, roofs), roofs)
+        judgements = [self._judged(stencil, own, roofs, view) for stencil, own in placed]
+
+        walls = np.zeros(roofs.shape, bool)
+        for stencil, _ in placed:
+            walls[stencil.box()] |= stencil.cells
+        heat = self._unrecorded(logits, walls, np.pad(covered, margin) & (view != View.CLOUD))
+        logits[(logits >= 0) & (heat < self.threshold)] = -2
+        for (stencil, _), judgement in zip(placed, judgements, strict=True):
+            heat[stencil.box()][stencil.cells] = judgement.score
+        inner = np.s_[margin:-margin, margin:-margin]
+        return Comparison(judgements, logits[inner], heat[inner])
+
+    def _judged(self, stencil: Stencil, own: Mask, roofs: FloatMap, view: Image) -> Judgement:
+        count = np.count_nonzero(stencil.cells)
+        if not count:
+            return Judgement(CANNOT_TELL, "too small", 0.0, 0.0, stencil.shift)
+        # A footprint that is recorded twice, or in parts, has no cells to itself.
+        cells = own if 4 * np.count_nonzero(own) >= count else stencil.cells
+        views = view[stencil.box()][cells]
+        seen = roofs[stencil.box()][cells][views != View.NO_IMAGERY]
+        share = float(seen.mean()) if len(seen) else 0.0
+        if share >= _STANDS_FROM:
+            return Judgement(STANDING, "", share, 0.0, stencil.shift)
+        for hider, least, reason in _HIDDEN:
+            if np.mean(views == hider) >= least:
+                return Judgement(CANNOT_TELL, reason, share, 0.0, stencil.shift)
+        if count * self.cell_m2 < self.min_area:
+            return Judgement(CANNOT_TELL, "too small", share, 0.0, stencil.shift)
+        odds = math.log(_EVEN_ODDS_ROOF / share) + _small(count * self.cell_m2)
+        score = float(sigmoid(odds))
+        if score < self.threshold:
+            return Judgement(CANNOT_TELL, "unclear", share, score, stencil.shift)
+        return Judgement(GONE, "", share, score, stencil.shift)
+
+    def _unrecorded(self, logits: FloatMap, walls: Mask, examined: Mask) -> FloatMap:
+        """The score of each roof, or part of one, that lies beyond the recorded buildings."""
+        eaves = disc(self.aligner.eaves).view(np.uint8)
+        outside = (logits > 0) & ~walls
+        beyond = outside & (cv2.dilate(walls.view(np.uint8), eaves) == 0)
+        width = self.aligner.cells(_NARROWEST_M) | 1
+        cores = cv2.morphologyEx(beyond.view(np.uint8), cv2.MORPH_OPEN, np.ones((width, width)))
+        # The new part begins at the old wall, and not at its eaves.
+        parts = outside & (cv2.dilate(cores, eaves) > 0)
+        count, labels = cv2.connectedComponents(parts.view(np.uint8), connectivity=4)
+        members = labels[parts]
+        sizes = np.bincount(members, minlength=count).clip(1)
+        mean, inside, core = (
+            np.bincount(members, values[parts], count) / sizes
+            for values in (logits.clip(max=4), examined, cores)
+        )
+        scores = sigmoid(mean - _EVEN_ODDS_LOGIT + _small(core * sizes * self.cell_m2))
+        scores[(inside < 0.5) | (sizes * self.cell_m2 < self.min_area)] = 0
+        return np.asarray(scores, np.float32)[labels]
