@@ -1,4 +1,4 @@
-"""A map service on the loopback address: one raster as XYZ, WMS and WMTS, with faults to order.
+"""A map service on the loopback address: one raster as XYZ, WMS, WMTS and WCS, with faults.
 
 Run as `map_server.py RASTER`, it prints its address and serves until stdin closes. Every path
 starts with a name of the caller's choice, which has its own faults and log, so that no test meets
@@ -33,8 +33,21 @@ WMS = """<WMS_Capabilities version="1.3.0" xmlns="http://www.opengis.net/wms"
 <Request><GetMap><Format>image/png</Format><DCPType><HTTP><Get>
 <OnlineResource xlink:href="{base}/wms?"/></Get></HTTP></DCPType></GetMap></Request>
 <Layer><Name>photo</Name><CRS>EPSG:3857</CRS>
-<BoundingBox CRS="EPSG:3857" minx="{0}" miny="{1}" maxx="{2}" maxy="{3}"/></Layer>
-</Capability></WMS_Capabilities>"""
+<BoundingBox CRS="EPSG:3857" minx="{0}" miny="{1}" maxx="{2}" maxy="{3}"/>
+<Dimension name="time" units="ISO8601" default="2022-01-01">2016-01-01,2022-01-01</Dimension>
+</Layer></Capability></WMS_Capabilities>"""
+WCS = """<WCS_Capabilities version="1.0.0" xmlns="http://www.opengis.net/wcs"
+ xmlns:xlink="http://www.w3.org/1999/xlink"><Capability><Request><GetCoverage><DCPType><HTTP><Get>
+<OnlineResource xlink:href="{base}/wcs?"/></Get></HTTP></DCPType></GetCoverage></Request>
+</Capability><ContentMetadata><CoverageOfferingBrief><name>photo</name></CoverageOfferingBrief>
+</ContentMetadata></WCS_Capabilities>"""
+COVERAGE = """<CoverageDescription version="1.0.0" xmlns="http://www.opengis.net/wcs"
+ xmlns:gml="http://www.opengis.net/gml"><CoverageOffering><name>photo</name><domainSet>
+<spatialDomain><gml:Envelope srsName="EPSG:3857"><gml:pos>{0} {1}</gml:pos>
+<gml:pos>{2} {3}</gml:pos></gml:Envelope></spatialDomain></domainSet>
+<supportedCRSs><requestResponseCRSs>EPSG:3857</requestResponseCRSs></supportedCRSs>
+<supportedFormats><formats>GeoTIFF</formats></supportedFormats>
+</CoverageOffering></CoverageDescription>"""
 WMTS = """<Capabilities version="1.0.0" xmlns="http://www.opengis.net/wmts/1.0"
  xmlns:ows="http://www.opengis.net/ows/1.1"><Contents><Layer><ows:Identifier>photo</ows:Identifier>
 <ows:BoundingBox crs="urn:ogc:def:crs:EPSG::3857"><ows:LowerCorner>{0} {1}</ows:LowerCorner>
@@ -63,7 +76,7 @@ class MapService(ThreadingHTTPServer):
         self.drawing = threading.Lock()
         self.faults, self.logs, self.failed = {}, defaultdict(list), Counter()
 
-    def picture(self, box, width, height):
+    def picture(self, box, width, height, raw):
         planes = np.zeros((3, height, width), np.uint8)
         with self.drawing:  # rasterio's warning filters are not safe between threads
             reproject(
@@ -75,6 +88,12 @@ class MapService(ThreadingHTTPServer):
                 dst_crs="EPSG:3857",
                 resampling=rasterio.enums.Resampling.cubic,
             )
+            if raw:
+                place = ("EPSG:3857", from_bounds(*box, width, height))
+                with rasterio.MemoryFile() as file:
+                    with file.open("GTiff", width, height, 3, *place, "uint16") as raster:
+                        raster.write(planes)
+                    return file.read()
         return cv2.imencode(".png", planes.transpose(1, 2, 0)[..., ::-1])[1].tobytes()
 
 
@@ -119,17 +138,18 @@ class Handler(BaseHTTPRequestHandler):
             self.send(json.dumps(service.logs[name]).encode(), "application/json")
         elif steps == ["raster.tif"]:
             self.send_file()
-        elif query.get("request") == "GetMap":
+        elif query.get("request") in ("GetMap", "GetCoverage"):
             box = [float(edge) for edge in query["bbox"].split(",")]
             self.draw(name, box, int(query["width"]), int(query["height"]))
         elif len(steps) == 3:
             west = int(steps[1]) * TILE_METRES - HALF_WORLD
             north = HALF_WORLD - int(steps[2].removesuffix(".png")) * TILE_METRES
             self.draw(name, (west, north - TILE_METRES, west + TILE_METRES, north), 256, 256)
-        elif steps not in (["wms"], ["WMTSCapabilities.xml"]):
+        elif steps not in (["wms"], ["wcs"], ["WMTSCapabilities.xml"]):
             self.send(b"", "text/plain", 404)
         else:
-            capabilities = (WMS if steps == ["wms"] else WMTS).format(
+            wcs = COVERAGE if query.get("request") == "DescribeCoverage" else WCS
+            capabilities = {"wms": WMS, "wcs": wcs}.get(steps[0], WMTS).format(
                 *service.bounds,
                 base=f"http://127.0.0.1:{service.server_port}/{name}",
                 half=HALF_WORLD,
@@ -146,7 +166,10 @@ class Handler(BaseHTTPRequestHandler):
             answer = fault["answer"]
         service.logs[name].append([time.monotonic(), self.path, answer])
         if answer == "picture":
-            self.send(service.picture(box, width, height), "image/png")
+            raw = "GetCoverage" in self.path
+            self.send(
+                service.picture(box, width, height, raw), "image/tiff" if raw else "image/png"
+            )
         elif answer == "429":
             self.send(b"Slow down", "text/plain", 429, Retry_After="1")
         elif answer == "empty":

@@ -12,6 +12,7 @@ from ..common import UserError, tr
 from ..files import same_file, short_hash
 from .areas import Area, crs_text, transformed_extent
 from .layer_reader import LayerReader, metres_per_unit
+from .times import shown_time, time_text
 
 _COPY_RESOLUTION_M = 0.5
 _MARGIN_PIXELS = 300  # a tile that only enters the area, and the shift between the dates
@@ -89,7 +90,7 @@ class Image:
         self.name, self.crs = layer.name(), layer.crs()
         no_data, resolution = _no_data(layer), resolution or _COPY_RESOLUTION_M
         self.path = "" if no_data is None else _engine_path(layer)
-        self._source_id = short_hash(layer.source())
+        self._source_id = short_hash(layer.source() + time_text(shown_time(layer)))
         self.shown_bands = _shown_bands(layer)
         self._shown = {"crs": crs_text(self.crs), "bands": self.shown_bands, "nodata": no_data}
         # A file gets a reader too, since only the engine can tell that it lacks the driver.

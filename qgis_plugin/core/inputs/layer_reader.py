@@ -13,6 +13,7 @@ from qgis.core import (
     QgsNetworkAccessManager,
     QgsPointXY,
     QgsProject,
+    QgsRasterBlock,
     QgsRasterBlockFeedback,
     QgsRasterDataProvider,
     QgsRasterLayer,
@@ -24,10 +25,12 @@ from qgis.PyQt.QtXml import QDomDocument
 from ..common import UserError, tr
 from ..files import short_hash
 from .areas import crs_text
+from .times import TimedLayer, shown_time
 from .web_replies import Replies
 
 _SNAP_PIXELS = 256
 _PIECE_PIXELS = 1024
+_BLANK_RUN = 16  # pixels; ground has no such run of one value
 _MOST_WEB_TILES = 20_000
 _LOCAL_PROVIDERS = ("gdal", "postgresraster", "virtualraster")
 _PICTURE_TYPES = (Qgis.DataType.ARGB32, Qgis.DataType.ARGB32_Premultiplied)
@@ -125,7 +128,9 @@ class LayerReader:
         provider = layer.dataProvider().clone()
         self.name, self.extent = layer.name(), QgsRectangle(extent)
         self.is_web = layer.providerType() not in _LOCAL_PROVIDERS
-        self.as_drawn = as_drawn or provider.dataType(1) in _PICTURE_TYPES
+        time = shown_time(layer)
+        self._timed = TimedLayer(layer, time) if time else None
+        self.as_drawn = as_drawn or bool(time) or provider.dataType(1) in _PICTURE_TYPES
         self.grid = CopyGrid.covering(layer, extent, resolution)
         if self.is_web and self.grid.columns * self.grid.rows > _MOST_WEB_TILES * _SNAP_PIXELS**2:
             message = tr(
@@ -161,26 +166,43 @@ class LayerReader:
         identity = (self.grid, self.extent.toString(), self.wkt, looks)
         self.key = short_hash(repr(identity))
 
-    def read(self, window: Window, feedback: QgsRasterBlockFeedback) -> Piece:
+    def _pixels(self, window: Window, feedback: QgsRasterBlockFeedback) -> bytes:
+        """Empty where QGIS reports a failure."""
         _, _, width, height = window
-        extent, source = self.grid.extent_of(window), self._pipe.last()
-        with Replies(self._main_manager) as replies:
-            blocks = [
-                source.block(band, extent, width, height, feedback)
-                for band in range(1, 2 if self.as_drawn else len(self.colours) + 1)
-            ]
-        causes = frozenset(replies.failures.values())
+        extent = self.grid.extent_of(window)
+        if self._timed:
+            return self._timed.draw(extent, width, height, feedback)
+        blocks = [
+            self._pipe.last().block(band, extent, width, height, feedback)
+            for band in range(1, 2 if self.as_drawn else len(self.colours) + 1)
+        ]
         failed = not all(block.isValid() and not block.isEmpty() for block in blocks)
         if failed or (feedback.errors() and not self.is_web):
-            replies.forget()
+            return b""
+        return b"".join(bytes(block.data()) for block in blocks)
+
+    def _blank_pixels(self, pixels: bytes) -> int:
+        """In the band that has most. Raw bands have no alpha, so a failed tile is only blank."""
+        blank = QgsRasterBlock(self._pipe.provider().dataType(1), _BLANK_RUN, 1)
+        for column in range(_BLANK_RUN):
+            blank.setValue(0, column, self.no_data or 0)
+        size = len(pixels) // len(self.colours)
+        starts = range(0, len(pixels), size)
+        return _BLANK_RUN * max(pixels.count(bytes(blank.data()), at, at + size) for at in starts)
+
+    def read(self, window: Window, feedback: QgsRasterBlockFeedback) -> Piece:
+        with Replies(self._main_manager) as replies:
+            pixels = self._pixels(window, feedback)
+        causes = frozenset(replies.failures.values())
+        if not pixels:
+            missing = window[2] * window[3]
             causes = causes or frozenset([tr("QGIS could not read it")])
-            return Piece(b"", width * height, causes, replies.wait_seconds)
-        pixels = b"".join(bytes(block.data()) for block in blocks)
-        if not self.as_drawn:
-            return Piece(pixels)
-        alpha = pixels[3::4]
-        missing = alpha.count(0) if self.is_web else 0
+        elif self.as_drawn:
+            alpha = pixels[3::4]
+            missing = alpha.count(0) if self.is_web else 0
+            pixels = pixels[2::4] + pixels[1::4] + pixels[0::4] + alpha  # Qt keeps blue first
+        else:
+            missing = self._blank_pixels(pixels) if causes and self.is_web else 0
         if missing:
             replies.forget()
-        bands = pixels[2::4] + pixels[1::4] + pixels[0::4] + alpha  # Qt keeps blue first
-        return Piece(bands, missing, causes if missing else frozenset(), replies.wait_seconds)
+        return Piece(pixels, missing, causes if missing else frozenset(), replies.wait_seconds)

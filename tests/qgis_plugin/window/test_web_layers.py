@@ -1,4 +1,4 @@
-"""XYZ, WMS and WMTS layers from a local service, when it works and when it does not."""
+"""XYZ, WMS, WMTS and WCS layers from a local service, when it works and when it does not."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from qgis.core import (
     QgsAuthMethodConfig,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
+    QgsDateTimeRange,
     QgsFeature,
     QgsGeometry,
     QgsProject,
@@ -18,6 +19,7 @@ from qgis.core import (
     QgsRectangle,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QDateTime, Qt
 
 UTM, WEB = (QgsCoordinateReferenceSystem(code) for code in ("EPSG:32614", "EPSG:3857"))
 STYLE = "layers=photo&format=image/png&crs=EPSG:3857"
@@ -25,6 +27,9 @@ SOURCES = {
     "xyz": "type=xyz&url={0}/%7Bz%7D/%7Bx%7D/%7By%7D.png&zmin=18&zmax=18",
     "wms": "url={0}/wms&styles=&" + STYLE,
     "wmts": "url={0}/WMTSCapabilities.xml&styles=default&tileMatrixSet=web&" + STYLE,
+    "wms-t": "url={0}/wms&styles=&type=wmst&timeDimensionExtent=2016-01-01,2022-01-01"
+    "&temporalSource=provider&allowTemporalUpdates=true&" + STYLE,
+    "wcs": "url={0}/wcs&identifier=photo&format=GeoTIFF&crs=EPSG:3857&cache=AlwaysNetwork",
 }
 
 
@@ -36,7 +41,8 @@ class Service:
 
         layer_copy.RETRY_SECONDS = (0.1, 0.1)
         self.address = f"{address}/{user.folder.name}-{kind}{name}"
-        self.layer = QgsRasterLayer(SOURCES[kind].format(self.address), "web", "wms")
+        provider = "wcs" if kind == "wcs" else "wms"
+        self.layer = QgsRasterLayer(SOURCES[kind].format(self.address), "web", provider)
 
     def ask(self, what):
         with build_opener(ProxyHandler({})).open(f"{self.address}/{what}") as answer:
@@ -74,11 +80,43 @@ def statuses(user, path):
 
 
 def test_each_kind_of_service_gives_the_files_answer(user, service, pair, stand_in, clean_result):
-    for kind in SOURCES:
+    for kind in ("xyz", "wms", "wmts"):
         user.answers = ["Replace"]
         user.run(open_run(user, Service(user, service, kind), pair[1], stand_in))
         assert statuses(user, user.folder / "out.gpkg") == statuses(user, clean_result), kind
     assert not user.told("missing") and len(list(user.folder.glob("out.*-*.tif"))) == 3
+
+
+def test_a_layer_is_copied_at_the_time_that_the_map_shows(
+    user, service, pair, stand_in, clean_result
+):
+    web = Service(user, service, "wms-t")
+    page = open_run(user, web, pair[1], stand_in)
+    web.layer.temporalProperties().setIsActive(True)
+    try:
+        for year in ("2016", "2022"):
+            instant = QDateTime.fromString(f"{year}-01-01T00:00:00Z", Qt.DateFormat.ISODate)
+            user.canvas.setTemporalRange(QgsDateTimeRange(instant, instant))
+            asked, user.answers = len(web.ask("log")), ["Replace"]
+            user.run(user.open_tab(RUN) if asked else page)
+            paths = [path for _, path, _ in web.ask("log")[asked:]]
+            assert paths and all(f"TIME={year}-01-01" in path for path in paths), paths
+    finally:
+        user.canvas.setTemporalRange(QgsDateTimeRange(QDateTime(), QDateTime()))
+    assert statuses(user, user.folder / "out.gpkg") == statuses(user, clean_result)
+    assert len(list(user.folder.glob("out.*-*.tif"))) == 2
+
+
+def test_failed_tiles_of_raw_bands_are_named_and_asked_for_again(user, service):
+    web, path = Service(user, service, "wcs"), user.folder / "copy.tif"
+    assert web.copy(user.folder / "clean.tif") == ""
+    web.fail_in_the_east("503", times=3)  # once for each band
+    assert web.copy(path) == "" and "503" in [answer for _, _, answer in web.ask("log")]
+    assert (
+        gdal.Open(str(path)).ReadRaster() == gdal.Open(str(user.folder / "clean.tif")).ReadRaster()
+    )
+    web.fail_in_the_east("html")
+    assert "is missing (a page instead of a picture)" in web.copy(user.folder / "holed.tif")
 
 
 def test_an_area_in_a_third_crs_limits_the_download(user, service, pair, stand_in):
