@@ -91,9 +91,7 @@ class Aligner:
         shift = self._best_shift(blurred, recorded[reach:-reach, reach:-reach], _COMMON_COST)
         return [stencil.moved(*shift) for stencil in stencils]
 
-    def singly(
-        self, stencils: Sequence[Stencil], roofs: FloatMap
-    ) -> list[tuple[Stencil, Mask]]:
+    def singly(self, stencils: Sequence[Stencil], roofs: FloatMap) -> list[tuple[Stencil, Mask]]:
         """Each at its best place nearby, with those of its cells that no neighbour's eaves reach.
 
         None may move under a neighbour's roof, or the gap in a terrace would close.

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ import shapely
 from changecap.arrays import FloatMap, Image, Mask, Shapes
 from changecap.inference.regions import sigmoid
 from changecap.pipeline.register.alignment import Aligner, Stencil, disc
-from changecap.pipeline.register.roof_maps import NO_ROOF, RoofMap, View
+from changecap.pipeline.register.roof_maps import CELL, NO_ROOF, RoofMap, View
 
 STANDING, EXTENDED, GONE, CANNOT_TELL = "standing", "extended", "gone", "cannot tell"
 THRESHOLDS = {"thorough": 0.3, "balanced": 0.5, "strict": 0.7}
@@ -32,15 +33,15 @@ _HIDDEN = (
 )
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(NamedTuple):
     """Of one recorded building. `score` is how surely it is gone."""
 
     status: str
     reason: str
     roof_share: float
     score: float
-    shift: tuple[int, int]  # in cells
+    across: float  # how far it was moved, in pixels
+    down: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Comparer:
         self.cell_m2 = cell_m**2
 
     def __call__(self, shown: RoofMap, footprints: Shapes, covered: Mask) -> Comparison:
-        """`footprints` are in the map's cells. `covered` is where the register can know of roofs."""
+        """`footprints` are in the map's cells. `covered` is the register's ground."""
         margin = self.aligner.margin
         logits = np.pad(shown.logits, margin, constant_values=NO_ROOF)
         view = np.pad(shown.view, margin, constant_values=View.NO_IMAGERY)
@@ -82,26 +83,26 @@ class Comparer:
         return Comparison(judgements, logits[inner], heat[inner])
 
     def _judged(self, stencil: Stencil, own: Mask, roofs: FloatMap, view: Image) -> Judgement:
-        count = np.count_nonzero(stencil.cells)
+        count, shift = np.count_nonzero(stencil.cells), [CELL * step for step in stencil.shift]
         if not count:
-            return Judgement(CANNOT_TELL, "too small", 0.0, 0.0, stencil.shift)
+            return Judgement(CANNOT_TELL, "too small", 0.0, 0.0, *shift)
         # A footprint that is recorded twice, or in parts, has no cells to itself.
         cells = own if 4 * np.count_nonzero(own) >= count else stencil.cells
         views = view[stencil.box()][cells]
         seen = roofs[stencil.box()][cells][views != View.NO_IMAGERY]
         share = float(seen.mean()) if len(seen) else 0.0
         if share >= _STANDS_FROM:
-            return Judgement(STANDING, "", share, 0.0, stencil.shift)
+            return Judgement(STANDING, "", share, 0.0, *shift)
         for hider, least, reason in _HIDDEN:
             if np.mean(views == hider) >= least:
-                return Judgement(CANNOT_TELL, reason, share, 0.0, stencil.shift)
+                return Judgement(CANNOT_TELL, reason, share, 0.0, *shift)
         if count * self.cell_m2 < self.min_area:
-            return Judgement(CANNOT_TELL, "too small", share, 0.0, stencil.shift)
+            return Judgement(CANNOT_TELL, "too small", share, 0.0, *shift)
         odds = math.log(_EVEN_ODDS_ROOF / share) + _small(count * self.cell_m2)
         score = float(sigmoid(odds))
         if score < self.threshold:
-            return Judgement(CANNOT_TELL, "unclear", share, score, stencil.shift)
-        return Judgement(GONE, "", share, score, stencil.shift)
+            return Judgement(CANNOT_TELL, "unclear", share, score, *shift)
+        return Judgement(GONE, "", share, score, *shift)
 
     def _unrecorded(self, logits: FloatMap, walls: Mask, examined: Mask) -> FloatMap:
         """The score of each roof, or part of one, that lies beyond the recorded buildings."""
