@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -23,8 +23,11 @@ from changecap.imagery.projection import (
     project_shapes,
     same_crs,
 )
-from changecap.vectors.files import Columns, FieldFilter, StoredLayer, stored_layers
+from changecap.vectors.files import file_name, stored_layers
+from changecap.vectors.filters import EVERY_ROW, FILTERED, Where
+from changecap.vectors.stored import Columns, FieldFilter, StoredLayer
 from changecap.vectors.tables import cells
+from changecap.vectors.tables.places import named_places
 
 if TYPE_CHECKING:
     from changecap.imagery.grid import Grid
@@ -42,6 +45,8 @@ class Features:
     row_numbers: list[int]
     warnings: list[str]
     unread: list[str]  # the fields that were not wanted
+    fids: list[int]
+    set_aside: Counter[str]  # the file's other rows, by why they are not here
 
     def field(self, name: str) -> str:
         """The field that the user means, whatever its case and spacing."""
@@ -50,6 +55,12 @@ class Features:
             names = ", ".join(dict.fromkeys([*self.unread, *self.columns]))
             raise VectorError(f"{self.file} has no field {name}. Use one of: {names}.")
         return found[0]
+
+    def fields(self, names: str) -> tuple[str, ...]:
+        """One field, or several as A,B."""
+        if "," not in names or names in self.columns:
+            return (self.field(names),)
+        return tuple(map(self.field, cells.listed(names)))
 
 
 def mended(shapes: Geometry) -> Geometry:
@@ -80,50 +91,100 @@ def _projected(shapes: Shapes, source: str | None, target: str | None) -> Shapes
     return moved
 
 
-def _near(shapes: Shapes, ground: BaseGeometry) -> Mask:
+def near(shapes: Shapes, ground: BaseGeometry) -> Mask:
     bounds, (west, south, east, north) = shapely.bounds(shapes), ground.bounds
     return (bounds[:, :2] <= (east, north)).all(1) & (bounds[:, 2:] >= (west, south)).all(1)
 
 
-def _placed_without_crs(
-    layer: StoredLayer, file: str, crs: str, ground: BaseGeometry | None, remedy: str
-) -> Shapes:
-    """Only a reading that puts the shapes on the imagery is believed."""
-    shapes = layer.shapes
-    readings = [(f"in the imagery's CRS, {crs_name(crs)}", shapes, crs)]
-    swapped = shapely.transform(shapes, lambda xy: xy[:, ::-1])
-    for words, reading in (("latitude and longitude", swapped), ("longitude and latitude", shapes)):
-        if 2 * _in_degrees(reading).sum() > (~shapely.is_empty(shapes)).sum():
-            readings.insert(0, (f"as {words}", reading, WGS84))
-    for words, reading, source in readings:
-        moved = _projected(reading, source, crs)
-        if ground is None or _near(moved, ground).any():
-            layer.warnings.append(f"{file} names no CRS, so it was read {words}.")
-            return moved
-    raise VectorError(
-        f"{file} names no CRS, and lies off the imagery both as longitude and latitude and in the "
-        f"imagery's CRS, {crs_name(crs)}. {remedy}"
+@dataclass(frozen=True)
+class Placer:
+    """Brings a file's shapes into `crs`.
+
+    `ground` is the imagery's outline, against which a file without a CRS is checked. `own_crs`
+    overrules the file's CRS, and `crs_flag` is how the user would give it.
+    """
+
+    file: str
+    crs: str | None
+    ground: BaseGeometry | None = None
+    own_crs: str = ""
+    crs_flag: str = ""
+
+    @property
+    def _remedy(self) -> str:
+        flag = self.crs_flag
+        return f"Name its CRS with {flag}." if flag else "Export it again with its real CRS."
+
+    def _without_crs(self, shapes: Shapes, crs: str, warnings: list[str]) -> Shapes:
+        """Only a reading that puts the shapes on the imagery is believed."""
+        readings = [(f"in the imagery's CRS, {crs_name(crs)}", shapes, crs)]
+        swapped = shapely.transform(shapes, lambda xy: xy[:, ::-1])
+        orders = (("latitude and longitude", swapped), ("longitude and latitude", shapes))
+        for words, reading in orders:
+            if 2 * _in_degrees(reading).sum() > (~shapely.is_empty(shapes)).sum():
+                readings.insert(0, (f"as {words}", reading, WGS84))
+        for words, reading, source in readings:
+            moved = _projected(reading, source, crs)
+            if self.ground is None or near(moved, self.ground).any():
+                warnings.append(f"{self.file} names no CRS, so it was read {words}.")
+                return moved
+        raise VectorError(
+            f"{self.file} names no CRS, and lies off the imagery both as longitude and latitude "
+            f"and in the imagery's CRS, {crs_name(crs)}. {self._remedy}"
+        )
+
+    def placed(self, shapes: Shapes, source: str | None, warnings: list[str]) -> Shapes:
+        """Mended, and empty where a row has none."""
+        shapes = np.where(shapely.is_missing(shapes), shapely.Polygon(), shapes)
+        source, filled = self.own_crs or source, (~shapely.is_empty(shapes)).sum()
+        # GeoJSON claims WGS 84 even when it was drawn over a plain image.
+        if not self.crs or not filled:
+            return mended(shapes)
+        if not source:
+            return mended(self._without_crs(shapes, self.crs, warnings))
+        if parse_crs(source).is_geographic and 2 * _in_degrees(shapes).sum() < filled:
+            raise VectorError(
+                f"{self.file} claims to be in degrees, but its coordinates are not longitude and "
+                f"latitude. {self._remedy}"
+            )
+        if self.ground is not None and (inexact := datum_warning(source, self.crs, self.ground)):
+            warnings.append(f"{self.file}: {inexact}")
+        return mended(_projected(shapes, source, self.crs))
+
+    def place(self, layer: StoredLayer) -> None:
+        """A table's shapes come from the first of its columns that has any."""
+        if shapely.is_missing(layer.shapes).all() and (
+            found := next(named_places(layer.columns), None)
+        ):
+            layer.shapes, layer.crs = found.shapes, found.crs
+            if found.is_wkt:
+                del layer.columns[found.fields[0]]
+        layer.shapes = self.placed(layer.shapes, layer.crs, layer.warnings)
+
+
+def features_of(file: str, layers: Sequence[StoredLayer]) -> Features:
+    """The rows of all the layers, one after another."""
+    columns: Columns = {name: [] for layer in layers for name in layer.columns}
+    for layer in layers:
+        for name, column in columns.items():
+            column += layer.columns.get(name) or [""] * len(layer.shapes)
+    return Features(
+        file,
+        np.concatenate([np.zeros(0, object), *(layer.shapes for layer in layers)]),
+        columns,
+        [number for layer in layers for number in layer.row_numbers],
+        list(dict.fromkeys(warning for layer in layers for warning in layer.warnings)),
+        [name for layer in layers for name in layer.unread],
+        [fid for layer in layers for fid in layer.fids],
+        sum((layer.set_aside for layer in layers), Counter[str]()),
     )
 
 
-def _placed(
-    layer: StoredLayer, file: str, crs: str | None, ground: BaseGeometry | None, crs_flag: str
-) -> Shapes:
-    remedy = f"Name its CRS with {crs_flag}." if crs_flag else "Export it again with its real CRS."
-    # GeoJSON claims WGS 84 even when it was drawn over a plain image.
-    if not crs or shapely.is_empty(layer.shapes).all():
-        return layer.shapes
-    if not layer.crs:
-        return _placed_without_crs(layer, file, crs, ground, remedy)
-    placed = ~shapely.is_empty(layer.shapes)
-    if parse_crs(layer.crs).is_geographic and 2 * _in_degrees(layer.shapes).sum() < placed.sum():
-        raise VectorError(
-            f"{file} claims to be in degrees, but its coordinates are not longitude and latitude. "
-            f"{remedy}"
-        )
-    if ground is not None and (inexact := datum_warning(layer.crs, crs, ground)):
-        layer.warnings.append(f"{file}: {inexact}")
-    return _projected(layer.shapes, layer.crs, crs)
+def off_the_imagery(file: str, shapes: Shapes, ground: BaseGeometry | None) -> list[str]:
+    """A warning, if there are shapes and none is near."""
+    if ground is None or shapely.is_empty(shapes).all() or near(shapes, ground).any():
+        return []
+    return [f"Nothing in {file} lies on the imagery. Check its CRS."]
 
 
 def read_features(
@@ -135,51 +196,27 @@ def read_features(
     own_crs: str = "",
     crs_flag: str = "",
     encoding: str = "",
-    keep_unplaced: bool = False,
+    where: Where = EVERY_ROW,
 ) -> Features:
-    """Every layer's features, mended and in `crs`. `FILE|layername=NAME` picks one layer.
-
-    `ground` is the imagery's outline, against which a file without a CRS is checked. `own_crs`
-    overrules the file's CRS, and `crs_flag` is how the user would give it.
-    """
-    file = Path(os.fspath(path).partition("|")[0]).name
-    layers = [layer for layer in stored_layers(path, fields, encoding) if len(layer.shapes)]
+    """The features that have a shape, of every layer or of `FILE|layername=NAME`, in `crs`."""
+    placer = Placer(file_name(path), crs, ground, own_crs, crs_flag)
+    layers = list(stored_layers(path, fields, encoding, where))
     for layer in layers:
-        layer.crs = own_crs or layer.crs
-        layer.shapes[shapely.is_missing(layer.shapes)] = shapely.Polygon()
-        layer.shapes = mended(_placed(layer, file, crs, ground, crs_flag))
-    shapes = np.concatenate([np.zeros(0, object), *(layer.shapes for layer in layers)])
-    placed = ~shapely.is_empty(shapes)
-    if not (len(shapes) if keep_unplaced else placed.any()):
-        raise VectorError(
-            f"{path} has no rows. Export it again."
-            if keep_unplaced
-            else f"{path} holds no geometry. Draw at least one shape in it and save it."
-        )
-    warnings = [warning for layer in layers for warning in layer.warnings]
-    if len(layers) > 1:
-        warnings.append(
-            f"All the layers of {file} were used: {', '.join(layer.name for layer in layers)}. "
-            f"Name one as {file}|layername=NAME."
-        )
-    if ground is not None and placed.any() and not _near(shapes, ground).any():
-        warnings.append(f"Nothing in {file} lies on the imagery. Check its CRS.")
-    kept = range(len(shapes)) if keep_unplaced else np.flatnonzero(placed).tolist()
-    columns = {}
-    for name in dict.fromkeys(name for layer in layers for name in layer.columns):
-        parts = (layer.columns.get(name) or [""] * len(layer.shapes) for layer in layers)
-        column = [cell for part in parts for cell in part]
-        columns[name] = [column[row] for row in kept]
-    numbers = [number for layer in layers for number in layer.row_numbers]
-    numbers = [numbers[row] for row in kept]
-    unread = [name for layer in layers for name in layer.unread]
-    return Features(file, shapes[kept], columns, numbers, list(dict.fromkeys(warnings)), unread)
+        placer.place(layer)
+        layer.keep(np.flatnonzero(~shapely.is_empty(layer.shapes)).tolist(), "no shape")
+    features = features_of(placer.file, layers)
+    if not len(features.shapes):
+        if features.set_aside[FILTERED]:
+            raise VectorError(f"No shape in {path} passes the filter. Correct {where.flag}.")
+        raise VectorError(f"{path} holds no geometry. Draw at least one shape in it and save it.")
+    features.warnings.extend(off_the_imagery(placer.file, features.shapes, ground))
+    return features
 
 
 def clipped(shapes: Shapes, ground: BaseGeometry) -> Shapes:
     """The parts of the shapes that lie on the ground."""
     shapely.prepare(ground)
-    shapes = shapes[_near(shapes, ground)]
+    shapes = shapes[near(shapes, ground)]
     crossing = ~shapely.contains_properly(ground, shapes)
     shapes[crossing] = shapely.intersection(shapes[crossing], ground)
     return shapes[~shapely.is_empty(shapes)]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, time
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\u200b\ufeff]")
@@ -45,6 +46,22 @@ def named(fields: Iterable[str], wanted: Sequence[str]) -> list[str]:
     """The fields that have one of the `wanted` (folded) names, the most wanted first."""
     by_name = {folded(field): field for field in reversed(list(fields))}
     return [by_name[name] for name in wanted if name in by_name]
+
+
+def listed(value: str | Sequence[object] | None) -> list[str]:
+    """From a list, or from A,B with quotes around an item that has a comma."""
+    items = next(csv.reader([value], skipinitialspace=True)) if isinstance(value, str) else value
+    return list(filter(None, map(text, items or [])))
+
+
+def sample(column: Sequence[str], size: int = 200) -> list[str]:
+    """Filled cells from all over a column."""
+    filled = list(filter(None, column))
+    return filled[:: max(1, len(filled) // size)]
+
+
+def share(test: Callable[[str], object], column: Sequence[str]) -> float:
+    return sum(map(bool, map(test, column))) / len(column) if column else 0.0
 
 
 def number(cell: str) -> float:

@@ -8,11 +8,13 @@ from datetime import date, datetime, timedelta
 
 from dateutil import parser
 
-DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
+ORDERS = DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "dmy", "mdy", "ymd"
 _YEAR_FIRST = re.compile(r"((?:19|20)\d\d)\D{0,2}(\d\d?)\D{0,2}(\d\d?)(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)(?!\d)")
 _YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)(?:[-/.](\d\d?))?")
 _EXCEL_DAY = re.compile(r"[1-6]\d{4}(\.\d+)?")
+_WITH_TIME = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)")
+_EPOCH_SECONDS = re.compile(r"1\d{9}")
 _EPOCH_MILLISECONDS = re.compile(r"\d{12,13}")  # as ArcGIS services export dates
 
 
@@ -34,17 +36,30 @@ def _spelled_out(cell: str, fill: datetime) -> date | None:
     return found.date() if found.year != fill.year else None
 
 
+def _year(digits: int) -> int:
+    if digits >= 100:
+        return digits
+    return digits + (2000 if digits <= date.today().year % 100 + 1 else 1900)
+
+
 def readings(cell: str) -> dict[str, date]:
-    """The cell's date under each order of day and month that it can have."""
+    """The cell's date under each order of day, month and year that it can have."""
     day: date | None
     if found := _YEAR_LAST.match(cell):
-        first, second, year = map(int, found.groups())
-        if year < 100:
-            year += 2000 if year <= date.today().year % 100 + 1 else 1900
-        both = {DAY_FIRST: _valid(year, second, first), MONTH_FIRST: _valid(year, first, second)}
-        return {order: day for order, day in both.items() if day}
+        first, second, last = map(int, found.groups())
+        days = {
+            DAY_FIRST: _valid(_year(last), second, first),
+            MONTH_FIRST: _valid(_year(last), first, second),
+        }
+        if len(found[1]) == len(found[3]) == 2:
+            days[YEAR_FIRST] = _valid(_year(first), second, last)
+        return {order: day for order, day in days.items() if day}
     if _EXCEL_DAY.fullmatch(cell):
         day = date(1899, 12, 30) + timedelta(float(cell))
+    elif found := _WITH_TIME.fullmatch(cell):
+        day = _valid(*map(int, found.groups()))
+    elif _EPOCH_SECONDS.fullmatch(cell):
+        day = date(1970, 1, 1) + timedelta(seconds=int(cell))
     elif _EPOCH_MILLISECONDS.fullmatch(cell):
         day = date(1970, 1, 1) + timedelta(milliseconds=int(cell))
     elif found := _YEAR_AND_MONTH.fullmatch(cell):
@@ -53,16 +68,29 @@ def readings(cell: str) -> dict[str, date]:
         day = _valid(*map(int, found.groups()))
     else:
         day = _spelled_out(cell, datetime(1, 1, 1))
-    return dict.fromkeys((DAY_FIRST, MONTH_FIRST), day) if day else {}
+    return dict.fromkeys(ORDERS, day) if day else {}
+
+
+def _orders(read: dict[str, dict[str, date]]) -> list[str]:
+    """Those that the column leaves open."""
+    days = [found for found in read.values() if found]
+    orders = [order for order in ORDERS if all(order in found for found in days)]
+    if not orders:
+        return [DAY_FIRST, MONTH_FIRST]
+    if YEAR_FIRST not in orders:
+        return orders
+    # A 30th that is taken for a year is 1930.
+    orders = [o for o in orders if all(found[o].year > 1931 for found in days)] or orders
+    dashed = any("-" in cell for cell in read)  # few write the year first with other marks
+    return orders if dashed else [order for order in orders if order != YEAR_FIRST] or orders
 
 
 def possible_dates(cells: Iterable[str], order: str = "") -> dict[str, list[date]]:
-    """Each spelling's date. It has none if unreadable, and two if nothing settles the order."""
+    """Each spelling's date. It has none if unreadable, and several if nothing settles the order."""
     read = {cell: readings(cell) for cell in set(cells)}
-    proven = {next(iter(found)) for found in read.values() if len(found) == 1}
-    order = order or (proven.pop() if len(proven) == 1 else "")
+    orders = [order] if order else _orders(read)
     return {
-        cell: [found[order]] if order in found else sorted(set(found.values()))
+        cell: sorted({found[order] for order in orders if order in found} or set(found.values()))
         for cell, found in read.items()
     }
 
@@ -74,7 +102,7 @@ def period(label: str) -> tuple[date, date] | None:
         if 1 <= month <= 12:
             following = date(year + month // 12, month % 12 + 1, 1)
             return date(year, month, 1), following - timedelta(1)
-    elif days := list(readings(label).values()):
+    elif days := possible_dates([label])[label]:
         return min(days), max(*days, _spelled_out(label, datetime(1, 12, 31)) or days[0])
     years = [int(year) for year in re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", label)]
     return (date(min(years), 1, 1), date(max(years), 12, 31)) if years else None

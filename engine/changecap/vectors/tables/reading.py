@@ -6,10 +6,11 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from changecap.errors import VectorError
 from changecap.vectors.tables.cells import text
@@ -25,7 +26,8 @@ Rows = list[list[str]]
 class Table:
     columns: dict[str, list[str]]
     row_numbers: list[int]  # as a spreadsheet shows them
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
+    totals: int  # rows of totals, and headers that a printed export repeats
 
 
 def is_table(file: str) -> bool:
@@ -36,17 +38,59 @@ def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
-def _split(content: str, separator: str) -> Iterator[list[str]]:
-    return csv.reader(
-        io.StringIO(content, newline=None), delimiter=separator, skipinitialspace=True
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _alone(line: str, separator: str) -> list[str]:
+    """A line's cells, where a quote that it leaves open is a plain letter."""
+    cells = next(_split([line], separator), [""]) or [""]
+    if cells[-1].endswith("\n"):
+        cells[-1:] = f'"{cells[-1]}'.split(separator)
+    return list(cells)
+
+
+def _is_runaway(lines: list[str], separator: str) -> bool:
+    """Whether a quoted cell that spans these lines is no cell, but rows that a stray quote took."""
+    try:
+        list(_split(lines, separator, strict=True))
+    except csv.Error:
+        return True
+    return (
+        _widths_agree(lines, separator) and len({_digits(line, separator) for line in lines}) == 1
     )
 
 
-def _separator(content: str) -> str:
+def _widths_agree(lines: list[str], separator: str) -> bool:
+    return len({len(_alone(line, separator)) for line in lines if line.strip()}) == 1
+
+
+def _digits(line: str, separator: str) -> tuple[bool, ...]:
+    """Rows of one table have digits in the same columns, and the lines of a note do not."""
+    return tuple(bool(re.search(r"\d", cell)) for cell in _alone(line, separator)[:2])
+
+
+def _records(lines: list[str], separator: str, open_quotes: list[int]) -> Iterator[list[str]]:
+    """Adds the numbers of the lines that leave a quote open to `open_quotes`."""
+    done = 0
+    while done < len(lines):
+        first, reader = done, _split((lines[n] for n in range(done, len(lines))), separator)
+        for row in reader:
+            own = lines[done : first + reader.line_num]
+            is_open = len(own) > 1 or bool(row) and row[-1].endswith("\n")
+            if is_open and _is_runaway(own, separator):
+                yield _alone(own[0], separator)
+                open_quotes.append(done := done + 1)
+                break
+            yield row
+            done += len(own)
+
+
+def _separator(lines: list[str]) -> str:
     """The one that cuts most rows into the same number of cells. `csv.Sniffer` trips on titles."""
 
     def evenness(separator: str) -> int:
-        widths = Counter(len(row) for row in islice(_split(content[:200_000], separator), 100))
+        widths = Counter(len(row) for row in islice(_records(lines[:1000], separator, []), 100))
         return max((rows for width, rows in widths.items() if width > 1), default=0)
 
     return max("\t;|,", key=evenness)  # on a tie, the commas are decimal ones
@@ -70,7 +114,14 @@ def _text_rows(path: Path, encoding: str, warnings: list[str]) -> Rows:
             "(cp1252). If letters look wrong, save it as CSV UTF-8 or give --encoding."
         )
     csv.field_size_limit(2**31 - 1)  # an outline as WKT can be long
-    return [[text(cell) for cell in row] for row in _split(content, _separator(content))]
+    lines, open_quotes = io.StringIO(f"{content}\n", newline=None).readlines(), list[int]()
+    rows = [list(map(text, row)) for row in _records(lines, _separator(lines), open_quotes)]
+    if open_quotes:
+        warnings.append(
+            f"Line {open_quotes[0]} of {path.name} opens a quote and does not close it. The quote "
+            "was read as a letter, and the next line as the next row."
+        )
+    return rows
 
 
 def _workbook_rows(path: Path, sheet: str, warnings: list[str]) -> Rows:
@@ -147,4 +198,5 @@ def read_table(path: Path, sheet: str = "", encoding: str = "") -> Table:
         if name or any(cells):
             unique = name if name and name not in columns else f"{name or 'column'} {index + 1}"
             columns[unique] = cells
-    return Table(columns, list(records), warnings)
+    filled = sum(map(any, rows[start + 1 :]))
+    return Table(columns, list(records), warnings, filled - len(records))

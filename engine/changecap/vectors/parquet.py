@@ -1,0 +1,51 @@
+"""Reads GeoParquet, for which the GDAL in pyogrio's wheels has no driver."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from changecap.errors import VectorError
+from changecap.imagery.projection import WGS84
+from changecap.vectors.stored import FieldFilter, StoredLayer
+from changecap.vectors.tables import cells
+
+
+def is_parquet(file: str) -> bool:
+    return file.lower().endswith((".parquet", ".geoparquet"))
+
+
+def parquet_layers(file: str, wanted: FieldFilter, batch: int) -> Iterator[StoredLayer]:
+    from arro3.core import DataType
+    from arro3.io import read_parquet
+
+    try:
+        reader = read_parquet(file, batch_size=batch)
+    except Exception as error:  # the library raises no narrower kind
+        raise VectorError(
+            f"{file} is not Parquet that can be read ({error}). Copy or download it again."
+        ) from error
+    geo = json.loads(reader.schema.metadata_str.get("geo", "{}"))
+    geometry, geometries = geo.get("primary_column"), geo.get("columns", {})
+    about = geometries.get(geometry, {})
+    if about.get("encoding", "WKB") != "WKB":
+        raise VectorError(f"{file} stores its shapes as GeoArrow. Export it with WKB geometry.")
+    crs = about.get("crs", WGS84 if geometry else None)
+    crs = json.dumps(crs) if isinstance(crs, dict) else crs
+    plain = [field.name for field in reader.schema if not DataType.is_nested(field.type)]
+    names = [name for name in plain if name not in geometries]
+    done = 0
+    for rows in reader:
+        wkb = rows[geometry].to_pylist() if geometry else [None] * rows.num_rows
+        shapes = shapely.force_2d(shapely.from_wkb(np.array(wkb, object), on_invalid="fix"))
+        columns = {
+            name: list(map(cells.text, rows[name].to_pylist())) for name in names if wanted(name)
+        }
+        numbers = list(range(done + 1, done + len(shapes) + 1))
+        unread = [name for name in names if name not in columns]
+        yield StoredLayer(Path(file).stem, shapes, crs, columns, numbers, numbers, unread=unread)
+        done += len(shapes)
