@@ -25,17 +25,21 @@ def report(result: PathLike, output: PathLike, **options: Unpack[ReportKeywords]
     from changecap.reports.writing import write_report
 
     chosen = ReportOptions.from_keywords(options)
-    return write_report(Result(result), Path(output), chosen)
+    written = write_report(Result(result), Path(output), chosen)
+    chosen.save()
+    return written
 
 
 @with_keywords(ReportKeywords)
 def parcels(result: PathLike, **options: Unpack[ReportKeywords]) -> Parcels:
-    """The changed parcels and their permits, as `report` would match them. Writes nothing."""
+    """The changed parcels and their permits, as `report` would match them. No report is written."""
     from changecap.reports.content import build_report
     from changecap.reports.parcels.preview import list_parcels
 
     chosen = ReportOptions.from_keywords(options)
-    return list_parcels(build_report(Result(result), chosen))
+    listed = list_parcels(build_report(Result(result), chosen))
+    chosen.save()
+    return listed
 
 
 @with_keywords(ReportKeywords)
@@ -44,7 +48,9 @@ def atlas(result: PathLike, output: PathLike, **options: Unpack[ReportKeywords])
     from changecap.reports.writing import write_atlas
 
     chosen = ReportOptions.from_keywords(options)
-    return write_atlas(Result(result), Path(output), chosen)
+    written = write_atlas(Result(result), Path(output), chosen)
+    chosen.save()
+    return written
 
 
 def table_fields(path: PathLike, encoding: str = "") -> TableFields:

@@ -24,4 +24,5 @@ def report(console: Console, **arguments: Any) -> None:
     written = changecap.report(**arguments)
     console.warn(written.warnings)
     files = " and ".join(filter(None, (written.output, written.layers)))
-    console.finish(written, f"{written.headline}\nWrote {files}.")
+    facts = [f"{label}: {text}" for label, text in written.input_facts]
+    console.finish(written, "\n".join([*facts, written.headline, f"Wrote {files}."]))

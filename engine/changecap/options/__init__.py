@@ -7,9 +7,10 @@ the standard library and, relatively, itself.
 import re
 from collections.abc import Mapping
 
+from .choices import OF_ONE_RUN, load_choices, save_choices
 from .datasets import DatasetKeywords
 from .option import BadOption, Option, PathLike, checked, declared, flag_of
-from .reports import ReportKeywords
+from .reports import NO_COLUMN, ROLES, ReportKeywords
 from .runs import (
     DEVICES,
     CaptionKeywords,
@@ -22,14 +23,19 @@ from .training import EvaluateKeywords, TrainKeywords
 
 __all__ = [
     "DEVICES",
+    "NO_COLUMN",
+    "OF_ONE_RUN",
+    "ROLES",
     "BadOption",
     "Option",
     "PathLike",
     "checked",
     "declared",
     "flag_of",
+    "load_choices",
     "name_controls",
     "options_of",
+    "save_choices",
 ]
 
 _KEYWORDS: dict[str, type] = {

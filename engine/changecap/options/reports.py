@@ -8,6 +8,17 @@ from .runs import OVERWRITE
 
 ORDERS = ("score", "area", "zone")
 Names = Union[str, Sequence[str]]  # a list, or A,B
+NO_COLUMN = "none"
+# The roles of a permit table's columns, each with the option that fills it.
+ROLES = {
+    "number": "known_number_field",
+    "parcel": "known_key",
+    "address": "known_address_field",
+    "place": "known_place_field",
+    "type": "known_type_field",
+    "date": "known_date_field",
+    "status": "known_status_field",
+}
 
 
 def _text(label: str, help: str, metavar: Optional[str] = None) -> Option:
@@ -35,9 +46,13 @@ def _crs(what: str) -> Option:
     return Option("crs", f"CRS of the {what}", help, "", "CODE")
 
 
-def _permit_field(what: str) -> Option:
-    help = f"The field with a permit's {what}; otherwise guessed."
-    return _text(f"Permit {what} field", help, "FIELD")
+def _permit_field(role: str, what: str, metavar: str = "FIELD") -> Option:
+    help = f"The field with a permit's {what}, or `none`; otherwise guessed."
+    return _text(f"Permit {role} field", help, metavar)
+
+
+def _where(label: str, rows: str, example: str) -> Option:
+    return _text(label, f"Only the {rows} that pass this filter, such as {example}.", "SQL")
 
 
 def _cover(label: str, verb: str, example: str) -> Option:
@@ -64,7 +79,23 @@ _ZONE_KIND = _choice(
     "zone",
 )
 _DATE_ORDER = _choice(
-    "Order in dates", "Whether 01/02/2024 has the day or the month first.", "auto", "dmy", "mdy"
+    "Order in dates", "The order of day, month and year in 01-02-24.", "auto", "dmy", "mdy", "ymd"
+)
+_KEY = _text(
+    "Permit's parcel field",
+    "The permits' field that matches --zone-field, or several as A,B, or `none`.",
+    "A,B,C",
+)
+_STATUSES = _text(
+    "Statuses that count",
+    "The statuses that count; otherwise all but refused, withdrawn, void and pending ones.",
+    "A,B",
+)
+_CHOICES = Option(
+    "file", "Saved choices", "Take the options that are not given from this file.", None, "FILE"
+)
+_SAVE_CHOICES = Option(
+    "file", "Save the choices as", "Keep these options, but for the dates, in a file.", None, "FILE"
 )
 _REACH = Option(
     "number", "Permit reach", "The reach of a permit point on no parcel.", 10, "METRES", minimum=0
@@ -74,6 +105,8 @@ _SINCE = _text("Permits issued from", "By default two years before the first ima
 
 class ReportKeywords(TypedDict, total=False):
     overwrite: Annotated[bool, OVERWRITE]
+    choices: Annotated[Optional[PathLike], _CHOICES]
+    save_choices: Annotated[Optional[PathLike], _SAVE_CHOICES]
     title: Annotated[str, Option("text", "Title", "The report's title.", "Change report")]
     author: Annotated[str, _text("Author", "Who it is from.")]
     before_date: Annotated[str, _date("before")]
@@ -98,6 +131,10 @@ class ReportKeywords(TypedDict, total=False):
     zone_field: Annotated[
         str, _text("Parcel number field", "The field that names a zone; otherwise guessed.", "NAME")
     ]
+    zone_address_field: Annotated[
+        str, _text("Parcel address field", "The field with its address; otherwise guessed.", "NAME")
+    ]
+    zones_where: Annotated[str, _where("Parcel filter", "zones", "TYPE <> 'road'")]
     zone_columns: Annotated[
         Names, _text("Parcel fields to show", "Fields to carry through, such as the owner.", "A,B")
     ]
@@ -107,15 +144,18 @@ class ReportKeywords(TypedDict, total=False):
     known: Annotated[
         Optional[PathLike], _file("Permits", "Permits: points, polygons, or a CSV or XLSX table.")
     ]
-    known_key: Annotated[
-        str,
-        _text("Permit's parcel field", "The permits' field that matches --zone-field.", "FIELD"),
-    ]
-    known_type_field: Annotated[str, _permit_field("type")]
+    known_where: Annotated[str, _where("Permit filter", "permits", "Value > 5000")]
+    known_number_field: Annotated[str, _permit_field("number", "own number")]
+    known_key: Annotated[Names, _KEY]
+    known_address_field: Annotated[Names, _permit_field("address", "street address")]
+    known_place_field: Annotated[Names, _permit_field("place", "coordinates (or two)", "X,Y")]
+    known_status_field: Annotated[str, _permit_field("status", "status")]
+    known_statuses: Annotated[Names, _STATUSES]
+    known_type_field: Annotated[str, _permit_field("type", "kind of work")]
     known_types: Annotated[
         Names, _text("Permit types that count", "The types that count; otherwise all.", "A,B")
     ]
-    known_date_field: Annotated[str, _permit_field("date")]
+    known_date_field: Annotated[str, _permit_field("date", "date of issue")]
     known_since: Annotated[str, _SINCE]
     known_until: Annotated[
         str, _text("Permits issued up to", "By default the last image's date.", "YYYY-MM-DD")
@@ -128,6 +168,7 @@ class ReportKeywords(TypedDict, total=False):
         Optional[PathLike],
         _file("Building register", "Your own building outlines, to compare with."),
     ]
+    register_where: Annotated[str, _where("Register filter", "buildings", "status = 'standing'")]
     register_crs: Annotated[str, _crs("register")]
     encoding: Annotated[
         str,

@@ -10,8 +10,9 @@ from changecap.errors import RasterError, ResultError
 from changecap.imagery.source import Source
 from changecap.reports.changes import GROUND, Change, read_changes, select
 from changecap.reports.options import ReportOptions
-from changecap.reports.parcels import matching, register
-from changecap.reports.parcels.permits import Permits, read_permits
+from changecap.reports.parcels import register
+from changecap.reports.parcels.permits import match_permits
+from changecap.reports.parcels.records import Facts, Permits
 from changecap.reports.parcels.zones import Zones, assign, read_zones
 from changecap.reports.sites import Site, locate, order, stored_sites, zone_sites
 from changecap.resultfile.summaries import counted
@@ -32,6 +33,7 @@ class Report:
     changed_zones: list[Site] = field(default_factory=list)  # the largest change first
     cautions: list[str] = field(default_factory=list)  # for the reader
     notes: list[str] = field(default_factory=list)  # on the input files, for whoever wrote it
+    input_facts: Facts = field(default_factory=list)  # how permits, zones and register were read
 
     @property
     def units(self) -> Units:
@@ -134,13 +136,18 @@ def gather(result: Result, options: ReportOptions) -> Report:
         report.zones = read_zones(options.zones, grid, options)
         report.found = assign(report.found, report.zones, grid)
         report.notes += report.zones.warnings
+        report.input_facts += report.zones.facts
     standing = [change for change in report.found if not change.is_rejected]
     if options.known:
-        report.permits = read_permits(options.known, grid, options, report.dates)
-        matching.match(standing, report.permits, report.zones, grid, options)
+        report.permits = match_permits(
+            standing, options.known, report.zones, grid, options, report.dates
+        )
         report.notes += report.permits.warnings
+        report.input_facts = report.permits.facts + report.input_facts
     if options.register:
-        report.notes += register.compare(standing, options.register, grid, options)
+        facts, warnings = register.compare(standing, options.register, grid, options)
+        report.input_facts += facts
+        report.notes += warnings
     report.changes, report.left_out = select(report.found, options)
     if report.zones and report.buildings and not any(c.zone for c in report.buildings):
         report.cautions.append(

@@ -100,24 +100,6 @@ def finds_title(report: Report) -> str:
     return "Largest finds without a permit" if lacking else "Largest finds"
 
 
-def permit_facts(report: Report) -> Facts:
-    if not (permits := report.permits):
-        return []
-    outcomes = Counter(permit.outcome for permit in permits.all)
-    objections = Counter(permit.objection for permit in permits.all if permit.objection)
-    counting = len(permits.all) - objections.total()
-    found = [f"{outcomes[matching.MATCHED]:,} matched a change"]
-    if report.zones and outcomes[matching.UNCHANGED]:
-        found.append(f"{outcomes[matching.UNCHANGED]:,} matched an unchanged {report.zones.noun}")
-    found.append(f"{len(matching.unmatched(permits)):,} matched nothing")
-    facts = [
-        ("Permits that count", permits.rule.removeprefix("Permits ").strip()),
-        ("Permits found", f"{counting:,} of {len(permits.all):,} count: {', '.join(found)}"),
-    ]
-    rest = "; ".join(f"{why}: {count:,}" for why, count in objections.items())
-    return facts + [("Permits set aside", rest)] * bool(rest)
-
-
 def _review_progress(report: Report) -> str:
     outcomes = Counter(row["outcome"] for row in {id(c.row): c.row for c in report.found}.values())
     total, unreviewed = outcomes.total(), outcomes.pop("", 0)
@@ -132,7 +114,10 @@ def _review_progress(report: Report) -> str:
 
 def key_facts(report: Report) -> Facts:
     """What page one must say, for its figures to be read rightly."""
-    return [*permit_facts(report)[:2], ("Reviewed", _review_progress(report))]
+    return [
+        *report.input_facts[: 3 if report.permits else 0],
+        ("Reviewed", _review_progress(report)),
+    ]
 
 
 def summary(report: Report) -> Facts:
@@ -166,7 +151,7 @@ def summary(report: Report) -> Facts:
         if outside := count_of([c for c in report.buildings if not c.zone]):
             words += f"; {counted(outside, 'outline')} partly or wholly outside them"
         facts.append((f"{zones.noun.capitalize()}s", words))
-    facts += permit_facts(report)
+    facts += report.input_facts
     if report.permits and not report.options.hide_known:
         known = count_of([change for change in report.buildings if change.known])
         facts.append(("Already known", f"{counted(known, 'building')} with a permit"))

@@ -6,7 +6,7 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from changecap.errors import OutputError, OutputExistsError
@@ -38,6 +38,7 @@ class Written:
     headline: str
     warnings: list[str]
     unmatched_permits: int = 0
+    input_facts: list[tuple[str, str]] = field(default_factory=list)  # how the files were read
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def write_report(result: Result, output: Path, options: ReportOptions) -> Writte
         overview.headline(report),
         warnings,
         len(matching.unmatched(report.permits)) if report.permits else 0,
+        report.input_facts,
     )
 
 

@@ -137,13 +137,16 @@ def test_long_ids_match_as_text_and_never_as_a_rounded_neighbour(town):
     assert "rounded 1 number" in town.warnings
 
 
-def test_a_point_in_the_street_is_found_by_its_number(town):
+def test_a_number_outranks_a_point_and_the_conflict_is_listed(town):
     misplaced = [*PERMITS[0][:3], *PERMITS[-1][3:]]
     on_the_neighbour = [*PERMITS[3][:3], *PERMITS[1][3:]]
     known = write_table(town.folder / "p.csv", [HEADER, misplaced, on_the_neighbour])
-    assert set(CHANGED) - set(town.unpermitted(known=known)) == {"00000", "00001"}
-    assert "The field Parcel was taken" in town.warnings
-    assert town.unpermitted(known=known, known_key="parcel") == UNPERMITTED
+    assert town.unpermitted(known=known) == UNPERMITTED
+    conflict = "its number is that of 00006, but its point lies on 00001"
+    assert f"row 3: {conflict}" in town.warnings
+    (listed,) = changecap.parcels(town.result, **town.job | {"known": known}).permits.conflicts
+    assert listed.startswith("row 3, 00006") and listed.endswith(conflict)
+    assert set(CHANGED) - set(town.unpermitted(known=known, known_key="none")) == {"00001"}
 
 
 def test_a_point_clears_one_building_of_a_ward_not_all(town):

@@ -1,193 +1,183 @@
-"""Reads the permits, and decides by type and date which of them count."""
+"""Reads the permits, matches them to the changes, and says what became of each row."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date, timedelta
+from collections.abc import Iterator, Sequence
 
-from changecap.errors import InputError, VectorError
+import shapely
+
+from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
-from changecap.reports.changes import outline_of
+from changecap.reports.changes import Change, metre_on
 from changecap.reports.options import ReportOptions
-from changecap.reports.parcels.records import Permit
+from changecap.reports.parcels import matching
+from changecap.reports.parcels.doubts import Doubts
+from changecap.reports.parcels.records import Facts, Permit, Permits
+from changecap.reports.parcels.roles import Roles, find_roles
+from changecap.reports.parcels.rules import UNDATED, UNDECIDED, Rules
+from changecap.reports.parcels.table import PermitTable
+from changecap.reports.parcels.trial import Reading, Trial
+from changecap.reports.parcels.zones import Zones
 from changecap.reports.wording import some_of
 from changecap.resultfile.summaries import counted
-from changecap.vectors.placing import Features, read_features
-from changecap.vectors.tables import cells
-from changecap.vectors.tables.dates import period, possible_dates
+from changecap.vectors.placing import off_the_imagery
+from changecap.vectors.stored import rows_in_words
+from changecap.vectors.tables.keys import is_rounded
 
-LEAD_YEARS = 2  # a permit comes before the building does
-WRONG_TYPE, TOO_EARLY, TOO_LATE = "type not counted", "issued too early", "issued too late"
-UNDATED = "no readable date"
-_NUMBERS = "permitnumber permitno permitnum permitid permit number reference ref id".split()
-_TYPES = "permittype type worktype typeofwork workclass permitclass class category kind".split()
-_DATES = "issued issuedate issueddate dateissued issuedon permitdate date".split()
-
-
-@dataclass
-class Permits:
-    all: list[Permit]
-    features: Features
-    rule: str  # which of them count, in words
-    type_field: str
-    date_field: str
-    warnings: list[str]
-    key_field: str = ""
+_SAYS = {
+    "parcel": "its number is that of",
+    "address": "its address is that of",
+    "place": "its point lies on",
+}
 
 
-def _field(features: Features, given: str, usual: list[str], word: str) -> str:
-    if given:
-        return features.field(given)
-    worded = [name for name in features.columns if word in cells.words(name)]
-    return next(iter(cells.named(features.columns, usual) or worded[:1] * (len(worded) == 1)), "")
-
-
-def _announce(features: Features, field: str, what: str, flag: str, warnings: list[str]) -> None:
-    warnings.append(
-        f"The field {field} was taken as the permit's {what} in {features.file}. "
-        f"Name another with {flag}."
-    )
-
-
-def _missing(features: Features, what: str, flag: str) -> VectorError:
-    return VectorError(
-        f"No field of {features.file} looks like the permit's {what}. Name it with {flag}, "
-        f"from: {', '.join(features.columns)}."
-    )
-
-
-def _filter_by_type(permits: Permits, options: ReportOptions) -> str:
-    features, warnings = permits.features, permits.warnings
-    types = [name for name, _ in Counter(p.type for p in permits.all if p.type).most_common()]
-    if not options.known_types:
-        if len(types) > 1:
-            warnings.append(
-                f"Permits of every type count: {some_of(types, 8)}. "
-                "Choose those that account for a building with --known-types."
-            )
-        return "of any type"
-    if not permits.type_field:
-        raise _missing(features, "type", "--known-type-field")
-    if not options.known_type_field:
-        _announce(features, permits.type_field, "type", "--known-type-field", warnings)
-    wanted = {cells.folded(name): name for name in options.known_types}
-    folded = {name: cells.folded(name) for name in types}
-    if absent := [name for key, name in wanted.items() if key not in folded.values()]:
-        message = (
-            f"No permit in {features.file} has the type {' or '.join(absent)}. "
-            f"Its field {permits.type_field} has: {some_of(types, 20) or 'no values'}."
+def _settle_dates(permits: list[Permit], trial: Trial, reading: Reading) -> Iterator[str]:
+    """Spells each date as YYYY-MM-DD. Yields warnings."""
+    file, window = trial.table.file, trial.rules.window
+    days = trial.rules.days({permit.issued for permit in permits})
+    if permit := next((p for p in permits if p.objection == UNDECIDED), None):
+        raise VectorError(
+            f"In row {permit.row_number} of {file}, {permit.issued} may be "
+            f"{' or '.join(map(str, days[permit.issued]))}, and only one of them counts. Say "
+            "whether the day, the month or the year comes first with --known-date-order."
         )
-        if len(absent) == len(wanted):
-            raise VectorError(f"{message} Correct --known-types.")
-        warnings.append(message)
-    for permit in permits.all:
-        if folded.get(permit.type) not in wanted:
-            permit.objection = WRONG_TYPE
-    return f"of type {some_of(options.known_types, 12)}"
-
-
-def _given_day(value: str, flag: str, end: int) -> date | None:
-    if not value:
-        return None
-    days = period(value) if re.fullmatch(r"\d{4}(-\d\d){0,2}", value) else None
-    if days is None or not days[0].isoformat().startswith(value):
-        raise InputError(f"{flag} {value} is not a date. Give it as YYYY-MM-DD.")
-    return days[end]
-
-
-def _window(options: ReportOptions, dates: Sequence[str]) -> tuple[date | None, date | None, str]:
-    """The first and last day on which a permit counts, and the same in words."""
-    since = _given_day(options.known_since, "--known-since", 0)
-    until = _given_day(options.known_until, "--known-until", 1)
-    reason = ""
-    if since is None and (first := period(dates[0])):
-        day = first[0] - timedelta((first[0].month, first[0].day) == (2, 29))
-        since = day.replace(year=day.year - LEAD_YEARS)
-        reason = f" ({LEAD_YEARS} years before the first image)"
-    if until is None and (last := period(dates[-1])):
-        until = last[1]
-    if since and until and since > until:
-        raise InputError(
-            f"No permit can be issued from {since} to {until}. "
-            "Correct --known-since, --known-until or the images' dates."
+    if window and (ambiguous := [cell for cell, own in days.items() if len(own) > 1]):
+        yield (
+            f"Day and month are ambiguous in {file}, as in {min(ambiguous)}; the same permits "
+            "count either way. Settle it with --known-date-order."
         )
-    ends = (f"from {since}{reason}" if since else "", f"up to {until}" if until else "")
-    return since, until, " ".join(filter(None, ends))
-
-
-def _filter_by_date(permits: Permits, options: ReportOptions, dates: Sequence[str]) -> str:
-    features, warnings = permits.features, permits.warnings
-    since, until, words = _window(options, dates)
-    if not permits.date_field:
-        if options.known_since or options.known_until:
-            raise _missing(features, "date", "--known-date-field")
-        return "of any date"
-    if not since:
-        warnings.append(
-            "The first image has no date, so a permit counts however old it is. "
-            "Give --before-date or --known-since."
+    if undated := [permit for permit in permits if permit.objection == UNDATED]:
+        rows = [f"row {permit.row_number} ({permit.issued or 'empty'})" for permit in undated]
+        yield (
+            f"{counted(len(rows), 'permit')} in {file} had no readable {reading['date'][0]} and "
+            f"did not count: {some_of(rows)}."
         )
-    if words and not options.known_date_field:
-        _announce(features, permits.date_field, "date", "--known-date-field", warnings)
+    spelled = {cell: own[0].isoformat() for cell, own in days.items() if len(own) == 1}
+    for permit in permits:
+        permit.issued = spelled.get(permit.issued, permit.issued)
 
-    def objection(day: date) -> str:
-        return TOO_EARLY if since and day < since else TOO_LATE if until and day > until else ""
 
-    order = "" if options.known_date_order == "auto" else options.known_date_order
-    possible = possible_dates((permit.issued for permit in permits.all), order)
-    undecided, undated = [], []
-    for permit in permits.all:
-        days = possible[permit.issued]
-        if words and not permit.objection:
-            objections = [objection(day) for day in days] or [UNDATED]
-            if any(objections) and not all(objections):
-                raise VectorError(
-                    f"In row {permit.row_number} of {features.file}, {permit.issued} may be "
-                    f"{days[0]} or {days[1]}, and only one of them counts. Say whether the day or "
-                    "the month comes first with --known-date-order."
+def _mark_conflicts(permits: list[Permit], table: PermitTable, reading: Reading) -> None:
+    homes = {role: table.homes(role, reading[role]) for role in _SAYS}
+    polygons = (shapely.area(table.shapes[reading["place"]]) > 0).tolist()
+    homes["place"] = {row: own for row, own in homes["place"].items() if not polygons[row]}
+    for row in homes["parcel"] | homes["address"]:
+        named = {role: own[row] for role, own in homes.items() if row in own}
+        first, *others = named.values()
+        if any(map(set(first).isdisjoint, others)):
+            says = (f"{_SAYS[role]} {own[0].zone_id}" for role, own in named.items())
+            permits[row].conflict = ", but ".join(says)
+
+
+def _explain_misses(permits: list[Permit], table: PermitTable, reading: Reading) -> None:
+    shapes, noun = table.shapes[reading["place"]], table.zones.noun if table.zones else "parcel"
+    placed, on_imagery = ~shapely.is_empty(shapes), shapely.intersects(table.ground, shapes)
+    for row, permit in enumerate(permits):
+        if permit.objection:
+            permit.outcome = permit.objection
+        elif not permit.outcome:
+            if placed[row]:
+                why = "no change is near it" if on_imagery[row] else "it lies off the imagery"
+            elif permit.key:
+                why = f"no {noun} has its number"
+            else:
+                why = (
+                    f"no one {noun} has its address"
+                    if permit.address
+                    else "it has no readable place"
                 )
-            permit.objection = objections[0]
-            undecided += [permit.issued] * (len(days) > 1)
-            undated += [f"row {permit.row_number} ({permit.issued or 'empty'})"] * (not days)
-        if len(days) == 1:
-            permit.issued = days[0].isoformat()
-    if undecided:
-        warnings.append(
-            f"Day and month are ambiguous in {features.file}, as in {undecided[0]}; the same "
-            "permits count either way. Settle it with --known-date-order."
-        )
-    if undated:
-        warnings.append(
-            f"{counted(len(undated), 'permit')} in {features.file} had no readable "
-            f"{permits.date_field} and did not count: {some_of(undated)}."
-        )
-    return f"issued {words}" if words else "of any date"
+            permit.outcome = f"{matching.UNMATCHED}: {why}"
 
 
-def read_permits(path: str, grid: Grid, options: ReportOptions, dates: Sequence[str]) -> Permits:
-    """`dates` are the images' dates, in order; "" where one is unknown."""
-    features = read_features(
-        path,
-        grid.crs,
-        outline_of(grid),
-        fields=bool,
-        own_crs=options.known_crs,
-        crs_flag="--known-crs",
-        encoding=options.encoding,
-        keep_unplaced=True,
-    )
-    fields = (
-        next(iter(cells.named(features.columns, _NUMBERS)), ""),
-        _field(features, options.known_type_field, _TYPES, "type"),
-        _field(features, options.known_date_field, _DATES, "date"),
-    )
-    blank = [""] * len(features.shapes)
-    columns = [features.columns.get(name, blank) for name in fields]
-    rows = [Permit(*row) for row in zip(features.row_numbers, *columns, strict=True)]
-    permits = Permits(rows, features, "", *fields[1:], list(features.warnings))
-    types = _filter_by_type(permits, options)
-    permits.rule = f"Permits {types}, {_filter_by_date(permits, options, dates)}"
+def _warn_of_matches(permits: Permits, table: PermitTable, reading: Reading) -> Iterator[str]:
+    zones, shapes = table.zones, table.shapes[reading["place"]]
+    yield from table.said_of[reading["place"]]
+    yield from off_the_imagery(table.file, shapes, table.ground)
+    points = ~shapely.is_empty(shapes) & (shapely.area(shapes) == 0)
+    if zones and not zones.are_parcels and points.any() and not reading["parcel"]:
+        yield (
+            "The zones look like wards rather than parcels, so a permit point accounts for the "
+            "nearest building only. If they are parcels, give --zone-kind parcel."
+        )
+    numbered = table.homes("parcel", reading["parcel"])
+    keys = (permit.key for row, permit in enumerate(permits.all) if row not in numbered)
+    if rounded := list(filter(is_rounded, keys)):
+        yield (
+            f"A spreadsheet has rounded {counted(len(rounded), 'number')} in the field "
+            f"{permits.roles['parcel']}, such as {rounded[0]}, so that they name no one parcel. "
+            "Export the permits again with that column as text."
+        )
+    if clashing := matching.conflicts(permits):
+        rows = [f"row {permit.row_number}: {permit.conflict}" for permit in clashing]
+        yield (
+            f"{counted(len(rows), 'permit')} in {table.file} named two parcels, and went to the "
+            f"first: {some_of(rows, 5, '; ')}."
+        )
+    if missed := matching.unmatched(permits):
+        yield (
+            f"{counted(len(missed), 'permit')} in {table.file} matched nothing: "
+            f"{some_of([matching.describe(permit) for permit in missed], 3, '; ')}."
+        )
+
+
+def _statuses_in_words(trial: Trial, reading: Reading) -> str:
+    counts = Counter(trial.statuses(reading))
+    objections = trial.rules.by_status(set(counts))
+    groups: dict[str, list[str]] = {}
+    for status, count in counts.most_common():
+        verdict = "not counted" if objections[status] else "counted"
+        groups.setdefault(verdict, []).append(f"{status} ({count:,})")
+    return "; ".join(f"{verdict}: {some_of(groups[verdict], 20)}" for verdict in sorted(groups))
+
+
+def _facts(permits: Permits, trial: Trial, roles: Roles) -> Facts:
+    table, reading, where = trial.table, roles.chosen, trial.rules.options.known_where
+    outcomes = Counter(permit.outcome for permit in permits.all)
+    objections = Counter(permit.objection for permit in permits.all if permit.objection)
+    counting, set_aside = table.rows - objections.total(), objections + table.features.set_aside
+    found = [f"{outcomes[matching.MATCHED]:,} matched a change"]
+    if table.zones and outcomes[matching.UNCHANGED]:
+        found.append(f"{outcomes[matching.UNCHANGED]:,} matched an unchanged {table.zones.noun}")
+    found.append(f"{len(matching.unmatched(permits)):,} matched nothing")
+    rule = trial.rules.in_words(bool(reading["date"]))
+    facts = [
+        ("Permits that count", f"{rule}, where {where}" if where else rule),
+        ("Permit rows", rows_in_words(table.file, counting, set_aside, "counted")),
+        ("Permit columns", "; ".join(f"{role}: {roles.in_words(role)}" for role in reading)),
+        ("Permits found", f"{counting:,} of {table.rows:,} count: {', '.join(found)}"),
+    ]
+    if reading["status"]:
+        facts.append(("Permit statuses", _statuses_in_words(trial, reading)))
+    used = {name for fields in reading.values() for name in fields}
+    if unused := [name for name in table.columns if name not in used]:
+        facts.append(("Permit columns without a role", some_of(unused, 40)))
+    if clashing := len(matching.conflicts(permits)):
+        words = "a parcel number outranks an address, and an address a point"
+        facts.append(("Permit conflicts", f"{clashing:,} named two parcels; {words}"))
+    return facts
+
+
+def match_permits(
+    changes: Sequence[Change],
+    path: str,
+    zones: Zones | None,
+    grid: Grid,
+    options: ReportOptions,
+    dates: Sequence[str],
+) -> Permits:
+    """Marks the changes that have a permit. `dates` are the images'; "" where one is unknown."""
+    rules, table = Rules.of(options, dates), PermitTable(path, zones, grid, options)
+    roles, trial = find_roles(table, options), Trial(table, rules, changes, metre_on(grid))
+    reading, doubts = roles.chosen, Doubts(trial, roles).warnings()
+    shown = ("number", "type", "date", "status", "parcel", "address")
+    columns = [table.features.row_numbers, *(table.cells(reading[role]) for role in shown)]
+    rows = [Permit(*row) for row in zip(*columns, trial.objections(reading), strict=True)]
+    permits = Permits(rows, {role: ",".join(fields) for role, fields in reading.items()})
+    permits.warnings = [*table.features.warnings, *doubts, *_settle_dates(rows, trial, reading)]
+    matching.match(changes, rows, trial.whereabouts(reading))
+    _mark_conflicts(rows, table, reading)
+    _explain_misses(rows, table, reading)
+    permits.warnings += _warn_of_matches(permits, table, reading)
+    permits.facts = _facts(permits, trial, roles)
     return permits

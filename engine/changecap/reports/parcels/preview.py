@@ -11,8 +11,10 @@ from changecap.reports.changes import GROUND
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
 from changecap.reports.parcels.records import Zone, permit_in_words
+from changecap.reports.parcels.statuses import BLANK
 from changecap.reports.sites import Site, zone_sites
 from changecap.vectors.files import stored_layers
+from changecap.vectors.tables.places import named_places
 
 _MOST_UNMATCHED, _MOST_VALUES = 1000, 200
 
@@ -49,6 +51,9 @@ class PermitMatches:
     key_field: str
     type_field: str
     date_field: str
+    roles: dict[str, str]  # the columns in each role, as A,B
+    conflict_count: int
+    conflicts: list[str]  # the first thousand
 
 
 @dataclass(frozen=True)
@@ -70,20 +75,21 @@ class TableFields:
 
 
 def fields_of(path: str, encoding: str) -> TableFields:
-    layers = stored_layers(path, bool, encoding)
     values: dict[str, set[str]] = {}
-    for layer in layers:
+    located = False
+    for layer in stored_layers(path, bool, encoding):
+        located = located or not shapely.is_missing(layer.shapes).all()
+        located = located or any(named_places(layer.columns))
         for name, column in layer.columns.items():
-            values.setdefault(name, set()).update(filter(None, column))
+            values.setdefault(name, set()).update(cell or BLANK for cell in column)
     few = {name: sorted(own) for name, own in values.items() if len(own) <= _MOST_VALUES}
-    located = any(not shapely.is_missing(layer.shapes).all() for layer in layers)
     return TableFields(list(values), few, located)
 
 
 def _permit_matches(report: Report) -> PermitMatches | None:
     if not (permits := report.permits):
         return None
-    missed = matching.unmatched(permits)
+    missed, clashing = matching.unmatched(permits), matching.conflicts(permits)
     return PermitMatches(
         len(permits.all),
         sum(not permit.objection for permit in permits.all),
@@ -93,9 +99,12 @@ def _permit_matches(report: Report) -> PermitMatches | None:
             f"{matching.describe(p)}: {p.outcome.partition(': ')[2]}"
             for p in missed[:_MOST_UNMATCHED]
         ],
-        permits.key_field,
-        permits.type_field,
-        permits.date_field,
+        permits.roles["parcel"],
+        permits.roles["type"],
+        permits.roles["date"],
+        permits.roles,
+        len(clashing),
+        [f"{matching.describe(p)}: {p.conflict}" for p in clashing[:_MOST_UNMATCHED]],
     )
 
 
@@ -129,7 +138,7 @@ def list_parcels(report: Report) -> Parcels:
     inside = {fid for parcel in parcels for fid in parcel.change_fids}
     return Parcels(
         overview.headline(report),
-        overview.permit_facts(report),
+        report.input_facts,
         zones.id_field if zones else "",
         parcels,
         sorted({change.row["fid"] for change in report.found if change.is_building} - inside),

@@ -9,6 +9,8 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.reports.wording import some_of
 
+Facts = list[tuple[str, str]]  # labels with their words
+
 
 @dataclass(eq=False, slots=True)
 class Permit:
@@ -29,6 +31,14 @@ class Permit:
         words = ", ".join(filter(None, (self.number, self.type, self.issued, self.status)))
         words = words or f"row {self.row_number}"
         return f"{words} ({self.objection})" if self.objection else words
+
+
+@dataclass
+class Permits:
+    all: list[Permit]
+    roles: dict[str, str]  # the columns in each, as A,B; "" where it is empty
+    facts: Facts = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from changecap.reports.options import ReportOptions
-from changecap.vectors.files import FieldFilter
 from changecap.vectors.placing import Features
-from changecap.vectors.tables import cells
+from changecap.vectors.stored import Columns, FieldFilter
+from changecap.vectors.tables import addresses, cells
 
 _PARCEL_ID = re.compile(
     r"(tax|assessors?)?(parcel|parcelle|parcela|perceel|flurstuck|lot|prop|property|account|acct)"
@@ -34,20 +33,35 @@ def kind_named(id_field: str) -> str:
     return "zone" if _DISTRICT.search(cells.folded(id_field)) else ""
 
 
-def address_field(fields: Iterable[str]) -> str:
-    """The place's address, which is not its owner's."""
-    names = {field: cells.folded(field) for field in fields}
-    likely = (
-        f for f, name in names.items() if _ADDRESS.search(name) and not _NOT_THE_PLACE.search(name)
-    )
-    return next(likely, "")
+def district_noun(id_field: str) -> str:
+    """What to call zones that are no parcels."""
+    found = _DISTRICT.search(cells.folded(id_field))
+    return found[0] if found and found[0] != "county" else "zone"  # whose plural takes no plain s
+
+
+def _is_named_address(name: str) -> bool:
+    folded = cells.folded(name)
+    return bool(_ADDRESS.search(folded)) and not _NOT_THE_PLACE.search(folded)
+
+
+def address_field(columns: Columns) -> str:
+    """The place's address, which is not its owner's. Values tell among fields of like names."""
+
+    def share(name: str) -> float:
+        return cells.share(addresses.names_a_street, cells.sample(columns[name], 50))
+
+    if named := list(filter(_is_named_address, columns)):
+        return max(named, key=lambda name: share(name) >= 0.5)
+    others = (name for name in columns if not _NOT_THE_PLACE.search(cells.folded(name)))
+    return next((name for name in others if share(name) >= 0.5), "")
 
 
 def wanted(options: ReportOptions) -> FieldFilter:
     """A county's layer has dozens of fields; all are read only to guess among them."""
-    named = {cells.folded(name) for name in (options.zone_field, *options.zone_columns)}
+    given = (options.zone_field, *cells.listed(options.zone_field), options.zone_address_field)
+    named = {cells.folded(name) for name in (*given, *options.zone_columns)}
     return lambda name: (
-        not options.zone_field or cells.folded(name) in named or bool(address_field([name]))
+        not options.zone_field or cells.folded(name) in named or _is_named_address(name)
     )
 
 
@@ -72,10 +86,10 @@ def _guess(features: Features) -> str:
     return ""
 
 
-def id_field(features: Features, given: str, warnings: list[str]) -> str:
-    """The field, or "" where none will do. A guess is announced in `warnings`."""
+def id_fields(features: Features, given: str, warnings: list[str]) -> tuple[str, ...]:
+    """One, several that make the id together, or none. A guess is announced in `warnings`."""
     if given:
-        return features.field(given)
+        return features.fields(given)
     if guess := _guess(features):
         warnings.append(
             f"The field {guess} was taken as the id in {features.file}. "
@@ -86,4 +100,4 @@ def id_field(features: Features, given: str, warnings: list[str]) -> str:
             f"No field of {features.file} tells its polygons apart, so they are numbered by row. "
             "Name one with --zone-field; polygons of one name are then one zone."
         )
-    return guess
+    return (guess,) if guess else ()
