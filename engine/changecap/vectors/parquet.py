@@ -36,7 +36,8 @@ def parquet_layers(file: str, wanted: FieldFilter, batch: int) -> Iterator[Store
         raise VectorError(f"{file} stores its shapes as GeoArrow. Export it with WKB geometry.")
     crs = about.get("crs", WGS84 if geometry else None)
     crs = json.dumps(crs) if isinstance(crs, dict) else crs
-    plain = [field.name for field in reader.schema if not DataType.is_nested(field.type)]
+    fields = zip(reader.schema.names, reader.schema.types, strict=True)
+    plain = [name for name, kind in fields if not DataType.is_nested(kind)]
     names = [name for name in plain if name not in geometries]
     done = 0
     for rows in reader:

@@ -9,11 +9,13 @@ import re
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from changecap.vectors.tables.reading import is_table
 
-_COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open}
+_COMPRESSED: dict[str, Callable[[str], Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 # GDAL writes a .gfs beside these, and with a schema it reads only their first geometry.
 _XML = (".gml", ".xml")
 _NOT_FOR_GDAL = (*_COMPRESSED, *_XML, ".zip", ".parquet", ".geoparquet")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import shapely
 
@@ -171,7 +172,10 @@ def match_permits(
     roles, trial = find_roles(table, options), Trial(table, rules, changes, metre_on(grid))
     reading, doubts = roles.chosen, Doubts(trial, roles).warnings()
     shown = ("number", "type", "date", "status", "parcel", "address")
-    columns = [table.features.row_numbers, *(table.cells(reading[role]) for role in shown)]
+    columns: list[Sequence[Any]] = [
+        table.features.row_numbers,
+        *(table.cells(reading[role]) for role in shown),
+    ]
     rows = [Permit(*row) for row in zip(*columns, trial.objections(reading), strict=True)]
     permits = Permits(rows, {role: ",".join(fields) for role, fields in reading.items()})
     permits.warnings = [*table.features.warnings, *doubts, *_settle_dates(rows, trial, reading)]

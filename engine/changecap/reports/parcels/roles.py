@@ -181,7 +181,7 @@ class _Judge:
         return ranks
 
     def address(self) -> Ranks:
-        zones, ranks = self.table.zones, {}
+        zones, ranks = self.table.zones, Ranks()
         if not zones or not zones.address_field or not zones.are_parcels:
             return {}
         for name, column in self._free(sharing="place").items():
@@ -193,7 +193,7 @@ class _Judge:
         return ranks
 
     def date(self) -> Ranks:
-        ranks, unreadable = {}, {}
+        ranks, unreadable = Ranks(), Ranks()
         for name, column in self._free().items():
             sample, words = cells.sample(column, 100), _plain(name)
             dates = [cell for cell in sample if _is_recent(cell)]
@@ -215,7 +215,7 @@ class _Judge:
         return ranks if max(ranks.values(), default=HINT) >= LIKELY else ranks | unreadable
 
     def type(self) -> Ranks:
-        holding, likely = {}, {}
+        holding, likely = Ranks(), Ranks()
         for name, column in self._free().items():
             named = _TYPE.search(_plain(name))
             if self.options.known_types and (held := _holding(self.options.known_types, column)):
@@ -229,7 +229,7 @@ class _Judge:
         return holding or {fields: likely[fields] for fields in best}
 
     def status(self) -> Ranks:
-        holding, ranks = {}, {}
+        holding, ranks = Ranks(), Ranks()
         for name, column in self._free().items():
             kinds, named = _kinds(column), _STATUS.search(_plain(name))
             if len(kinds) > 60:

@@ -102,7 +102,7 @@ def named_places(columns: Columns) -> Iterator[Place]:
 
 def unnamed_places(columns: Columns, boxes: Sequence[Sequence[float]]) -> Iterator[Place]:
     """Pairs of columns whose numbers fall into one of the boxes, whatever they are called."""
-    numbers = {}
+    numbers: dict[str, list[tuple[float, float]]] = {}
     for name, column in columns.items():
         values = np.array([cells.number(cell) for cell in cells.sample(column)])
         if 2 * np.isfinite(values).sum() > len(values) and len(numbers) < _MOST_UNNAMED:
