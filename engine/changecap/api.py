@@ -69,6 +69,7 @@ def _guarded(output: PathLike, executors: Sequence[Executor]) -> Output:
         options.overwrite,
         options.discard_reviews,
         options.reviews_from,
+        options.flights,
     )
 
 

@@ -80,5 +80,11 @@ class ResultError(InputError):
     code = "result"
 
 
+class FlightsUnclearError(ResultError):
+    """Nothing tells whether earlier reviews are of the same flights. `flights` answers it."""
+
+    code = "flights_unclear"
+
+
 class Cancelled(Exception):
     """The user stopped the run. Its finished blocks are kept."""

@@ -111,6 +111,7 @@ class RunController:
         if self.request.copied and is_resuming and not self._given("reviews_from"):
             self.allow_replacing()  # a mended copy is new imagery to the engine
             self.carry_reviews_from(self.output)
+            self.permissions["flights"] = "same"
         arguments = {"output": str(self.output), **self.permissions}
         with Engine() as engine:
             done = self.request.send(

@@ -8,6 +8,7 @@ from .option import Option, PathLike
 # Processing stores a choice by its index, so new ones go last.
 DEVICES = ("auto", "cpu", "cuda", "gpu", "webgpu")
 SCENES = ("changed", "all", "none", "auto")
+FLIGHTS = ("auto", "same", "other")
 
 Bands = Union[Sequence[int], str, None]
 Stretch = Union[Sequence[float], str, None]
@@ -48,6 +49,16 @@ class ReplacingKeywords(TypedDict, total=False):
             "Replace it even if it holds reviews",
             "With --overwrite: even one that holds reviews.",
             False,
+        ),
+    ]
+    flights: Annotated[
+        str,
+        Option(
+            "choice",
+            "Flights of the earlier reviews",
+            "Whether reviews that were made on other files are of the same flights. auto asks.",
+            "auto",
+            choices=FLIGHTS,
         ),
     ]
 

@@ -51,6 +51,7 @@ class Options:
     overwrite: bool
     discard_reviews: bool
     reviews_from: str | None
+    flights: str
     aoi: str | None
     bbox: tuple[float, ...] | None
     exclude: str | None

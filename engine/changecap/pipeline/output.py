@@ -13,8 +13,11 @@ from typing import TYPE_CHECKING
 from changecap.errors import OutputError, OutputExistsError, ResultError, ReviewsAtRiskError
 from changecap.options import PathLike
 from changecap.resultfile.database import count_reviews, is_open_elsewhere, signature
-from changecap.resultfile.schema import REVIEWER, heatmap_path
+from changecap.resultfile.replacing import check_replacing
+from changecap.resultfile.schema import heatmap_path
+from changecap.resultfile.tables import FileError
 from changecap.results.reading import Result, result_errors
+from changecap.results.shapes import ShapelyGeometry
 
 if TYPE_CHECKING:
     from changecap.results.merging import Merged
@@ -49,6 +52,7 @@ class Output:
     overwrite: bool
     discard_reviews: bool
     reviews_from: PathLike | Sequence[PathLike] | None = None
+    flights: str = "auto"
 
     def existing(self) -> Result | None:
         try:
@@ -62,31 +66,23 @@ class Output:
             existing and existing.run["partial"] and existing.run["fingerprint"] == self.fingerprint
         )
 
-    def _count_reviews(self) -> int:
-        with result_errors():
-            count = count_reviews(self.path)
-        existing = self.existing()
-        if not count and existing and existing.run["format_version"] == 1:
-            with contextlib.suppress(ResultError):  # only measuring shows what was reshaped
-                return len(existing.rows("changes", "edited OR origin = ?", REVIEWER))
-        return count
-
     def check(self) -> list[Result]:
         """Raises unless the file may be replaced. Returns the results whose reviews go into it."""
         earlier = [Result(path) for path in self._sources()]
         if not self.path.exists() or self.path.stat().st_size == 0:
             return earlier
         own, named = self.is_own_partial(), any(self.path.samefile(one.path) for one in earlier)
-        if not own and not self.overwrite:
-            raise OutputExistsError(
-                f"{self.path} exists. Choose another name, or give --overwrite."
-            )
-        if not (own or named or self.discard_reviews) and (reviews := self._count_reviews()):
-            raise ReviewsAtRiskError(
-                f"{self.path} holds {reviews} review(s), which replacing it would lose. Choose "
-                "another name, keep them with --reviews-from, or give --discard-reviews too.",
-                reviews=reviews,
-            )
+        settled = own or named or self.discard_reviews
+        with result_errors():
+            try:
+                check_replacing(self.path, ShapelyGeometry(), own or self.overwrite, settled)
+            except FileError as error:
+                if error.code == OutputExistsError.code:
+                    raise OutputExistsError(str(error)) from error
+                if error.code == ReviewsAtRiskError.code:
+                    reviews = count_reviews(self.path)
+                    raise ReviewsAtRiskError(str(error), reviews=reviews) from error
+                raise
         self._refuse_if_open()
         return [Result(self.path), *earlier] if own and not named else earlier
 
@@ -145,6 +141,7 @@ def merge(
     output: PathLike,
     overwrite: bool = False,
     discard_reviews: bool = False,
+    flights: str = "auto",
 ) -> Merged:
     """The output may be one of the results."""
     from changecap.results.merging import merge_results  # a second GDAL, which a run loads late
@@ -156,7 +153,7 @@ def merge(
     try:
         guarded.check()
         with guarded.staged() as staged:
-            merged = merge_results(guarded.check(), staged, guarded.path)
+            merged = merge_results(guarded.check(), staged, guarded.path, flights)
             guarded.check()  # again: somebody may have opened it meanwhile
     except OSError as error:
         raise OutputError(

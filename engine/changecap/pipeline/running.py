@@ -129,6 +129,7 @@ class Run:
             self.job.grid,
             record,
             earlier=self.output.check(),
+            flights=self.output.flights,
             **self.shapes(store),
         )
 
@@ -149,7 +150,7 @@ class Run:
         for result in results:
             from changecap.results.carrying import check_comparable
 
-            check_comparable(result, self.job.task, self.job.grid.crs)
+            check_comparable(result, self._record(partial=False), self.output.flights)
         return results
 
     def _keep_models(self) -> None:

@@ -71,7 +71,8 @@ class Store:
         except (sqlite3.OperationalError, OSError) as error:
             if "locked" in str(error):
                 raise OutputError(
-                    f"Another run is writing {output}. Wait for it, or choose another output."
+                    f"Another run is writing {output}. Wait for it, or choose another output.",
+                    "output_in_use",
                 ) from error
             raise OutputError(
                 f"{output} cannot be written ({error}). Choose a folder that you may write to "

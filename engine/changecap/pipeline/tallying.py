@@ -34,7 +34,7 @@ def hidden_ground(tiles: Iterable[TileResult], output: Path) -> Iterator[str]:
         yield (
             f"{unreadable} tile(s) could not be read and were skipped; their skip_reason names the "
             "file. Copy or download it again, then run the same command with --overwrite "
-            f'--reviews-from "{output}", which keeps any reviews.'
+            f'--reviews-from "{output}" --flights same, which keeps any reviews.'
         )
     if warning := cloud_warning(cloud_m2, valid_m2):
         yield warning

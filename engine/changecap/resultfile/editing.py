@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,11 +77,13 @@ class ConflictError(FileError):
 class ResultFile:
     """Always shows today's format with current derived fields; where the file lags, through a copy.
 
-    With `private`, it reads a copy in any case. It holds no connection open.
+    With `mend`, it reads a copy in any case, and applies that to it. It holds no connection open.
     """
 
-    def __init__(self, path: Path, geometry: Geometry, private: bool = False) -> None:
-        self.path, self.geometry, self._private = Path(path).absolute(), geometry, private
+    def __init__(
+        self, path: Path, geometry: Geometry, mend: Callable[[Database], None] | None = None
+    ) -> None:
+        self.path, self.geometry, self._mend = Path(path).absolute(), geometry, mend
         self.readable = self.path
         self._remove_copy: weakref.finalize | None = None
         self.reload()
@@ -96,7 +98,7 @@ class ResultFile:
         self._seen = signature(self.path)
         self.run = read_run(self.path)
         with opened(self.path) as database:
-            if not self._private and is_current(database):
+            if not self._mend and is_current(database):
                 return
             folder = tempfile.mkdtemp(prefix="changecap-")
             self._remove_copy = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
@@ -106,6 +108,8 @@ class ResultFile:
             database.path = self.path  # for messages
             database.execute("PRAGMA synchronous = OFF")
             with database.transaction():
+                if self._mend:
+                    self._mend(database)
                 refresh(database, self.geometry)
         self.readable = copy
 

@@ -99,6 +99,34 @@ def edited_rows(database: Database, layer: str) -> list[int]:
     return altered + database.values("fid", "changecap_measured", gone)
 
 
+def _first_boxes(database: Database, geometry: Geometry, layer: str) -> list[tuple[Row, Box]]:
+    first = f"rowid IN (SELECT rowid FROM {layer} LIMIT 5)"  # nosec B608
+    rows = [row for row in database.rows(layer, first, wkb=True) if row["wkb"]]
+    shapes = [(row, geometry.load(row["wkb"])) for row in rows]
+    return [(row, geometry.bounds(shape)) for row, shape in shapes if shape is not None]
+
+
+def displaced_layers(database: Database, geometry: Geometry) -> list[str]:
+    """Those that a tool has saved in another CRS than the run's. Their place gives them away."""
+    tiling = Tiling(database.run)
+    srs_ids = dict(database.select("table_name, srs_id", "gpkg_geometry_columns"))
+    layers = list(filter(database.has_layer, srs_ids))
+    offsets = [
+        math.dist(box, tiling.box(row["tile_id"]))
+        for row, box in _first_boxes(database, geometry, "tiles")
+        if row["tile_id"]
+    ]
+    if min(offsets, default=0) > tiling.size / _TILE_PIXELS:
+        return layers
+    return [
+        layer
+        for layer in layers
+        if srs_ids[layer] != srs_ids.get("tiles")
+        and (boxes := _first_boxes(database, geometry, layer))
+        and not any(tiling.under(box) for _, box in boxes)
+    ]
+
+
 class Measurer:
     """Gives the rows of one layer of shapes their id, origin, tile and area."""
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from . import reviews, sites
 from .cover_words import is_pool
 from .database import deleted_outlines
-from .measuring import Measurer, Tiling, chunks, digest_sql, edited_rows
+from .measuring import Measurer, Tiling, chunks, digest_sql, displaced_layers, edited_rows
 from .migrations import is_migrated, migrate
 from .schema import CHANGED, DESCRIBED, ID_FIELDS, MIN_AREA_M2, MODEL, REJECTED, Box, Row
 from .summaries import summarize, summarize_standing
-from .tables import Database, Geometry, listed
+from .tables import Database, FileError, Geometry, listed
 
 _SITE_MARGIN_M = 5.0
 _SITES_WITHOUT_ROW = "site_id NOT IN (SELECT site_id FROM sites WHERE site_id IS NOT NULL)"
@@ -55,6 +55,13 @@ def refresh(
     migrated = migrate(database)
     job = _Refresh(database, geometry)
     if only is None or migrated:
+        if displaced_layers(database, geometry):
+            raise FileError(
+                f"{database.path} has been saved in another CRS than that of its run. Merge it "
+                "into a new file (“Merge reviewed copies”, or changecap merge), which puts it "
+                "back with all its reviews.",
+                "other_crs",
+            )
         only = {layer: edited_rows(database, layer) for layer in ("tiles", *database.shape_layers)}
         job.site_ids.update(database.values("site_id", "tiles", _SITES_WITHOUT_ROW))
     job.run(only)

@@ -32,7 +32,10 @@ class Geometry(Protocol):
 
 
 class FileError(Exception):
-    """`code` is missing, damaged, newer, locked, unwritable or conflict."""
+    """`code` is missing, damaged, newer, other_crs, locked, unwritable or conflict.
+
+    For an output it may also be output_exists or reviews_at_risk.
+    """
 
     def __init__(self, message: str, code: str) -> None:
         super().__init__(message)
@@ -245,8 +248,15 @@ class Database:
         """A consistent copy, with whatever still lies in the `-wal` file."""
         self.execute("BEGIN")  # a backup would wait for a lock for ever
         self.count("sqlite_master")
-        with closing(sqlite3.connect(path)) as copy:
-            copy.execute("PRAGMA synchronous = OFF")
-            self.connection.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")
+        try:
+            with closing(sqlite3.connect(path)) as copy:
+                copy.execute("PRAGMA synchronous = OFF")
+                self.connection.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.OperationalError as error:
+            raise FileError(
+                f"A working copy of {self.path.name} cannot be written to {path.parents[1]} "
+                f"({error}). Free some disk space there.",
+                "unwritable",
+            ) from error
         self.execute("COMMIT")

@@ -189,6 +189,7 @@ def write_result(
     buildings: Iterable[Footprint] = (),
     register: Iterable[Row] = (),
     earlier: Sequence[Result] = (),
+    flights: str = "auto",
 ) -> Written:
     """A whole result, with the reviews of `earlier` ones. Shapes come in the grid's pixels."""
     shapes = {"changes": changes, "ground": ground}
@@ -214,7 +215,7 @@ def write_result(
                 database.execute("CREATE UNIQUE INDEX tiles_by_id ON tiles (tile_id)")
                 refresh(database, ShapelyGeometry())
                 add_styles(database)
-            carried = carry_over(database, earlier)
+            carried = carry_over(database, earlier, flights)
             add_styles(database)
             add_warnings(database, carried.warnings)
             return Written(

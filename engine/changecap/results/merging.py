@@ -26,7 +26,7 @@ class Merged:
     warnings: list[str]
 
 
-def merge_results(results: Sequence[Result], staged: Path, output: Path) -> Merged:
+def merge_results(results: Sequence[Result], staged: Path, output: Path, flights: str) -> Merged:
     """The first finished result gives the tiles and the model's shapes."""
     base = min(results, key=lambda result: bool(result.run["partial"]))
     others = [result for result in results if result is not base]
@@ -45,7 +45,7 @@ def merge_results(results: Sequence[Result], staged: Path, output: Path) -> Merg
         database.path = output  # for messages
         database.execute("UPDATE run SET sources = ?", json.dumps(sources))
         add_styles(database)
-        carried = carry_over(database, others)
+        carried = carry_over(database, others, flights)
         add_styles(database)
     warnings = [
         f"{other.path.name} is of another run than {base.path.name}, whose tiles and shapes were "

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from changecap.errors import RasterError, ResultError
+from changecap.errors import OutputError, RasterError, ResultError
 from changecap.imagery.grid import Grid
 from changecap.imagery.recorded import reopen_source
 from changecap.imagery.source import Source
@@ -15,8 +15,10 @@ from changecap.inference.model_folder import ModelFolder
 from changecap.inference.registry import find_used
 from changecap.resultfile.database import opened, read_run
 from changecap.resultfile.editing import ResultFile
+from changecap.resultfile.measuring import displaced_layers
 from changecap.resultfile.schema import LAYERS, Box, Row
 from changecap.resultfile.tables import FileError
+from changecap.results.reprojecting import put_back
 from changecap.results.shapes import ShapelyGeometry, from_wkb
 
 __all__ = ["Result", "Row", "relative_path", "result_errors"]
@@ -28,6 +30,8 @@ def result_errors() -> Iterator[None]:
     try:
         yield
     except FileError as error:
+        if error.code == "unwritable":
+            raise OutputError(str(error), error.code) from error
         raise ResultError(str(error), reason=error.code) from error
 
 
@@ -56,7 +60,7 @@ class Result:
     def file(self) -> ResultFile:
         if self._file is None:
             with result_errors():
-                self._file = ResultFile(self.path, ShapelyGeometry(), private=True)
+                self._file = ResultFile(self.path, ShapelyGeometry(), put_back)
         return self._file
 
     def query(self, sql: str, *values: object) -> list[Row]:
@@ -85,6 +89,8 @@ class Result:
 
     def _stored(self, layer: str, tile_id: int) -> list[Row]:
         with result_errors(), opened(self.path) as database:
+            if displaced_layers(database, ShapelyGeometry()):
+                return self.rows(layer, "tile_id = ?", tile_id)
             rows = database.rows(layer, "tile_id = ?", tile_id, wkb=True)
         shapes = from_wkb([row.pop("wkb") for row in rows])
         return [row | {"shape": shape} for row, shape in zip(rows, shapes, strict=True)]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +12,8 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.arrays import Shapes
 from changecap.resultfile.schema import Box
+
+_CURVED_TYPES = range(7, 13)  # from a collection, which may hold arcs, to a multisurface
 
 
 def repaired(shape: BaseGeometry | None) -> BaseGeometry:
@@ -23,8 +27,25 @@ def repaired(shape: BaseGeometry | None) -> BaseGeometry:
     return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 
 
+def _straightened(wkb: bytes) -> bytes:
+    """Shapely knows no arcs, which QGIS can draw. GDAL turns them into short lines."""
+    if int.from_bytes(wkb[1:5], "little" if wkb[0] else "big") % 1000 not in _CURVED_TYPES:
+        return wkb
+    import pyogrio  # a second GDAL: a run's first tile need not wait for it
+
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pyogrio.raw.write(
+            file, np.array([wkb], object), [], [], driver="GPKG", geometry_type="Unknown"
+        )
+        return bytes(pyogrio.raw.read(file)[2][0])
+
+
 def from_wkb(wkbs: Sequence[bytes | None]) -> Shapes:
-    shapes = shapely.from_wkb(np.array([wkb or None for wkb in wkbs], object), on_invalid="fix")
+    shapes = shapely.from_wkb(
+        np.array([_straightened(wkb) if wkb else None for wkb in wkbs], object), on_invalid="fix"
+    )
     polygonal = np.isin(shapely.get_type_id(shapes), (3, 6))
     for index in np.flatnonzero(~(polygonal & shapely.is_valid(shapes)) | shapely.has_z(shapes)):
         shapes[index] = repaired(shapes[index])
@@ -38,7 +59,7 @@ def to_wkb(shape: BaseGeometry) -> bytes:
 
 class ShapelyGeometry:
     def load(self, wkb: bytes) -> BaseGeometry | None:
-        shape = repaired(shapely.from_wkb(wkb, on_invalid="fix"))
+        shape = repaired(shapely.from_wkb(_straightened(wkb), on_invalid="fix"))
         return shape if shape.area > 0 else None
 
     def bounds(self, shape: BaseGeometry) -> Box:

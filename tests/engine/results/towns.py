@@ -43,7 +43,15 @@ FIELD = (box(150, 10, 80, 50), "appeared", 0.9)
 
 
 def write_town(
-    path, houses=HOUSES, ground=(FIELD,), grid=GRID, threshold=0.5, earlier=(), tiles=None, **run
+    path,
+    houses=HOUSES,
+    ground=(FIELD,),
+    grid=GRID,
+    threshold=0.5,
+    earlier=(),
+    tiles=None,
+    flights="auto",
+    **run,
 ):
     def footprints(found):
         for shape, kind, score, *covers in found:
@@ -89,6 +97,7 @@ def write_town(
         grid,
         record,
         earlier=[Result(one) for one in earlier],
+        flights=flights,
         **shapes,
     )
 

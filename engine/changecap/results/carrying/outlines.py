@@ -27,7 +27,8 @@ def _chose(row: Row, label: str) -> bool:
 class _Outlines:
     def __init__(self, transfer: Transfer, layer: str, theirs: list[Row]) -> None:
         self.transfer, self.layer, self.target = transfer, layer, transfer.target
-        self.theirs, self.ours = theirs, read_shapes(self.target, layer, from_wkb)
+        self.theirs = transfer.of_shared_flights(layer, theirs, self.worked_on)
+        self.ours = read_shapes(self.target, layer, from_wkb)
         self.vouched: set[int] = set()  # our fids whose counterpart was accepted
 
     def worked_on(self, row: Row) -> bool:
@@ -42,10 +43,12 @@ class _Outlines:
         for row in self.theirs:
             # A run that lacked the model's shape, such as a cancelled one, kept it as drawn.
             as_drawn = twins[row["wkb"], None] if row["reshaped"] else []
+            same = [twin for twin in twins[row["identity"]] if self._same_event(twin, row)]
             if as_drawn:
                 self._pair(as_drawn.pop(0), row)
-            elif twins[row["identity"]]:
-                self._same_outline(twins[row["identity"]].pop(0), row)
+            elif same:
+                twins[row["identity"]].remove(same[0])
+                self._same_outline(same[0], row)
             elif self.worked_on(row) or row["outcome"]:
                 strangers.append(row)
         unpaired = [row for rows in twins.values() for row in rows]
@@ -84,7 +87,7 @@ class _Outlines:
         dates = self.target.run["dates"]
         if len(dates) < 3:
             return True
-        if theirs.get("first_seen") in dates and ours["first_seen"]:
+        if theirs["first_seen"] and ours["first_seen"]:
             return bool(theirs["first_seen"] == ours["first_seen"])
         opposite = {ours.get("kind"), theirs.get("kind")} == {"appeared", "removed"}
         return not opposite and ours["first_seen"] not in self.transfer.added_dates
@@ -102,7 +105,7 @@ class _Outlines:
 
     def _insert(self, theirs: Row, **values: object) -> None:
         names = (*history.decided_fields(self.layer), *LAYERS[self.layer].named(Role.CARRIED))
-        kept = {name: theirs[name] for name in names if name in theirs}
+        kept = {name: theirs[name] for name in names}
         wkb = self.transfer.placed_wkb(theirs["wkb"], theirs["shape"])
         self.target.insert(self.layer, kept | theirs["own"] | {"wkb": wkb} | values)
         self.transfer.carried += 1

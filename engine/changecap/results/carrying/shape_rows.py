@@ -8,9 +8,9 @@ import shapely
 
 from changecap.arrays import Shapes
 from changecap.resultfile import history
+from changecap.resultfile.replacing import own_values
 from changecap.resultfile.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row, corrections
 from changecap.resultfile.tables import Database
-from changecap.results.carrying.transfer import own_values
 
 
 def read_shapes(

@@ -5,14 +5,19 @@ from __future__ import annotations
 import shapely
 
 from changecap.resultfile.database import reviewed_rows
+from changecap.resultfile.replacing import own_values
 from changecap.resultfile.reviews import counts, sees_change, verdict_for
-from changecap.resultfile.schema import CHANGED, SKIPPED, Row
+from changecap.resultfile.schema import CHANGED, REVIEW_FIELDS, SKIPPED, Row
 from changecap.resultfile.tables import listed
-from changecap.results.carrying.transfer import Transfer, holds_work, own_values
+from changecap.results.carrying.transfer import Transfer, holds_work
 from changecap.results.shapes import from_wkb
 
 _SAME_TILE = 0.98  # the share of each that the other covers
 _CLEARED = 0.9  # of a new tile, for "no change" to hold for it
+
+
+def _says_anything(tile: Row) -> bool:
+    return any(tile[name] for name in (*REVIEW_FIELDS["tiles"], "own"))
 
 
 def _reviewed(transfer: Transfer) -> list[Row]:
@@ -21,7 +26,7 @@ def _reviewed(transfer: Transfer) -> list[Row]:
     rows = transfer.source.rows("tiles", where, wkb=True)
     for row, shape in zip(rows, transfer.placed([row["wkb"] for row in rows]), strict=True):
         row |= {"shape": shape, "own": own.get(row["fid"], {})}
-    return rows
+    return transfer.of_shared_flights("tiles", rows, _says_anything)
 
 
 class _Tiles:
@@ -145,7 +150,5 @@ def carry_tiles(transfer: Transfer) -> None:
             successors = [tile for tile in successors if not holds_work("tiles", tile)]
         for tile in successors:
             tiles.give(tile, old)
-        if not successors and (
-            old["review"] or old["review_caption"] or old["review_note"] or old["own"]
-        ):
+        if not successors and _says_anything(old):
             transfer.list_unmatched("tiles", old)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 import numpy as np
 import shapely
@@ -13,14 +14,25 @@ from changecap.arrays import Shapes
 from changecap.imagery.projection import project_shapes, same_crs
 from changecap.resultfile import history
 from changecap.resultfile.measuring import Tiling
-from changecap.resultfile.migrations import create_layer
-from changecap.resultfile.schema import CHECK, ID_FIELDS, LAYERS, REVIEW_FIELDS, STAMP_FIELDS, Row
-from changecap.resultfile.tables import Database, quoted
+from changecap.resultfile.migrations import create_layer, free_name
+from changecap.resultfile.reviews import sees_change
+from changecap.resultfile.schema import (
+    CHECK,
+    ID_FIELDS,
+    LAYERS,
+    REJECTED,
+    REVIEW_FIELDS,
+    STAMP_FIELDS,
+    Row,
+)
+from changecap.resultfile.tables import Database
+from changecap.results.carrying.flights import Periods
 from changecap.results.shapes import from_wkb, repaired, to_wkb
 
 NO_MATCH = "nothing matches it"
 KEPT_AS_OUTLINE = "the model no longer finds it; kept as a reviewer's outline"
 RIVAL_OUTLINE = "another outline of the same building was kept"
+OTHER_FLIGHTS = "it is about other flights"
 _LABELS = {"review": "verdict", "review_caption": "caption"}
 
 
@@ -29,39 +41,31 @@ def joined(*texts: str) -> str:
     return "; ".join(dict.fromkeys(part for text in texts for part in text.split("; ") if part))
 
 
-def own_values(database: Database, layer: str) -> dict[int, Row]:
-    """What users have put into fields of their own, by fid."""
-    names = list(database.user_fields(layer))
-    if not names:
-        return {}
-    rows = database.select(f"rowid, {', '.join(map(quoted, names))}", layer)
-    filled = (
-        (fid, {n.lower(): v for n, v in zip(names, values, strict=True) if v not in (None, "")})
-        for fid, *values in rows
-    )
-    return {fid: values for fid, values in filled if values}
+def joined_notes(ours: str, theirs: str) -> str:
+    """Both whole, but what they share at the start only once."""
+    if not ours or f"; {ours}; " in f"; {theirs}; ":
+        return theirs
+    first, second = ours.split("; "), theirs.split("; ")
+    shared = len(list(takewhile(bool, map(str.__eq__, first, second))))
+    rest = "; ".join(second[shared:])
+    return ours if not rest or f"; {rest}; " in f"; {ours}; " else f"{ours}; {rest}"
 
 
 def holds_work(layer: str, row: Row) -> bool:
     return any(row.get(name) for name in (*REVIEW_FIELDS[layer], *STAMP_FIELDS, "own"))
 
 
-def _added_dates(earlier: Row, later: Row) -> list[str]:
-    """Those of a series that the earlier result's reviewer never saw."""
-    count = len(earlier["sources"])
-    return list(later["dates"][count:]) if 2 <= count < len(later["sources"]) else []
-
-
 class Transfer:
     """From one source into the target. A row's `own` holds the user's fields and typed caption."""
 
-    def __init__(self, source: Database, target: Database, name: str) -> None:
-        self.source, self.target, self.name = source, target, name
+    def __init__(self, source: Database, target: Database, name: str, periods: Periods) -> None:
+        self.source, self.target, self.name, self.periods = source, target, name, periods
         self.tiling = Tiling(target.run)
         self.same_run = source.run["fingerprint"] == target.run["fingerprint"]
-        self.added_dates = _added_dates(source.run, target.run)
+        self.added_dates = periods.added
         self.same_tiles: dict[int, int] = {}  # the target's id for each whose review it took whole
         self.carried = 0
+        self.set_aside = 0  # for being about other flights
         self.warnings: list[str] = []
         self.newly_confirmed: set[int] = set()  # tiles that were said to hold change
         self._replaced_here = history.replaced_decisions(target) if self.same_run else set()
@@ -101,10 +105,33 @@ class Transfer:
                 again.append(row)
             elif row["reason"] != KEPT_AS_OUTLINE:  # that one is in its layer by now
                 self.list_unmatched(layer, row, row["reason"])
-        return again
+        return self.of_shared_flights(layer, again)
+
+    def _is_of_shared_flights(self, layer: str, row: Row) -> bool:
+        """A change lies in one period. "No change", or a note on a place, holds for any of them."""
+        if layer in self.target.shape_layers or (layer == "tiles" and sees_change(row)):
+            return self.periods.holds(row)
+        return bool(self.periods.places)
+
+    def of_shared_flights(
+        self, layer: str, rows: list[Row], is_work: Callable[[Row], bool] = bool
+    ) -> list[Row]:
+        """Those of the source's rows, with the target's dates. Work on the others is listed."""
+        shared = []
+        for row in rows:
+            if self._is_of_shared_flights(layer, row):
+                shared.append(row | {"first_seen": self.periods.new_label(row)})
+            elif is_work(row):
+                verdict = {"review": REJECTED} if row.get("deleted") else {}
+                self.list_unmatched(layer, row | verdict, OTHER_FLIGHTS)
+                self.set_aside += 1
+        return shared
 
     def list_unmatched(self, layer: str, row: Row, reason: str = NO_MATCH) -> None:
         if not self.target.has_layer("unmatched_reviews"):
+            if self.target.columns("unmatched_reviews"):
+                renamed = free_name("unmatched_reviews", self.target)
+                self.warnings.append(f"Your layer unmatched_reviews is now called {renamed}.")
             create_layer(self.target, "unmatched_reviews")
         values = LAYERS["unmatched_reviews"].blank()
         values |= {name: row[name] for name in values if row.get(name) is not None}
@@ -154,11 +181,9 @@ class Transfer:
         elif ours_old or not theirs_old:
             said = {name: theirs[name] for name in _LABELS if name in ours and theirs[name]}
             values, clashes = self._fill(ours, theirs, ours, said)
+            values |= {name: joined(ours[name], theirs[name]) for name in ("reviewer", "conflict")}
             values |= {
-                name: joined(ours[name], theirs[name])
-                for name in ("review_note", "reviewer", "conflict")
-            }
-            values |= {
+                "review_note": joined_notes(ours["review_note"], theirs["review_note"]),
                 "reviewed_at": max(ours["reviewed_at"], theirs["reviewed_at"]),
                 **(extra or {}),
             }

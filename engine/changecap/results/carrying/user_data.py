@@ -5,13 +5,12 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from changecap.resultfile.migrations import NAMING_TABLES, free_name, rename_layer
+from changecap.resultfile.replacing import USERS_STYLES, own_values, user_tables
 from changecap.resultfile.schema import LAYERS, Row
 from changecap.resultfile.tables import Database, listed, quoted
 from changecap.results.carrying import matching
-from changecap.results.carrying.transfer import Transfer, own_values
+from changecap.results.carrying.transfer import Transfer
 from changecap.results.shapes import from_wkb
-
-_NOT_A_USERS = ("sqlite_", "rtree_", "gpkg_", "changecap_", "layer_styles", "series_pairs")
 
 
 def _rows(database: Database, table: str, where: str = "1", *values: object) -> list[Row]:
@@ -20,13 +19,6 @@ def _rows(database: Database, table: str, where: str = "1", *values: object) -> 
         return []
     found = database.select(", ".join(map(quoted, names)), quoted(table), where, *values)
     return [dict(zip(names, row, strict=True)) for row in found]
-
-
-def _user_tables(source: Database) -> list[str]:
-    names = source.values("name", "sqlite_master", "type IN ('table', 'view')")
-    virtual = source.values("name", "sqlite_master", "sql LIKE 'CREATE VIRTUAL TABLE%'")
-    hidden = (*_NOT_A_USERS, *(f"{name}_" for name in virtual))
-    return [name for name in names if not name.startswith(hidden) and not source.has_layer(name)]
 
 
 def _is_view(database: Database, name: str) -> bool:
@@ -88,7 +80,7 @@ def _copy_styles(source: Database, target: Database) -> None:
         return style["f_table_name"], style["styleName"], style["styleQML"]
 
     present, columns = set(map(what, _rows(target, "layer_styles"))), target.columns("layer_styles")
-    for style in _rows(source, "layer_styles", "styleName IS NOT 'ChangeCap'"):
+    for style in _rows(source, "layer_styles", USERS_STYLES):
         if what(style) not in present and target.columns(style["f_table_name"] or ""):
             if style["useAsDefault"]:
                 reset = "UPDATE layer_styles SET useAsDefault = 0 WHERE f_table_name = ?"
@@ -111,10 +103,11 @@ def _add_fields(source: Database, target: Database) -> None:
 def copy_layers(transfer: Transfer) -> None:
     source, target = transfer.source, transfer.target
     _add_fields(source, target)
+    users = user_tables(source)
     for table in source.values("name", "sqlite_master", "type = 'table' AND name GLOB 'gpkg_*'"):
-        if not target.columns(table):  # such as those for metadata and lists of values
+        if table not in users and not target.columns(table):  # metadata, or lists of values
             _copy_table(source, target, table)
-    for table in _user_tables(source):
+    for table in users:
         if target.columns(table):
             versions = target.values(
                 "name", "sqlite_master", "type = 'table' AND instr(name, ?) = 1", table
@@ -141,7 +134,7 @@ def carry_fields(transfer: Transfer, layer: str) -> None:
     theirs = source.rows(layer, f"rowid IN {listed(own)}", wkb=True)
     for row, shape in zip(theirs, transfer.placed([row["wkb"] for row in theirs]), strict=True):
         row |= {"shape": shape, "own": own[row["fid"]]}
-    theirs += transfer.retried(layer)
+    theirs = transfer.of_shared_flights(layer, theirs) + transfer.retried(layer)
     ours = target.rows(layer, wkb=True) if theirs else []
     shapes = list(from_wkb([row["wkb"] for row in ours]))
     found = matching.successors([row["shape"] for row in theirs], shapes, 0)
