@@ -63,6 +63,10 @@ class Grid:
         """From the grid's pixel coordinates."""
         return shapely.transform(shapes, lambda xy: np.column_stack(self.to_map(*xy.T)))
 
+    def shapes_to_pixels(self, shapes: Geometry) -> Geometry:
+        corner, pixel = np.array([self.left, self.top]), np.array([self.pixel, -self.pixel])
+        return shapely.transform(shapes, lambda xy: (xy - corner) / pixel)
+
     def outline(self) -> shapely.Geometry:
         return shapely.box(self.left, self.top, *self.to_map(self.columns * TILE, self.rows * TILE))
 

@@ -85,9 +85,7 @@ def join_band_files(rasters: Sequence[Raster], wanted: Sequence[int] | None) -> 
     joined = []
     for bands in sets.values():
         numbered = next(iter(bands)).isdigit()
-        if len(bands) < 2:
-            continue
-        if numbered and len(bands) < 3 and not wanted:
+        if len(bands) < (2 if wanted else 3):
             continue
         keys = [str(number) for number in _band_numbers(bands, wanted)] if numbered else "rgb"
         if all(key in bands for key in keys):

@@ -168,12 +168,10 @@ class _Mosaic:
         for index in order[1:]:
             raster = self.rasters[index]
             above = [(at, share) for at, share in betters[index] if at not in self.left_out]
-            if raster.count < 3 and self.roles[index] and not self.roles[order[0]]:
-                self.left_out[index] = self.roles[index]
+            if raster.count < 3 <= best.count and (self.roles[index] or raster.dtype != best.dtype):
+                self.left_out[index] = self.roles[index] or "a single band or a mask"
             elif reason := self._superseded(index, above):
                 self.left_out[index] = reason
-            elif raster.count < 3 <= best.count and raster.dtype != best.dtype:
-                self.left_out[index] = "a single band or a mask"
         return [index for index in order if index not in self.left_out]
 
     def _superseded(self, index: int, above: Sequence[tuple[int, float]]) -> str:

@@ -58,7 +58,8 @@ def _cells(pair: Pair, split: str) -> list[Image]:
         else:
             picture[_outline(marks > 0)] = _CYAN
     said = pair.sentences[0] if pair.sentences else "changed" if pair.changed else ""
-    texts = (said, pair.after.stem + " (held out)" * (split == "val"))[-len(pictures) :]
+    name = f"{pair.after.stem} (held out)" if split == "val" else pair.after.stem
+    texts = (said, name)[-len(pictures) :]
     cells = (np.vstack([one, _text(text, TILE)]) for one, text in zip(pictures, texts, strict=True))
     return [np.pad(cell, ((0, 0), (0, _GAP), (0, 0)), constant_values=255) for cell in cells]
 

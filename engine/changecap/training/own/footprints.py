@@ -12,7 +12,6 @@ import shapely
 
 from changecap.arrays import FloatMap, Integers, Shapes
 from changecap.errors import InputError, VectorError
-from changecap.imagery.grid import Grid
 from changecap.imagery.inputs import Imagery
 from changecap.imagery.source import Source
 from changecap.training.own.request import DatasetRequest
@@ -55,11 +54,6 @@ class Footprints:
         return self.shapes[np.isin(self.fates, (Fate.APPEARED, Fate.REMOVED))]
 
 
-def in_pixels(shapes: Shapes, grid: Grid) -> Shapes:
-    corner, pixel = np.array([grid.left, grid.top]), np.array([grid.pixel, -grid.pixel])
-    return shapely.transform(shapes, lambda xy: (xy - corner) / pixel)
-
-
 def _polygons(features: Features, imagery: Imagery) -> tuple[Shapes, Integers]:
     """Those on the imagery, in its grid's pixels, and the row that each came from."""
     parts, rows = shapely.get_parts(features.shapes, return_index=True)
@@ -68,7 +62,7 @@ def _polygons(features: Features, imagery: Imagery) -> tuple[Shapes, Integers]:
             f"{features.file} holds points or lines, not polygons. Give the buildings' outlines."
         )
     shapely.prepare(imagery.shared)
-    shapes = in_pixels(parts, imagery.grid)
+    shapes = imagery.grid.shapes_to_pixels(parts)
     kept = shapely.intersects(imagery.shared, parts) & (shapely.area(shapes) >= _LEAST_PIXELS)
     if not kept.any():
         raise VectorError(

@@ -119,7 +119,8 @@ def _own_terms(records: Sequence[Record], stated: str) -> str:
     sources = dict.fromkeys(name for record in records for name in record.sources)
     parts = [f"Trained on {', '.join(sources)}, whose terms apply."]
     parts += dict.fromkeys(filter(None, [*(record.terms for record in records), stated]))
-    parts += [_RESEARCH_TERMS] * any(record.research_only for record in records)
+    if any(record.research_only for record in records):
+        parts.append(_RESEARCH_TERMS)
     return " ".join(part if part.endswith(".") else f"{part}." for part in parts)
 
 

@@ -17,7 +17,6 @@ from changecap.results.reading import Result
 from changecap.training.data import reviewed
 from changecap.training.data.pairs import NO_CHANGE
 from changecap.training.own.alignment import burned, moved
-from changecap.training.own.footprints import in_pixels
 from changecap.training.own.labels import Labels
 from changecap.training.own.places import Chip
 from changecap.training.own.provenance import research_only_models
@@ -27,7 +26,7 @@ from changecap.training.own.sentences import write_sentences
 def _masks(rows: Sequence[Row], tile_id: int, grid: Grid) -> dict[str, Mask]:
     """Of each kind of footprint."""
     row, column = grid.position(tile_id)
-    shapes = in_pixels(np.array([shape["shape"] for shape in rows], object), grid)
+    shapes = grid.shapes_to_pixels(np.array([shape["shape"] for shape in rows], object))
     shapes = moved(shapes, (-column * TILE, -row * TILE))
     kinds = np.array([shape["kind"] for shape in rows])
     return {kind: burned(shapes[kinds == kind], (TILE, TILE)) for kind in set(kinds.tolist())}
@@ -74,7 +73,7 @@ class RealPairs:
         borrowed, unused, count = research_only_models(result), 0, len(self._entries)
         for seen in reviewed.reviewed_tiles(result):
             ground = project_shapes(np.array([seen.tile["shape"]]), result.grid.crs, grid.crs)
-            split = "val" if held_out.query(in_pixels(ground, grid)[0]).size else "train"
+            split = "val" if held_out.query(grid.shapes_to_pixels(ground)[0]).size else "train"
             # An accepted outline that a later run did not find again is kept as the reviewer's.
             carried = result.near("unmatched_reviews", seen.tile["shape"].bounds)
             drawn = not carried and all(one["origin"] == REVIEWER for one in seen.shapes or ())

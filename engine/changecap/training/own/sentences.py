@@ -106,12 +106,12 @@ class _Buildings:
 
 def _clause(buildings: _Buildings, direction: str, placed: bool, rng: Generator) -> str:
     plural = len(buildings.areas) > 1
-    counts = buildings.counts() + ["a"] * (not plural)
+    counts = buildings.counts() if plural else [*buildings.counts(), "a"]
     nouns = buildings.nouns()
     verbs = [forms[plural] for forms in _VERBS[direction]]
     # The particular noun and the plainest verb come twice, so that a greedy decoder says them.
     noun, verb = rng.choice(nouns + nouns[1:]), rng.choice(verbs + verbs[:1])
-    words = [rng.choice(counts), noun + "s" * plural, verb]
+    words = [rng.choice(counts), f"{noun}s" if plural else noun, verb]
     if placed and (places := buildings.places()):
         words.append(rng.choice(places))
     return " ".join(words)
