@@ -54,6 +54,12 @@ def dataset(
     if output is None:
         raise InputError("The dataset has no folder. Name a new one with --output.")
     reviewed = [Result(path) for path in paths]
+    for result in reviewed:
+        if result.run["task"] == "reconcile":
+            raise InputError(
+                f"{result.path} compares one image with a register, so it has no pairs to learn "
+                "from. Update the register, and give it with --buildings."
+            )
     if chosen["after"]:
         return write_own_dataset(DatasetRequest.of(chosen), reviewed, Path(output), on_event)
     made = write_dataset(reviewed, Path(output))

@@ -25,6 +25,7 @@ from changecap.training.evaluation.scene import evaluate_scenes
 from changecap.training.exporting.calibration import calibrate
 from changecap.training.exporting.graphs import export_model
 from changecap.training.exporting.model_card import CARD, write_card
+from changecap.training.own.size import too_few_buildings
 from changecap.training.scene.trainer import train_scene
 
 _QUANTISING_PAIRS = 48
@@ -117,6 +118,8 @@ def export(model: ModelFolder, output: Path, folders: Sequence[Path]) -> ModelFo
 def train(request: TrainingRequest, report: Listener) -> Trained:
     folders = request.folders
     kind = _check_kind(folders, None)
+    if too_few := too_few_buildings(folders):
+        report({"event": "warning", "message": too_few})
     parent = find_model(request.parent, kind) if request.parent else None
     if parent and parent.path == request.output.resolve():
         raise InputError(

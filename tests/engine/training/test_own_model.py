@@ -84,6 +84,17 @@ def test_the_own_recipe_reads_nothing_but_the_dataset_and_the_backbone(
     assert [model["name"] for model in Result(tmp_path / "run.gpkg").run["models"]] == ["m"]
 
 
+def test_training_on_one_building_warns_before_it_starts(office, tmp_path):
+    def stop(event):
+        raise InterruptedError(event)
+
+    layer = suburb.write_layer(tmp_path / "one.geojson", HOUSES[:1])
+    made = changecap.dataset(output=tmp_path / "set", after=office / "ortho.tif", buildings=layer)
+    assert any(warning.startswith("Only 1 building") for warning in made.warnings)
+    with pytest.raises(InterruptedError, match="Only 1 building.*may find nothing"):
+        changecap.train(tmp_path / "set", tmp_path / "m", recipe="own", on_event=stop)
+
+
 def test_with_a_parent_the_same_data_adapts_it_under_its_terms(office, tmp_path):
     parent = find_model(None, "change").manifest
     changecap.train(

@@ -28,9 +28,9 @@ from changecap.training.own.places import Chip, choose_chips, hold_out
 from changecap.training.own.provenance import Record, result_sources
 from changecap.training.own.real_pairs import RealPairs
 from changecap.training.own.request import DatasetRequest
+from changecap.training.own.size import size_warning
 from changecap.vectors.placing import read_features, tiles_entered
 
-_FEW_BUILDINGS = 100
 _MISFIT = 0.35  # the share of footprints in doubt from which something else is wrong
 _PARCEL_COVER = 0.75
 
@@ -99,23 +99,32 @@ def _write_labels(
 def _doubts(request: DatasetRequest, tally: Counter[str], changed: int) -> list[str]:
     layer, total = Path(request.buildings).name, tally["buildings"] + tally["doubted"]
     marked = bool(request.year_field or request.before_buildings)
-    doubts = {
-        f"Only {tally['buildings']:,} building(s) could be used. A model needs {_FEW_BUILDINGS} or "
-        "more to be of use; give more imagery.": tally["buildings"] < _FEW_BUILDINGS,
-        f"The imagery does not bear out {tally['doubted']:,} of {total:,} footprints. Check that "
-        f"{layer} is of the imagery's time, and lies within 8 m of it.": tally["doubted"]
-        > _MISFIT * total,
-        f"The polygons of {layer} cover most of the ground. Check that they are buildings and not "
-        "parcels.": tally["built pixels"] > _PARCEL_COVER * tally["known pixels"],
-        "Nothing marks the real changes, so the pairs teach only what stays the same. Give "
-        "--year-field or --before-buildings if you have either.": request.before and not marked,
-        "No building was found to have come or gone between the dates. Check the dates, and "
-        "--year-field or --before-buildings.": request.before and marked and not changed,
-        "Nothing could be held out to calibrate and measure with. Give more imagery.": not tally[
-            "val"
-        ],
-    }
-    return [text for text, holds in doubts.items() if holds]
+    doubts = []
+    if too_few := size_warning(tally["buildings"]):
+        doubts.append(too_few)
+    if tally["doubted"] > _MISFIT * total:
+        doubts.append(
+            f"The imagery does not bear out {tally['doubted']:,} of {total:,} footprints. Check "
+            f"that {layer} is of the imagery's time, and lies within 8 m of it."
+        )
+    if tally["built pixels"] > _PARCEL_COVER * tally["known pixels"]:
+        doubts.append(
+            f"The polygons of {layer} cover most of the ground. Check that they are buildings and "
+            "not parcels."
+        )
+    if request.before and not marked:
+        doubts.append(
+            "Nothing marks the real changes, so the pairs teach only what stays the same. Give "
+            "--year-field or --before-buildings if you have either."
+        )
+    elif request.before and not changed:
+        doubts.append(
+            "No building was found to have come or gone between the dates. Check the dates, and "
+            "--year-field or --before-buildings."
+        )
+    if not tally["val"]:
+        doubts.append("Nothing could be held out to calibrate and measure with. Give more imagery.")
+    return doubts
 
 
 def _record(request: DatasetRequest, imagery: Imagery, results: Sequence[Result]) -> Record:
