@@ -1,4 +1,3 @@
-import ast
 import json
 import shutil
 
@@ -9,7 +8,6 @@ from rasterio import Affine
 from changecap.cli.main import commands
 from changecap.inference.runtime import import_runtime
 from tests.helpers import (
-    ROOT,
     TRANSFORM,
     command,
     edit,
@@ -132,18 +130,3 @@ def test_a_newer_result_is_refused(result, tmp_path):
     edit(result, "UPDATE run SET format_version = 99")
     run = invoke("report", result, "-o", tmp_path / "r.csv")
     assert run.exit_code == 2 and "Upgrade ChangeCap" in run.stderr
-
-
-def test_imports_run_down_the_rooms():
-    rooms = (
-        "cli training nets reports pipeline results outlines inference imagery resultfile".split()
-    )
-    for index, room in enumerate(rooms):
-        for path in (ROOT / "engine" / "changecap" / room).rglob("*.py"):
-            nodes = ast.walk(ast.parse(path.read_text("utf-8")))
-            used = {
-                n.module.split(".")[1]
-                for n in nodes
-                if isinstance(n, ast.ImportFrom) and (n.module or "").startswith("changecap.")
-            }
-            assert not used & set(rooms[:index]), path

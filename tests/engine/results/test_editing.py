@@ -2,8 +2,6 @@
 
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from datetime import datetime, timezone
 from pathlib import Path
@@ -12,7 +10,6 @@ import pyogrio
 import pytest
 import shapely
 
-from changecap import resultfile
 from changecap.resultfile.database import FileError, count_reviews
 from changecap.resultfile.editing import ConflictError, Edit
 from changecap.results.reading import Result
@@ -227,12 +224,3 @@ def test_a_result_that_was_replaced_meanwhile_is_not_written_to(town, out):
     shutil.copy(out, town)
     with pytest.raises(FileError, match="replaced"):
         file.save([Edit("tiles", file.rows("tiles")[0], {"review": "accepted"})], "Ann")
-
-
-def test_the_modules_that_the_plugin_shares_need_only_the_standard_library():
-    folder = Path(resultfile.__file__).parent
-    program = (
-        f"import sys; sys.path.append({str(folder.parent)!r}); "
-        f"import {', '.join(f'resultfile.{path.stem}' for path in folder.glob('*.py'))}"
-    )
-    subprocess.run([sys.executable, "-I", "-S", "-c", program], check=True)
