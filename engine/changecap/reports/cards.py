@@ -5,37 +5,49 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from changecap.reports import land
 from changecap.reports.changes import GROUND, TILE, Change, count_of, total_m2
 from changecap.reports.content import Report
 from changecap.reports.parcels import register
-from changecap.reports.parcels.records import Permit
+from changecap.reports.parcels.records import Facts, Permit
 from changecap.reports.sites import Site
-from changecap.reports.wording import KIND_WORDS, some_of
+from changecap.reports.wording import (
+    VERDICT_WORDS,
+    capitalized,
+    joined,
+    noun_for,
+    shortened,
+    some_of,
+)
 from changecap.resultfile import reviews
-from changecap.resultfile.schema import CHECK, MISSED, REVIEWER
+from changecap.resultfile.cover_words import change_in_words
+from changecap.resultfile.schema import CHANGED, REVIEWER, Row
 from changecap.resultfile.summaries import counted
-from changecap.resultfile.units import Units
-from changecap.results.reading import Row
 
-Facts = list[tuple[str, str]]
-# A tile's sentence is about a place only if that place holds nearly all of the tile's change.
-_SPEAKS_FROM = 0.8
-VERDICT_WORDS = {CHECK: "needs a visit", MISSED: "missed by the model"}
+# A tile's sentence is about a place only if that place holds nearly all of the tile's change,
+# and lies in no more tiles than meet at a corner.
+_SPEAKS_FROM, _MOST_TILES = 0.8, 4
+_MOST_TITLE, _MOST_LABEL, _MOST_FACT = 100, 30, 600  # letters
+_MACHINE = "machine-written"
 
 
-def buildings_in_words(buildings: Sequence[Change], units: Units) -> str:
+def structures_in_words(report: Report, structures: Sequence[Change], areas: bool = True) -> str:
     """Such as `2 new buildings, 410 m²`, or with several kinds an area for each."""
-    by_kind: dict[str, list[Change]] = {}
-    for change in buildings:
-        by_kind.setdefault(change.kind, []).append(change)
-    parts = [
-        (counted(count_of(own), f"{word} building"), units.floor(total_m2(own)))
-        for kind, word in KIND_WORDS.items()
-        if (own := by_kind.get(kind))
-    ]
+    parts = []
+    for kind, phrase in report.phrases.items():
+        if own := [change for change in structures if change.kind == kind]:
+            count = count_of(own)
+            parts.append((f"{count:,} {noun_for(count, phrase)}", total_m2(own)))
+    if not areas:
+        return joined([words for words, _ in parts])
     if len(parts) == 1:
-        return ", ".join(parts[0])
-    return " and ".join(f"{count} ({area})" for count, area in parts)
+        return f"{parts[0][0]}, {report.units.floor(parts[0][1])}"
+    return joined([f"{words} ({report.units.floor(m2)})" for words, m2 in parts])
+
+
+def other_ground(changes: Sequence[Change]) -> list[Change]:
+    """All but the new pools."""
+    return [change for change in changes if change.kind == GROUND and not change.is_pool]
 
 
 def unconfirmed(buildings: Sequence[Change]) -> int:
@@ -48,34 +60,55 @@ def permit_status(site: Site) -> str:
     return "permitted" if site.known else "no permit"
 
 
-def summary(report: Report, site: Site) -> str:
-    ground_m2 = sum([change.area_m2 for change in site.changes if change.kind == GROUND])
-    ground = f"{report.units.land(ground_m2)} of ground changed" if ground_m2 else ""
-    parts = [
-        buildings_in_words(site.buildings, report.units) or ground or "Change without outlines"
-    ]
-    if report.permits:
-        parts.append(permit_status(site))
+def _doubts(site: Site) -> str:
     if site.doubtful:
-        parts.append("not confirmed by a later date")
-    elif doubtful := unconfirmed(site.buildings):
-        parts.append(f"{doubtful:,} not confirmed by a later date")
-    return ", ".join(parts) + (f"; {ground}" if ground and site.buildings else "")
+        return "not confirmed by a later date"
+    doubtful = unconfirmed(site.buildings)
+    return f"{doubtful:,} not confirmed by a later date" if doubtful else ""
+
+
+def summary(report: Report, site: Site, permit: bool = True) -> str:
+    """A parcel's buildings come first; elsewhere, what is largest does."""
+    ground = other_ground(site.changes)
+    of_ground = land.ground_in_words(ground, report.units, site.is_district) if ground else ""
+    main = structures_in_words(report, site.structures) or of_ground or "Change without outlines"
+    status = permit_status(site) if permit and report.permits else ""
+    main = ", ".join(filter(None, (main, status, _doubts(site))))
+    if not (ground and site.structures):
+        return main
+    if site.is_parcel or total_m2(site.structures) >= total_m2(ground):
+        return f"{main}; {of_ground}"
+    return f"{of_ground}; {main}"
+
+
+def what_changed(report: Report, site: Site) -> str:
+    """For a list that has a column for the area, which one kind of change need not repeat."""
+    if len({change.kind for change in site.structures}) != 1 or other_ground(site.changes):
+        return summary(report, site, permit=False)
+    words = structures_in_words(report, site.structures, areas=False)
+    return ", ".join(filter(None, (words, _doubts(site))))
+
+
+def register_ids(site: Site) -> str:
+    return "; ".join(
+        dict.fromkeys(filter(None, (c.row.get("register_id") for c in site.buildings)))
+    )
 
 
 def title(report: Report, site: Site) -> str:
     zones = report.zones
-    if not zones or not site.zones:
-        outside = f", outside the {zones.noun}s" if zones and site.buildings else ""
-        return f"Site {site.number}{outside}"
-    largest = max((c for c in site.leading if c.zone), key=lambda change: change.area_m2)
-    others = len(site.zones) - 1
-    more = f" and {counted(others, f'more {zones.noun}')}" if others else ""
-    return zones.title(largest.zone or site.zones[0]) + more
-
-
-def numbered_title(report: Report, site: Site) -> str:
-    return f"{site.number}. {title(report, site)}" if site.zones else title(report, site)
+    if zones and site.zones:
+        largest = max((c for c in site.leading if c.zone), key=lambda change: change.area_m2)
+        name = shortened(zones.title(largest.zone or site.zones[0]), _MOST_TITLE)
+        others = len(site.zones) - 1
+        return f"{name} and {counted(others, f'more {zones.noun}')}" if others else name
+    name = f"Site {site.number}"
+    if report.is_reconciled and site.buildings:
+        name = (
+            "Unrecorded building" if site.buildings[0].kind == "appeared" else "Recorded building"
+        )
+        name = shortened(f"{name} {register_ids(site)}", _MOST_TITLE)
+    return f"{name}, outside the {zones.noun}s" if zones and site.structures else name
 
 
 def permits_of(site: Site) -> list[Permit]:
@@ -96,16 +129,74 @@ def first_seen(report: Report, site: Site) -> str:
 
 
 def _own_tiles(report: Report, site: Site) -> list[Row]:
-    held = Counter[int]()
+    held: dict[int, float] = dict.fromkeys((change.row["tile_id"] for change in site.changes), 0.0)
     for change in site.changes:
-        held[change.row["tile_id"]] += round(change.area_m2)
+        held[change.row["tile_id"]] += change.area_m2
     return [
         tile
         for tile in site.tiles
         if held[tile["tile_id"]] >= _SPEAKS_FROM * report.tile_m2[tile["tile_id"]]
         # The model's words on an unchanged tile are not about what a reviewer drew there.
-        and (tile["status"] == "changed" or tile["review_caption"] or site.changes[0].kind == TILE)
+        and (tile["status"] == CHANGED or tile["review_caption"] or site.changes[0].kind == TILE)
     ]
+
+
+def _sentences(report: Report, site: Site) -> Facts:
+    """The model's are in quotation marks, which the report explains once."""
+    tiles = _own_tiles(report, site)
+    if site.is_district or report.is_reconciled or len(site.tiles) > _MOST_TILES:
+        tiles = [tile for tile in tiles if tile["review_caption"]]
+    captions = [
+        f"“{text}”" if source == _MACHINE else f"{text} ({source})"
+        for text, source in dict.fromkeys(map(reviews.caption_of, tiles))
+        if text
+    ]
+    lines = [("Caption", "; ".join(captions))]
+    if tiles and len(site.tiles) == 1 and not site.zone:
+        for date in ("before", "after"):
+            if scene := tiles[0][f"scene_{date}"]:
+                lines.append((date.capitalize(), f"“{scene}”"))
+    return lines
+
+
+def _zone_facts(report: Report, site: Site) -> Facts:
+    if not (zones := report.zones) or not site.zones:
+        return []
+    noun, ids = zones.noun.capitalize(), [zone.zone_id for zone in site.zones]
+    if len(ids) > 1:
+        return [(f"{noun}s", some_of(ids, 12))]
+    values = zones.values(site.zones[0])
+    lines = [(noun, ids[0])] if values.pop(zones.address_field, "") else []
+    lines += [(name.replace("_", " ").capitalize(), text) for name, text in values.items()]
+    if any(change.area_m2 < change.row["area_m2"] - 1 for change in site.structures):
+        lines.append(("Shared", f"only the part on this {zones.noun} is measured"))
+    return lines
+
+
+def _land_facts(report: Report, site: Site) -> Facts:
+    """What a district's summary has no room for."""
+    if not (site.is_district and report.has_land):
+        return []
+    sums, units = land.flows(site.changes), report.units
+    parts = [
+        f"{change_in_words(*covers) or 'unknown'} {land.area_in_words(m2, units, True)}"
+        for covers, m2 in sums.items()
+    ]
+    lines = [("From and to", some_of(parts, 6, "; "))]
+    for name, classes in report.balances.items():
+        net = land.net_m2(report.zone_flows.get(site.zone, {}), classes)
+        lines.append((capitalized(name), land.net_in_words(net, units)))
+    return lines
+
+
+def _permits(site: Site) -> str:
+    texts = [
+        f"{permit.zone_id}: {permit.text}"
+        if permit.zone_id and len(site.zones) > 1
+        else permit.text
+        for permit in permits_of(site)
+    ]
+    return some_of(texts, 6, "; ") or "none on file"
 
 
 def _register(report: Report, site: Site) -> str:
@@ -115,43 +206,63 @@ def _register(report: Report, site: Site) -> str:
     return f"{words}; {report.units.floor(unrecorded)} to record" if unrecorded else words
 
 
+def verdict_in_words(site: Site) -> str:
+    return VERDICT_WORDS.get(site.verdict, site.verdict)
+
+
 def _review(site: Site) -> str:
     rows = site.tiles + [change.row for change in site.changes]
     reviewers = ", ".join(dict.fromkeys(row["reviewer"] for row in rows if row["reviewer"]))
     last = max(row["reviewed_at"] for row in rows)[:10]
     who = ", ".join(filter(None, (reviewers, last))) if site.verdict != "unreviewed" else ""
-    words = VERDICT_WORDS.get(site.verdict, site.verdict) + (f" ({who})" if who else "")
+    words = verdict_in_words(site) + (f" ({who})" if who else "")
     drawn = sum(change.row.get("origin") == REVIEWER for change in site.changes)
     return f"{words}; {counted(drawn, 'outline')} drawn by a reviewer" if drawn else words
 
 
 def facts(report: Report, site: Site) -> Facts:
-    """The lines under a card's pictures."""
-    lines: Facts = []
-    if (zones := report.zones) and site.zones:
-        ids = [zone.zone_id for zone in site.zones]
-        lines.append((zones.noun.capitalize() + "s" * (len(ids) > 1), some_of(ids, 12)))
-        if len(ids) == 1:
-            values = zones.values(site.zones[0])
-            values.pop(zones.address_field, "")
-            lines += [(name.replace("_", " ").capitalize(), text) for name, text in values.items()]
-    if report.permits:
-        texts = [permit.text for permit in permits_of(site)]
-        if len(site.zones) > 1:
-            texts = [f"{p.zone_id}: {p.text}" if p.zone_id else p.text for p in permits_of(site)]
-        lines.append(("Permits", some_of(texts, 6, "; ") or "none on file"))
-    lines += [("Register", _register(report, site)), ("First seen", first_seen(report, site))]
-    tiles = _own_tiles(report, site)
-    captions = dict.fromkeys(map(reviews.caption_of, tiles))
-    lines.append(("Caption", "; ".join(f"{text} ({source})" for text, source in captions if text)))
-    if tiles and not site.is_parcel:
-        for date in ("before", "after"):
-            scene = tiles[0][f"scene_{date}"]
-            lines.append((date.capitalize(), scene and f"{scene} (machine-written)"))
-    lines += [("Review", _review(site)), ("Note", notes_of(site))]
-    return [(label, text) for label, text in lines if text]
+    """The lines beside a card's pictures."""
+    lines = [
+        *_zone_facts(report, site),
+        *_land_facts(report, site),
+        ("Permits", _permits(site) if report.permits else ""),
+        ("Register", _register(report, site)),
+        ("Register id", register_ids(site) if site.zones else ""),
+        ("First seen", first_seen(report, site)),
+        *_sentences(report, site),
+        ("Review", _review(site)),
+        ("Note", notes_of(site)),
+    ]
+    return [
+        (shortened(label, _MOST_LABEL), shortened(text, _MOST_FACT))
+        for label, text in lines
+        if text
+    ]
+
+
+def place(site: Site) -> str:
+    return "{:.5f}, {:.5f}".format(*site.degrees) if site.degrees else ""
+
+
+def map_link(site: Site) -> str:
+    if not site.degrees:
+        return ""
+    latitude, longitude = site.degrees
+    marker = f"mlat={latitude:.6f}&mlon={longitude:.6f}"
+    zoom = 15 if site.is_district else 19
+    return f"https://www.openstreetmap.org/?{marker}#map={zoom}/{latitude:.6f}/{longitude:.6f}"
 
 
 def small_print(site: Site) -> str:
-    place = "{:.5f}, {:.5f}".format(*site.degrees) if site.degrees else ""
-    return " · ".join(filter(None, (place, f"score {site.score:.2f}")))
+    return (
+        ""
+        if site.is_district
+        else " · ".join(filter(None, (place(site), f"score {site.score:.2f}")))
+    )
+
+
+def search_phrases(site: Site) -> list[str]:
+    """What finds a card although it does not stand on it. A parcel's tiles speak of neighbours."""
+    tiles = [] if site.is_parcel else [tile for tile in site.tiles if reviews.shows_change(tile)]
+    captions = dict.fromkeys(reviews.caption_of(tile)[0] for tile in tiles)
+    return [*land.search_phrases(site.changes), *captions]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ from changecap.imagery.grid import Grid
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels.records import Permit, Zone
 from changecap.resultfile import reviews
+from changecap.resultfile.cover_words import BUILDING, is_new_pool
 from changecap.resultfile.schema import CHANGED, KINDS, MISSED, REJECTED, REVIEWER
 from changecap.results.reading import Result, Row
 
@@ -50,13 +51,13 @@ class Change:
         """What it was and what it became; None where that is not known."""
         before, after = self.row.get("cover_before"), self.row.get("cover_after")
         if self.kind == "removed":
-            return before or "building", after or None
-        return before or None, after or ("building" if self.is_building else None)
+            return before or BUILDING, after
+        return before, after or (BUILDING if self.is_building else None)
 
     @property
     def is_pool(self) -> bool:
         """A new one."""
-        return self.kind == GROUND and self.covers[0] != "pool" and self.covers[1] == "pool"
+        return self.kind == GROUND and is_new_pool(self.row)
 
     @property
     def is_structure(self) -> bool:
@@ -141,6 +142,11 @@ def _objection(change: Change, options: ReportOptions) -> str:
         return "low-scoring"
     if options.hide_known and change.known:
         return "permitted"
+    for wanted, cover in zip(
+        (options.cover_before, options.cover_after), change.covers, strict=True
+    ):
+        if wanted and cover not in wanted:
+            return "other"
     return "other" if options.buildings_only and not change.is_structure else ""
 
 
@@ -153,6 +159,13 @@ def select(changes: Sequence[Change], options: ReportOptions) -> tuple[list[Chan
         else:
             kept.append(change)
     return kept, left_out
+
+
+def in_zones(changes: Sequence[Change]) -> dict[Zone | None, list[Change]]:
+    members = defaultdict(list)
+    for change in changes:
+        members[change.zone].append(change)
+    return dict(members)
 
 
 def total_m2(changes: Sequence[Change]) -> float:

@@ -15,6 +15,14 @@ class Column(Generic[Item]):
     name: str
     type: type
     value: Callable[[Item], Cell]
+    # For a table that people read:
+    digits: int = 0
+    signed: bool = False
+    link: Callable[[Item], str] | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in (int, float)
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,14 @@ class ShapedText(Flowable):  # type: ignore[misc]
                 x += width
 
 
+def width_of(text: str, style: ParagraphStyle) -> float:
+    """On one line, and before any shaping."""
+    return sum(
+        pdfmetrics.stringWidth("".join(letters), font or style.fontName, style.fontSize)
+        for font, letters in groupby(text, _font_of)
+    )
+
+
 def paragraph(text: str, style: ParagraphStyle) -> Flowable:
     """Shows any text and does nothing else. A letter that no font has becomes a question mark."""
     if text.isascii():

@@ -9,18 +9,30 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import Grid
+from changecap.reports.changes import GROUND, Change
+from changecap.resultfile.colours import COVER, KINDS, OTHER_COVER
 from changecap.resultfile.units import Units
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = {
-    "appeared": "#56b4e9",
-    "removed": "#d55e00",
-    "altered": "#f0e442",
-    "ground": "#009e73",
-    "recorded": "#cc79a7",
-    "boundary": "#ffffff",
-}
 Ring = list[list[float]]
+_BEYOND_PX = 8  # where a shape is cut, so that the cut does not show
+
+
+@dataclass(frozen=True)
+class Pen:
+    colour: str
+    dashed: bool = False
+    fill: float = 0.0  # its opacity
+
+
+BOUNDARY, RECORDED, PLAN = Pen("#ffffff", True), Pen("#ffb3de", True), Pen("#8793a0", fill=0.6)
+Outlines = list[tuple[Pen, list[Ring]]]
+
+
+def pen_of(change: Change, fill: float) -> Pen:
+    """Ground is filled with the colour of what it became. A roof stays clear."""
+    if change.kind == GROUND:
+        return Pen(COVER.get(change.covers[1] or "", OTHER_COVER), fill=fill)
+    return Pen(KINDS[change.kind])
 
 
 @dataclass(frozen=True)
@@ -38,19 +50,23 @@ class Frame:
         left, top = (west + east - width * step) / 2, (south + north + height * step) / 2
         return cls(left, top, step, width, height)
 
+    def bounds(self, beyond_px: float = 0) -> tuple[float, float, float, float]:
+        east, south = self.west + self.width * self.step, self.north - self.height * self.step
+        more = beyond_px * self.step
+        return self.west - more, south - more, east + more, self.north + more
+
     def pixel(self, x: float, y: float) -> tuple[float, float]:
         return round((x - self.west) / self.step, 1), round((self.north - y) / self.step, 1)
 
-    def lines(self, shape: BaseGeometry) -> list[Ring]:
-        """The shape's outline in the picture's pixels, as far as it lies inside."""
-        east, south = self.west + self.width * self.step, self.north - self.height * self.step
-        rings = shapely.get_rings(shapely.get_parts(shape))
-        inside = shapely.clip_by_rect(rings, self.west, south, east, self.north)
+    def rings(self, shape: BaseGeometry) -> list[Ring]:
+        """In the picture's pixels."""
+        inside = shapely.clip_by_rect(shape, *self.bounds(_BEYOND_PX))
+        parts = shapely.get_parts(shapely.simplify(inside, 0.4 * self.step))
         corner, scale = (self.west, self.north), (self.step, -self.step)
         return [
-            ((shapely.get_coordinates(line) - corner) / scale).round(1).tolist()
-            for line in shapely.get_parts(shapely.simplify(inside, 0.4 * self.step))
-            if not line.is_empty
+            ((shapely.get_coordinates(ring) - corner) / scale).round(1).tolist()
+            for ring in shapely.get_rings(parts)
+            if not ring.is_empty
         ]
 
     def scale_bar(self, grid: Grid, units: Units) -> tuple[float, str]:

@@ -1,214 +1,206 @@
-"""The report as a PDF. Page one answers the question; cards follow, then tables and the method."""
+"""The report as a PDF: the answer on page one, its list on page two, then cards and the method."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from reportlab import rl_config
-from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4, LETTER
-from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import (
-    CondPageBreak,
     Flowable,
     HRFlowable,
     KeepTogether,
-    LongTable,
     PageBreak,
     SimpleDocTemplate,
     Spacer,
     Table,
 )
 
-from changecap.reports import cards, fonts, overview
-from changecap.reports.cards import Facts
+from changecap.reports import appendix, cards, fonts, land_tables, listings, overview
 from changecap.reports.content import Report
-from changecap.reports.overview import Listing
+from changecap.reports.cover_map import cover_map
 from changecap.reports.pdf_figures import GAP, INK, QUIET, Anchor, Map, Photo
-from changecap.reports.pictures import Card, Painter, colour_of
-from changecap.reports.wording import some_of
+from changecap.reports.pdf_typesetting import (
+    ALL,
+    BLUE,
+    RULE,
+    TINT,
+    Story,
+    Typesetter,
+    in_rows,
+    tight,
+)
+from changecap.reports.pictures import Card, Painter, colour_of, legend
+from changecap.reports.wording import shortened, some_of
 
-_MARGIN = 40
-_BLUE, _AMBER, _RULE, _TINT = "#14507a", "#8a5a00", "#d5dbe1", "#eef3f7"
-_ALL = (0, 0), (-1, -1)
-_THUMBNAIL = 56
-_PHOTO = {"a4": 160, "letter": 148}  # so that three cards fit a page
-_SHORT_FACT = 44  # letters
-Story = list[Flowable]
+_MARGIN, _TOP, _BOTTOM, _PADDING = 40, 30, 34, 12
+_AMBER = "#8a5a00"
+_THUMBNAIL, _LEGEND, _LEAST_MAP = 56, 112, 220
+_PHOTO = {"a4": 162, "letter": 154}  # so that four cards fit a page
+_WIDE_PHOTO = 230  # and two of a district
+_MOST_WARNINGS = 4
 
 
-def _tight(vertical: float = 0.5, right: float = GAP) -> list[tuple[object, ...]]:
-    paddings = {"TOP": vertical, "BOTTOM": vertical, "LEFT": 0, "RIGHT": right}
-    return [
-        ("VALIGN", *_ALL, "TOP"),
-        *((f"{side}PADDING", *_ALL, n) for side, n in paddings.items()),
-    ]
+def _height(story: Story, width: float) -> float:
+    spaces = sum(part.getSpaceBefore() + part.getSpaceAfter() for part in story)
+    return float(spaces + sum(part.wrap(width, 1e6)[1] for part in story))
 
 
-class _Pages:
+class _Pages(Typesetter):
     def __init__(self, report: Report) -> None:
-        self.report = report
-        self.size = LETTER if report.paper == "letter" else A4
-        self.width = self.size[0] - 2 * _MARGIN - 12
-        self.unprintable: set[str] = set()
-
-    def text(
-        self, text: str, size: float = 8.5, colour: str = INK, bold: bool = False, **more: float
-    ) -> Flowable:
-        self.unprintable |= fonts.unprintable(text)
-        font = fonts.BOLD if bold else fonts.REGULAR
-        style = ParagraphStyle(
-            "", fontName=font, fontSize=size, leading=1.3 * size, textColor=colour, **more
-        )
-        return fonts.paragraph(text, style)
-
-    def heading(self, text: str) -> Story:
-        words = self.text(text, 12, _BLUE, True, spaceBefore=9, spaceAfter=4)
-        return [CondPageBreak(80), Anchor(text, text), words]
-
-    def facts(self, facts: Facts) -> Flowable:
-        rows = [[self.text(label, colour=QUIET), self.text(text)] for label, text in facts]
-        return Table(rows, [86, self.width - 86], style=_tight(), splitInRow=1)
-
-    def card_facts(self, facts: Facts) -> Flowable:
-        """Two to a line where they are short."""
-        if any(len(text) > _SHORT_FACT for _, text in facts):
-            return self.facts(facts)
-        cells = [[self.text(label, colour=QUIET), self.text(text)] for label, text in facts]
-        cells += [[[], []]] * (len(cells) % 2)
-        rows = [left + right for left, right in zip(cells[::2], cells[1::2], strict=True)]
-        return Table(rows, [54, self.width / 2 - 54] * 2, style=_tight())
+        self.report, self.size = report, LETTER if report.paper == "letter" else A4
+        super().__init__(self.size[0] - 2 * _MARGIN - _PADDING)
 
     def key_figures(self) -> Flowable:
         figures = overview.key_figures(self.report)
-        cells = [[self.text(n, 18, _BLUE, True), self.text(what, 8, QUIET)] for n, what in figures]
-        style = [("BACKGROUND", *_ALL, _TINT), ("INNERGRID", *_ALL, GAP, "white")]
-        style += [("LEFTPADDING", *_ALL, 10), ("BOTTOMPADDING", *_ALL, 6), ("VALIGN", *_ALL, "TOP")]
+        size = 18 if max(len(number) for number, _ in figures) * len(figures) < 40 else 12
+        cells = [[self.text(n, size, BLUE, True), self.text(what, 8, QUIET)] for n, what in figures]
+        style = [("BACKGROUND", *ALL, TINT), ("INNERGRID", *ALL, GAP, "white")]
+        style += [("LEFTPADDING", *ALL, 10), ("BOTTOMPADDING", *ALL, 6), ("VALIGN", *ALL, "TOP")]
         return Table([cells], self.width / len(cells), style=style, spaceAfter=8)
 
-    def find(self, card: Card) -> list[Flowable | Story]:
+    def find(self, card: Card) -> list[object]:
         report, site = self.report, card.site
-        ends = [card.pictures[0], card.pictures[-1]] if len(card.pictures) > 1 else []
-        photos = [Photo(card, [end.jpeg], end.outlines, _THUMBNAIL) for end in ends]
+        photos: list[object] = [Photo(report, card, shown, _THUMBNAIL) for shown in card.pictures]
         words = [
-            self.text(cards.title(report, site)[:80], 9, bold=True),
-            self.text(cards.summary(report, site), 8),
-            self.text(overview.reference(report, site), 7.5, QUIET),
+            self.text(shortened(cards.title(report, site), 50), 9, bold=True),
+            self.text(shortened(cards.summary(report, site), 130), 8),
         ]
-        return [*photos, words] if photos else [[], [], words]
+        if not site.is_district:
+            words.append(
+                self.link(f"No. {report.listed_as(site).number}", report.link_to(site), 7.5)
+            )
+        return [*photos, words]
 
     def largest_finds(self, painter: Painter) -> Story:
-        finds = [painter.card(site) for site in overview.largest_finds(self.report)]
+        finds = [painter.thumbnail(site) for site in overview.largest_finds(self.report)]
         if not finds:
             return []
-        cells = [self.find(card) for card in finds] + [[[], [], []]] * (len(finds) % 2)
-        rows = [left + right for left, right in zip(cells[::2], cells[1::2], strict=True)]
-        side = _THUMBNAIL if len(finds[0].pictures) > 1 else 0
-        widths = [side + 2, side + GAP, self.width / 2 - 2 * side - 2 - GAP] * 2
-        return [
-            *self.heading(overview.finds_title(self.report)),
-            Table(rows, widths, style=_tight(2, 2)),
-        ]
-
-    def first_page(self, painter: Painter) -> Story:
-        report = self.report
-        # The map takes what room the page has left.
-        tallest = (0.72 if self.size == A4 else 0.58) - 0.045 * len(report.warnings)
-        return [
-            self.text(report.options.title, 20, bold=True),
-            self.text(overview.subtitle(report), 9.5, QUIET, spaceAfter=6),
-            self.text(overview.headline(report), 11.5, spaceAfter=8),
-            self.key_figures(),
-            Map(report, painter.overview(tallest), self.width),
-            *self.largest_finds(painter),
-            Spacer(0, GAP),
-            self.facts(overview.key_facts(report)),
-        ]
-
-    def photos(self, card: Card) -> Story:
-        views = [(p.label, [p.jpeg], p.outlines) for p in card.pictures]
-        if card.heat:
-            layers = [card.pictures[-1].jpeg, card.heat]
-            views.append(("Change probability: bright is high", layers, []))
-        across = 4 if len(views) > 3 else 3
-        side = min(_PHOTO[self.report.paper], (self.width + GAP) / across - GAP)
-        cells = [
-            [
-                Photo(card, images, lines, side, None if n else self.report),
-                self.text(label, 7, QUIET),
-            ]
-            for n, (label, images, lines) in enumerate(views)
-        ]
-        cells += [[]] * (-len(cells) % across)
-        rows = [cells[start : start + across] for start in range(0, len(cells), across)]
-        widths = [side + GAP] * (across - 1) + [side]
-        return [Table(rows, widths, style=_tight(1, 0), hAlign="LEFT")] if rows else []
-
-    def card(self, card: Card) -> Flowable:
-        report, site = self.report, card.site
-        title = cards.numbered_title(report, site)
-        colour = colour_of(site) if report.permits else INK
-        top = [
-            [self.text(title, 11, bold=True), self.text(cards.summary(report, site), 9.5, colour)],
-            self.text(cards.small_print(site), 7.5, QUIET, alignment=TA_RIGHT),
-        ]
-        return KeepTogether(
-            [
-                Anchor(f"site-{site.number}", title, 1),
-                HRFlowable("100%", 0.4, color=_RULE, spaceBefore=5, spaceAfter=3),
-                Table([top], [self.width - 140, 140], style=_tight(1, 0), spaceAfter=2),
-                *self.photos(card),
-                self.card_facts(cards.facts(report, site)),
-            ]
+        count = min(len(card.pictures) for card in finds)
+        cells = [cell[:count] + cell[-1:] for cell in map(self.find, finds)]
+        photos = [_THUMBNAIL + 3] * count
+        widths = [*photos, self.width / 2 - sum(photos)] * 2
+        title = self.text(
+            overview.finds_title(self.report), 10, BLUE, True, spaceBefore=8, spaceAfter=2
         )
+        return [title, Table(in_rows(cells, 2), widths, style=tight(2, 2))]
 
-    def listing(self, listing: Listing) -> Story:
-        lines = [listing.heading, *listing.rows]
-        # Plain strings are far quicker to set than paragraphs, and numbers need no more.
-        rows = [
-            [
-                cell if column in listing.numeric else self.text(cell, 8, bold=not n)
-                for column, cell in enumerate(line)
-            ]
-            for n, line in enumerate(lines)
-        ]
-        letters = [4 + min(40, max(map(len, column))) for column in zip(*lines, strict=True)]
-        widths = [self.width * count / sum(letters) for count in letters]
-        style = [*_tight(2, 12), ("LINEBELOW", *_ALL, 0.4, _RULE), ("TEXTCOLOR", *_ALL, INK)]
-        style += [("FONT", *_ALL, fonts.REGULAR, 8), ("FONT", (0, 0), (-1, 0), fonts.BOLD, 8)]
-        style += [("ALIGN", (column, 0), (column, -1), "RIGHT") for column in listing.numeric]
-        note = [self.text(listing.note, colour=QUIET)] * bool(listing.note)
-        return [
-            *self.heading(listing.title),
-            LongTable(rows, widths, style=style, repeatRows=1),
-            *note,
-        ]
+    def map(self, painter: Painter, height: float) -> Story:
+        """Its legend stands beside it, or under a wide one."""
+        width = self.width - _LEGEND
+        shown = cover_map(painter, height / width)
+        entries = {**shown.dots, **legend(self.report)}
+        notes = self.text(" ".join(shown.notes), 7.5, QUIET, spaceBefore=4)
+        wide = [Map(self.report, shown, self.width), Spacer(0, 3)]
+        wide += [*self.legend(entries, 4, self.width), notes]
+        if _height(wide, self.width) <= height:
+            return wide
+        cells = [Map(self.report, shown, width), [*self.legend(entries, 1, _LEGEND - 8), notes]]
+        return [Table([cells], [width + 8, _LEGEND - 8], style=tight(0, 0))]
 
-    def story(self) -> Story:
-        report, rest = self.report, []
-        with Painter(report) as painter:
-            first = self.first_page(painter)
-            if report.cards:
-                rest += [PageBreak(), *self.heading(f"{report.noun.capitalize()}s")]
-                rest += map(self.card, painter.cards())
-        rest += [self.text(report.cards_note, colour=QUIET, spaceBefore=GAP)]
-        rest += [PageBreak()] * bool(report.cards)
-        rest += [*self.heading("Summary"), self.facts(overview.summary(report))]
-        for listing in overview.listings(report):
-            rest += self.listing(listing)
-        rest += [*self.heading("Method"), self.facts(overview.method(report))]
+    def warnings(self) -> Story:
         if self.unprintable:
             codes = some_of([f"U+{ord(letter):04X}" for letter in sorted(self.unprintable)], 3)
-            report.cautions.append(
+            self.report.cautions.append(
                 f"The PDF has no font for some letters ({codes}), and shows question marks for "
                 "them. The HTML report shows them all."
             )
-        cautions = [self.text(text, 8, _AMBER, spaceBefore=2) for text in report.warnings]
-        return first + cautions + rest
+        texts = [shortened(text, 300) for text in self.report.warnings]
+        if len(texts) > _MOST_WARNINGS:
+            more = len(texts) - _MOST_WARNINGS + 1
+            texts[_MOST_WARNINGS - 1 :] = [f"{more} more warnings stand on the last page."]
+        return [self.text(text, 8, _AMBER, spaceBefore=2) for text in texts]
+
+    def first_page(self, painter: Painter) -> Story:
+        """The map takes what room is left, and the finds go where that would be too little."""
+        report, audit = self.report, overview.audit_in_words(self.report)
+        top = [
+            self.text(shortened(report.options.title, 150), 20, bold=True),
+            self.text(shortened(overview.subtitle(report), 300), 9.5, QUIET, spaceAfter=6),
+            self.text(overview.headline(report), 11.5, spaceAfter=8),
+            self.key_figures(),
+        ]
+        if audit:
+            top.append(self.text(audit, spaceAfter=8))
+        finds = self.largest_finds(painter)
+        bottom = [Spacer(0, GAP), self.facts(overview.key_facts(report)), *self.warnings()]
+        room = self.size[1] - _TOP - _BOTTOM - _PADDING - 2 - _height(top + bottom, self.width)
+        if room - _height(finds, self.width) < _LEAST_MAP:
+            finds = []
+        return [*top, *self.map(painter, room - _height(finds, self.width)), *finds, *bottom]
+
+    def photos(self, card: Card, side: float) -> list[list[object]]:
+        return [
+            [
+                [
+                    Photo(self.report, card, shown, side),
+                    self.text(shortened(shown.label, 40), 7, QUIET),
+                ]
+            ]
+            for shown in card.pictures
+        ]
+
+    def card(self, card: Card) -> Flowable:
+        """Its words stand beside two pictures where they fit, and else above and below them."""
+        report, site, side = self.report, card.site, _PHOTO[self.report.paper]
+        title, facts = cards.title(report, site), cards.facts(report, site)
+        colour = colour_of(report, site) if report.permits else INK
+        start = [
+            Anchor(f"site-{site.number}", title, 1),
+            HRFlowable("100%", 0.4, color=RULE, spaceBefore=4, spaceAfter=5),
+        ]
+        heading = [
+            self.text(title, 11, bold=True),
+            self.text(cards.summary(report, site), 9.5, colour, spaceAfter=5),
+        ]
+        small_print = cards.small_print(site) if card.pictures else f"No. {site.number}"
+        end = self.link(small_print, cards.map_link(site), 7.5, spaceBefore=3)
+        narrow = self.width - 2 * side - GAP
+        words = [*heading, self.facts(facts, 48, narrow - GAP), end]
+        if len(card.pictures) == 2 and not site.is_district and _height(words, narrow - GAP) < 250:
+            (row,) = in_rows(self.photos(card, side), 2)
+            style = [*tight(0, 0), ("RIGHTPADDING", (0, 0), (0, 0), GAP)]
+            return KeepTogether(
+                [*start, Table([[words, *row]], [narrow, side + GAP, side], style=style)]
+            )
+        if card.pictures:
+            across = min(4, max(2, len(card.pictures)))
+            side = min(_WIDE_PHOTO, (self.width + GAP) / across - GAP)
+            widths = [*[side + GAP] * (across - 1), side]
+            rows = in_rows(self.photos(card, side), across)
+            heading.append(Table(rows, widths, style=tight(1, 0), hAlign="LEFT"))
+        return KeepTogether([*start, *heading, self.facts(facts), end])
+
+    def cards(self, painter: Painter) -> Story:
+        report = self.report
+        note = self.text(f"{overview.HOW_TO_READ} {report.cards_note}", 8, QUIET, spaceBefore=3)
+        if not report.cards:
+            return [note]
+        room = 420 if report.cards[0].is_district else 270
+        return [
+            *self.heading(f"Pictures of each {report.noun}", room),
+            *self.legend(legend(report, on_cards=True), 4, self.width),
+            note,
+            *map(self.card, painter.cards()),
+        ]
+
+    def story(self) -> Story:
+        """Page one is set last, since it owns up to the letters that the rest could not print."""
+        report, rest = self.report, [PageBreak()]
+        with Painter(report) as painter:
+            for listing in land_tables.answers(report):
+                rest += self.listing(listing)
+            if report.sites:
+                rest += self.cards(painter)
+            rest += [*self.heading("Summary", 200), self.facts(appendix.summary(report))]
+            for listing in listings.permits_to_check(report):
+                rest += self.listing(listing)
+            rest += [*self.heading("Method"), self.facts(appendix.method(report))]
+            return self.first_page(painter) + rest
 
     def footer(self, canvas: Canvas, document: SimpleDocTemplate) -> None:
-        title = self.text(self.report.options.title[:90], 7.5, QUIET)
+        title = self.text(shortened(self.report.options.title, 90), 7.5, QUIET)
         title.wrapOn(canvas, self.width - 50, 20)
         title.drawOn(canvas, _MARGIN + 6, 21)
         canvas.setFont(fonts.REGULAR, 7.5)
@@ -228,7 +220,7 @@ def write_pdf(report: Report, path: Path) -> None:
         creator="ChangeCap",
         leftMargin=_MARGIN,
         rightMargin=_MARGIN,
-        topMargin=_MARGIN - 10,
-        bottomMargin=_MARGIN - 6,
+        topMargin=_TOP,
+        bottomMargin=_BOTTOM,
     )
     document.build(pages.story(), onFirstPage=pages.footer, onLaterPages=pages.footer)

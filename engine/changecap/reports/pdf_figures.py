@@ -1,110 +1,125 @@
-"""The PDF's map and pictures."""
+"""The PDF's map, pictures and charts."""
 
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 
+from reportlab.lib.enums import TA_CENTER
+from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable
 
 from changecap.reports import fonts
 from changecap.reports.content import Report
-from changecap.reports.frames import COLOURS, Frame
-from changecap.reports.pictures import Card, Outlines, Overview, legend
+from changecap.reports.cover_map import DOT, CoverMap, Name
+from changecap.reports.frames import Frame, Outlines, Pen
+from changecap.reports.pictures import Card, Picture, colour_of
+from changecap.resultfile.colours import CASING
 
 INK, QUIET = "#1c2530", "#566270"
 GAP = 6
 
 
-class _Panel:
-    """Draws in a picture's own pixels, at a place on the page."""
+def _draw_path(
+    canvas: Canvas, rings: Sequence[Sequence[Sequence[float]]], pen: Pen, width: float
+) -> None:
+    """A dark line under the coloured one makes it show on pale ground."""
+    path = canvas.beginPath()
+    for first, *rest in rings:
+        path.moveTo(*first)
+        for corner in rest:
+            path.lineTo(*corner)
+        path.close()
+    canvas.saveState()
+    canvas.setLineJoin(1)
+    canvas.setFillColor(pen.colour, pen.fill)
+    canvas.setStrokeColor(CASING, 0.55)
+    canvas.setLineWidth(2 * width)
+    canvas.drawPath(path, fill=bool(pen.fill))
+    canvas.setStrokeColor(pen.colour, 1)
+    canvas.setLineWidth(width)
+    canvas.setDash([3, 2] if pen.dashed else [])
+    canvas.drawPath(path)
+    canvas.restoreState()
 
-    def __init__(self, canvas: Canvas, frame: Frame, bottom: float, width: float) -> None:
-        self.canvas, self.frame, self.bottom = canvas, frame, bottom
-        self.scale = width / frame.width
-        self.size = (width, frame.height * self.scale)
+
+def _draw_disc(canvas: Canvas, x: float, y: float, radius: float, colour: str, number: str) -> None:
+    canvas.setStrokeColor("white")
+    canvas.setLineWidth(0.5)
+    canvas.setFillColor(colour)
+    canvas.circle(x, y, radius, fill=1)
+    size = radius * min(1.15, 2.7 / max(1, len(number)))
+    canvas.setFillColor("white")
+    canvas.setFont(fonts.BOLD, size)
+    canvas.drawCentredString(x, y - 0.35 * size, number)
+
+
+class _View(Flowable):  # type: ignore[misc]
+    """Draws in a picture's own pixels."""
+
+    def __init__(self, report: Report, frame: Frame, width: float) -> None:
+        super().__init__()
+        self.report, self.frame, self.scale = report, frame, width / frame.width
+        self.width, self.height = width, frame.height * self.scale
 
     def point(self, x: float, y: float) -> tuple[float, float]:
-        return x * self.scale, self.bottom + (self.frame.height - y) * self.scale
+        return x * self.scale, (self.frame.height - y) * self.scale
 
-    def image(self, data: bytes) -> None:
-        self.canvas.drawImage(
-            ImageReader(io.BytesIO(data)), 0, self.bottom, *self.size, mask="auto"
-        )
+    def picture(self, jpeg: bytes, outlines: Outlines, line_width: float) -> None:
+        canvas, edge = self.canv, self.canv.beginPath()
+        edge.rect(0, 0, self.width, self.height)
+        canvas.clipPath(edge, stroke=0)
+        canvas.drawImage(ImageReader(io.BytesIO(jpeg)), 0, 0, self.width, self.height)
+        for pen, rings in outlines:
+            if rings:
+                on_page = [[self.point(*corner) for corner in ring] for ring in rings]
+                _draw_path(canvas, on_page, pen, 0.8 if pen.dashed else line_width)
 
-    def outline(self, outlines: Outlines, width: float) -> None:
-        self.canvas.setLineWidth(width)
-        self.canvas.setLineJoin(1)
-        for kind, lines in outlines:
-            path = self.canvas.beginPath()
-            for first, *rest in lines:
-                path.moveTo(*self.point(*first))
-                for corner in rest:
-                    path.lineTo(*self.point(*corner))
-            self.canvas.setStrokeColor(COLOURS[kind])
-            self.canvas.setDash([3, 2] if kind in ("boundary", "recorded") else [])
-            if lines:
-                self.canvas.drawPath(path)
-        self.canvas.setDash([])
-
-    def scale_bar(self, report: Report) -> None:
-        length, words = self.frame.scale_bar(report.result.grid, report.units)
-        x, y, canvas = 7, self.bottom + 7, self.canvas
+    def scale_bar(self) -> None:
+        length, words = self.frame.scale_bar(self.report.result.grid, self.report.units)
+        canvas = self.canv
         canvas.setFillColor("white")
-        canvas.rect(x - 3, y - 3, max(24, length * self.scale) + 6, 14, stroke=0, fill=1)
+        canvas.rect(4, 4, max(24, length * self.scale) + 6, 14, stroke=0, fill=1)
         canvas.setFillColor(INK)
-        canvas.rect(x, y, length * self.scale, 1.5, stroke=0, fill=1)
+        canvas.rect(7, 7, length * self.scale, 1.5, stroke=0, fill=1)
         canvas.setFont(fonts.REGULAR, 6.5)
-        canvas.drawString(x, y + 4, words)
+        canvas.drawString(7, 11, words)
 
 
-class Map(Flowable):  # type: ignore[misc]
-    def __init__(self, report: Report, overview: Overview, width: float) -> None:
-        super().__init__()
-        self.report, self.overview = report, overview
-        self.width, self.height = width, width * overview.frame.height / overview.frame.width + 16
+class Map(_View):
+    def __init__(self, report: Report, shown: CoverMap, width: float) -> None:
+        super().__init__(report, shown.frame, width)
+        self.shown = shown
 
     def draw(self) -> None:
-        canvas, overview = self.canv, self.overview
-        panel = _Panel(canvas, overview.frame, 16, self.width)
-        panel.image(overview.picture)
-        panel.outline(overview.outlines, 0.5)
-        canvas.setFont(fonts.BOLD, 6.5)
-        canvas.setStrokeColor("white")
-        for marker in overview.markers:
-            (x, y), radius = panel.point(marker.x, marker.y), 7 if marker.number else 2
-            canvas.setFillColor(marker.colour)
-            wider = 2 * max(0, len(str(marker.number)) - 3) if marker.number else 0
-            canvas.circle(x, y, radius + wider, fill=1)
-            if marker.number:
-                canvas.setFillColor("white")
-                canvas.drawCentredString(x, y - 2.3, str(marker.number))
-            if marker.card:
+        canvas, shown = self.canv, self.shown
+        self.picture(shown.picture, shown.outlines, 0.4)
+        self.scale_bar()
+        for name in shown.names:
+            self._name(name)
+        for marker in shown.markers:
+            (x, y), radius = self.point(marker.x, marker.y), marker.radius * self.scale
+            number = "" if marker.radius == DOT else str(marker.number)
+            _draw_disc(canvas, x, y, radius, marker.colour, number)
+            if marker.number <= self.report.options.max_cards:
                 box = (x - radius, y - radius, x + radius, y + radius)
-                canvas.linkRect("", f"site-{marker.card}", box, relative=1)
-        panel.scale_bar(self.report)
-        self._legend()
-        if overview.north_degrees is not None:
-            self._north_arrow(overview.north_degrees)
+                canvas.linkRect("", f"site-{marker.number}", box, relative=1)
+        if shown.north_degrees is not None:
+            self._north_arrow(shown.north_degrees)
 
-    def _legend(self) -> None:
-        canvas, x = self.canv, 1.0
-        lines, dots = legend(self.report)
-        canvas.setFont(fonts.REGULAR, 7.5)
-        canvas.setLineWidth(1.5)
-        for name, colour in (dots | lines).items():
-            canvas.setStrokeColor(colour)
-            canvas.setFillColor(colour)
-            if name in dots:
-                canvas.circle(x + 5, 6.5, 2, fill=1)
-            else:
-                canvas.rect(x, 4, 9, 5)
-            canvas.setFillColor(QUIET)
-            canvas.drawString(x + 13, 4, name)
-            x += 23 + canvas.stringWidth(name)
-        canvas.setFillColor(QUIET)
-        canvas.drawRightString(self.width, 4, "Faded: not examined")
+    def _name(self, name: Name) -> None:
+        style = ParagraphStyle(
+            "", fontName=fonts.BOLD, fontSize=8, leading=10, textColor=INK, alignment=TA_CENTER
+        )
+        label, (x, y) = fonts.paragraph(name.text, style), self.point(name.x, name.y)
+        width = fonts.width_of(name.text, style) + 8
+        _, height = label.wrapOn(self.canv, width, 20)
+        x = min(max(0, x - width / 2), self.width - width)
+        self.canv.setFillColor("white")
+        self.canv.roundRect(x, y - 6, width, height + 1, 2, stroke=0, fill=1)
+        label.drawOn(self.canv, x, y - 5.5)
 
     def _north_arrow(self, degrees: float) -> None:
         canvas = self.canv
@@ -118,31 +133,63 @@ class Map(Flowable):  # type: ignore[misc]
         for corner in ((4.5, -1), (0, 2), (-4.5, -1)):
             arrow.lineTo(*corner)
         canvas.drawPath(arrow, stroke=0, fill=1)
+        canvas.setFont(fonts.BOLD, 6.5)
         canvas.drawCentredString(0, -10, "N")
 
 
-class Photo(Flowable):  # type: ignore[misc]
-    """One square picture of a card: images on top of each other, then outlines."""
+class Photo(_View):
+    """On a card, the first picture has the scale bar and the last has the number."""
 
-    def __init__(
-        self,
-        card: Card,
-        images: list[bytes],
-        outlines: Outlines,
-        side: float,
-        scale_of: Report | None = None,
-    ) -> None:
-        super().__init__()
-        self.card, self.images, self.outlines, self.scale_of = card, images, outlines, scale_of
-        self.width = self.height = side
+    def __init__(self, report: Report, card: Card, shown: Picture, side: float) -> None:
+        super().__init__(report, card.frame, side)
+        self.card, self.shown = card, shown
 
     def draw(self) -> None:
-        panel = _Panel(self.canv, self.card.frame, 0, self.width)
-        for image in self.images:
-            panel.image(image)
-        panel.outline(self.outlines, 0.8 if self.width > 100 else 0.5)
-        if self.scale_of:
-            panel.scale_bar(self.scale_of)
+        site, is_thumbnail = self.card.site, self.width < 100
+        thin = is_thumbnail or site.is_district
+        self.picture(self.shown.jpeg, self.shown.outlines, 0.4 if thin else 0.8)
+        if is_thumbnail:
+            return
+        if self.shown is self.card.pictures[0]:
+            self.scale_bar()
+        if self.shown is self.card.pictures[-1] and not site.is_district:
+            colour = colour_of(self.report, site)
+            _draw_disc(self.canv, self.width - 13, self.height - 13, 10, colour, str(site.number))
+
+
+class Swatch(Flowable):  # type: ignore[misc]
+    """In a legend: a pen's line, or a marker's colour."""
+
+    def __init__(self, shown: Pen | str) -> None:
+        super().__init__()
+        self.shown, self.width, self.height = shown, 11, 9
+
+    def draw(self) -> None:
+        if isinstance(self.shown, Pen):
+            _draw_path(self.canv, [[(1, 1), (10, 1), (10, 7), (1, 7)]], self.shown, 0.9)
+        else:
+            _draw_disc(self.canv, 5.5, 4, 4, self.shown, "")
+
+
+class StackedBar(Flowable):  # type: ignore[misc]
+    """Ends in its total, for which it keeps room."""
+
+    def __init__(self, parts: Sequence[tuple[str, float]], total: str, width: float) -> None:
+        super().__init__()
+        self.parts, self.total, self.width, self.height = parts, total, width, 11
+
+    def draw(self) -> None:
+        canvas, x = self.canv, 0.0
+        canvas.setStrokeColor(QUIET)
+        canvas.setLineWidth(0.25)
+        for colour, share in self.parts:
+            length = share * (self.width - 60)
+            canvas.setFillColor(colour)
+            canvas.rect(x, 0, length, self.height, fill=1)
+            x += length
+        canvas.setFillColor(INK)
+        canvas.setFont(fonts.REGULAR, 8)
+        canvas.drawString(x + 4, 2.5, self.total)
 
 
 class Anchor(Flowable):  # type: ignore[misc]

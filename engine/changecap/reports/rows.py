@@ -110,6 +110,8 @@ def sites(report: Report) -> Sheet[Site]:
             Column("persists", bool, lambda site: site.persists),
             Column("unconfirmed", int, lambda site: cards.unconfirmed(site.buildings)),
         ]
+    if report.is_reconciled:
+        columns.append(Column("register_id", str, cards.register_ids))
     return Sheet(columns + _zone_columns(report, columns, lambda site: site.zones), report.sites)
 
 
@@ -117,8 +119,8 @@ def with_sources(report: Report, sheet: Sheet[Site]) -> Sheet[Site]:
     """For a format that has no other place to say where its rows come from."""
     run, options = report.result.run, report.options
     sources = {
-        "before_image": run["sources"][0]["name"],
-        "after_image": run["sources"][-1]["name"],
+        "before_image": report.source_names[0],
+        "after_image": report.source_names[-1],
         "before_date": report.dates[0],
         "after_date": report.dates[-1],
         "result": report.result.path.name,
@@ -127,6 +129,9 @@ def with_sources(report: Report, sheet: Sheet[Site]) -> Sheet[Site]:
     }
     files = {"zones": options.zones, "permits": options.known, "register": options.register}
     sources |= {f"{name}_file": file_name(path) for name, path in files.items() if path}
+    for label, text in report.input_facts:
+        if label in ("Permit columns", "Permit rows"):
+            sources[label.lower().replace(" ", "_")] = text
 
     def column(name: str, text: str) -> Column[Site]:
         return Column(f"source_{name}" if name in sheet.fields else name, str, lambda _: text)
@@ -134,7 +139,9 @@ def with_sources(report: Report, sheet: Sheet[Site]) -> Sheet[Site]:
     return Sheet([*sheet.columns, *(column(*own) for own in sources.items())], sheet.items)
 
 
-def outlines(report: Report, changes: Sequence[Change], id_field: str) -> Sheet[Change]:
+def outlines(
+    report: Report, changes: Sequence[Change], id_field: str, *more: Column[Change]
+) -> Sheet[Change]:
     """Of buildings or of ground. One that two zones share has a row in each."""
     columns: list[Column[Change]] = [
         _stored(id_field, int),
@@ -156,7 +163,10 @@ def outlines(report: Report, changes: Sequence[Change], id_field: str) -> Sheet[
         columns.append(Column("unrecorded_m2", float, lambda change: change.unrecorded_m2))
     if report.is_series:
         columns += [_stored("first_seen"), Column("persists", bool, lambda c: c.persists)]
-    columns += _zone_columns(report, columns, lambda change: [change.zone] if change.zone else [])
+    later = [*more, _stored("cover_before"), _stored("cover_after")]
+    if report.is_reconciled and id_field == "change_id":
+        later.append(_stored("register_id"))
+    columns += _zone_columns(report, columns + later, lambda c: [c.zone] if c.zone else []) + later
     return Sheet(columns, changes)
 
 
@@ -182,5 +192,8 @@ def permits(listed: Sequence[Permit]) -> Sheet[Permit]:
         Column("issued", str, lambda permit: permit.issued),
         Column("zone_id", str, lambda permit: permit.zone_id),
         Column("outcome", str, lambda permit: permit.outcome),
+        Column("status", str, lambda permit: permit.status),
+        Column("address", str, lambda permit: permit.address),
+        Column("conflict", str, lambda permit: permit.conflict),
     ]
     return Sheet(columns, listed)

@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import WGS84, project
-from changecap.reports.changes import Change
+from changecap.reports.changes import Change, in_zones
 from changecap.reports.parcels.records import Zone
 from changecap.resultfile import reviews
 from changecap.results.reading import Row
@@ -29,6 +29,7 @@ class Site:
     changes: list[Change]
     zone: Zone | None = None
     is_parcel: bool = False
+    is_outline: bool = False  # one building that differs from a register
     number: int = 0
     place: tuple[float, float] = (0, 0)  # on the map
     degrees: tuple[float, float] | None = None  # latitude and longitude
@@ -58,6 +59,18 @@ class Site:
         return self.structures or self.changes
 
     @property
+    def is_district(self) -> bool:
+        """A ward or the like."""
+        return self.zone is not None and not self.is_parcel
+
+    @property
+    def size_m2(self) -> float:
+        """Of what it is listed for."""
+        return sum(
+            [change.area_m2 for change in (self.leading if self.is_parcel else self.changes)]
+        )
+
+    @property
     def persists(self) -> bool | None:
         if any(change.persists for change in self.leading):
             return True
@@ -82,9 +95,11 @@ class Site:
 
     @property
     def shape(self) -> BaseGeometry:
-        """A parcel's outline; otherwise the squares of the tiles, within the zone."""
+        """A parcel's or a building's outline; else the tiles' squares, within the zone."""
         if self.zone and self.is_parcel:
             return self.zone.shape
+        if self.is_outline:
+            return shapely.union_all([change.shape for change in self.changes])
         parts = [change.tile["shape"] if change.tile else change.shape for change in self.changes]
         squares = shapely.union_all(list({id(part): part for part in parts}.values())).simplify(0)
         inside = squares & self.zone.shape if self.zone else squares
@@ -104,22 +119,26 @@ def stored_sites(changes: Sequence[Change]) -> list[Site]:
     return [Site(own) for own in members.values()]
 
 
-def zone_sites(changes: Sequence[Change], are_parcels: bool) -> list[Site]:
+def outline_sites(changes: Sequence[Change]) -> list[Site]:
     members = defaultdict(list)
     for change in changes:
-        if change.zone and not change.is_overhang:
-            members[change.zone].append(change)
-    return [Site(own, zone, are_parcels) for zone, own in members.items()]
+        members[id(change.row)].append(change)
+    return [Site(own, is_outline=True) for own in members.values()]
+
+
+def zone_sites(changes: Sequence[Change], are_parcels: bool) -> list[Site]:
+    members = in_zones([change for change in changes if not change.is_overhang])
+    return [Site(own, zone, are_parcels) for zone, own in members.items() if zone]
 
 
 def order(sites: list[Site], by: str) -> None:
     """What a later date does not confirm comes last, and before it parcels without buildings."""
-    sites.sort(key=lambda site: (-round(site.score, 2), -site.area_m2))
+    sites.sort(key=lambda site: (-round(site.score, 2), -site.size_m2))
     if by == "zone":
         sites.sort(key=lambda s: (not s.zones, [natural(zone.zone_id) for zone in s.zones]))
         return
     if by == "area":
-        sites.sort(key=lambda site: -site.area_m2)
+        sites.sort(key=lambda site: -site.size_m2)
     else:
         sites.sort(key=lambda site: site.is_parcel and site.known == "yes")
     sites.sort(key=lambda site: (site.doubtful, site.is_parcel and not site.structures))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import json
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,15 @@ from changecap.errors import InputError
 from changecap.imagery.projection import WGS84, project_shapes
 from changecap.outlines.contours import polygons_of
 from changecap.reports import cards, rows
-from changecap.reports.changes import Change
+from changecap.reports.changes import Change, metre_on
 from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
 from changecap.reports.sites import Site
 from changecap.resultfile.schema import ID_FIELDS, Layer
 from changecap.results.geopackage import write_columns
+
+_AROUND_A_BUILDING_M = 20
 
 
 def _inert(value: Cell) -> Cell:
@@ -85,9 +88,8 @@ def _write_sheet(
 
 
 def _write_outlines(report: Report, path: Path, layer: str, changes: Sequence[Change]) -> None:
-    columns = rows.outlines(report, changes, ID_FIELDS[layer]).columns
     caption = Column[Change]("caption", str, lambda change: change.row["caption"])
-    sheet = Sheet([*columns, caption], changes)
+    sheet = rows.outlines(report, changes, ID_FIELDS[layer], caption)
     _write_sheet(report, path, layer, sheet, [change.shape for change in changes])
 
 
@@ -114,7 +116,13 @@ def write_atlas_layers(report: Report, path: Path) -> None:
         Column("facts", str, lambda site: "\n".join(map(": ".join, cards.facts(report, site)))),
         Column("small_print", str, cards.small_print),
     ]
-    shapes = [site.shape for site in report.sites]
-    _write_sheet(report, path, "pages", Sheet(columns, report.sites), shapes)
+    around = _AROUND_A_BUILDING_M * metre_on(report.result.grid)
+    pages = [s.shape.buffer(around).envelope if s.is_outline else s.shape for s in report.sites]
+    _write_sheet(report, path, "pages", Sheet(columns, report.sites), pages)
     _write_outlines(report, path, "changes", report.buildings)
     _write_outlines(report, path, "ground", report.ground)
+    if report.is_reconciled:
+        near = (report.result.near("register", page.buffer(around).bounds) for page in pages)
+        recorded = list({row["fid"]: row for own in near for row in own}.values())
+        sheet = Sheet([Column("register_id", str, itemgetter("register_id"))], recorded)
+        _write_sheet(report, path, "register", sheet, [row["shape"] for row in recorded])

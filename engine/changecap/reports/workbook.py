@@ -5,27 +5,31 @@ from __future__ import annotations
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from html import escape
 from operator import itemgetter
 from pathlib import Path
 
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.worksheet import Worksheet
 
 from changecap.errors import OutputError
-from changecap.reports import overview, rows
+from changecap.reports import appendix, land_tables, listings, overview, rows
 from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
+from changecap.resultfile.cover_words import NOT_DETECTED
 
-_MOST_ROWS, _MOST_LETTERS = 1_048_575, 32_767  # Excel's limits
+_MOST_ROWS, _MOST_LETTERS, _MOST_LINKS = 1_048_575, 32_767, 65_530  # Excel's limits
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_COLUMN_STYLE = re.compile(r'<col min="(\d+)" max="(\d+)"[^>]* style="(\d+)"')
 _CHUNK = 5000
+_BLUE = "#14507A"
 Rows = list[list[Cell]]
 
 
-def _sheets(report: Report) -> dict[str, Sheet]:
+def _data_sheets(report: Report) -> dict[str, Sheet]:
     sheets: dict[str, Sheet] = {
         "Sites": rows.sites(report),
         "Footprints": rows.outlines(report, report.buildings, "change_id"),
@@ -37,68 +41,127 @@ def _sheets(report: Report) -> dict[str, Sheet]:
     if report.permits:
         sheets["Permits"] = rows.permits(report.permits.all)
         sheets["Unmatched permits"] = rows.permits(matching.unmatched(report.permits))
+    return sheets
+
+
+def _plain_sheets(report: Report) -> dict[str, Sheet]:
     facts = [("Title", report.options.title), ("Period", overview.subtitle(report))]
-    facts += [("Finding", overview.headline(report)), *overview.summary(report)]
-    facts += overview.method(report)
+    facts += [("Finding", overview.headline(report)), *appendix.summary(report)]
+    facts += [("Limits", NOT_DETECTED), *appendix.method(report)]
     columns = [Column("fact", str, itemgetter(0)), Column("value", str, itemgetter(1))]
-    return sheets | {"Summary": Sheet(columns, facts)}
+    sheets: dict[str, Sheet] = {"Summary": Sheet(columns, facts)}
+    sheets["List"] = listings.findings_sheet(report)
+    if report.has_land:
+        sheets["From and to"] = land_tables.from_and_to(report).sheet
+    for name, listing in zip(
+        ("By zone", "From and to by zone"), land_tables.by_zone(report), strict=False
+    ):
+        sheets[name] = listing.sheet
+    if report.has_land:
+        sheets["Land change"] = land_tables.for_pivots(report)
+    if report.permits and (conflicts := matching.conflicts(report.permits)):
+        sheets["Permit conflicts"] = rows.permits(conflicts)
+    return sheets
 
 
-def _cell_xml(value: Cell) -> str:
+def _cell_xml(value: Cell, style: str) -> str:
     if value is None or value == "":
         return "<c/>"
     if isinstance(value, str):  # an inline string, which no spreadsheet takes for a formula
         text = escape(_NOT_XML.sub(" ", value[:_MOST_LETTERS]), False)
-        return f'<c t="inlineStr"><is><t>{text}</t></is></c>'
-    return f'<c t="b"><v>{value:d}</v></c>' if isinstance(value, bool) else f"<c><v>{value}</v></c>"
+        return f'<c{style} t="inlineStr"><is><t>{text}</t></is></c>'
+    if isinstance(value, bool):
+        return f'<c{style} t="b"><v>{value:d}</v></c>'
+    return f"<c{style}><v>{value}</v></c>"
 
 
-def _rows_xml(cells: Rows) -> Iterator[str]:
+def _rows_xml(cells: Rows, styles: dict[int, str]) -> Iterator[str]:
     """A column repeats its values, so each is spelled once."""
     for start in range(0, len(cells), _CHUNK):
         columns = []
-        for column in zip(*cells[start : start + _CHUNK], strict=True):
-            spelled = {value: _cell_xml(value) for value in set(column)}
+        for index, column in enumerate(zip(*cells[start : start + _CHUNK], strict=True), 1):
+            spelled = {value: _cell_xml(value, styles.get(index, "")) for value in set(column)}
             columns.append(map(spelled.__getitem__, column))
         lines = enumerate(map("".join, zip(*columns, strict=True)), start + 2)
         yield "".join([f'<row r="{number}">{line}</row>' for number, line in lines])
 
 
-def _add_sheet(book: xlsxwriter.Workbook, name: str, fields: Sequence[str], cells: Rows) -> None:
+def _plain_format(column: Column) -> dict[str, object]:
+    if column.link:
+        return {"valign": "top", "font_color": _BLUE, "underline": 1, "indent": 1}
+    if not column.is_numeric:
+        return {"valign": "top", "text_wrap": True, "indent": 1}
+    number = f"#,##0.{'0' * column.digits}".rstrip(".")
+    return {"valign": "top", "num_format": f"+{number};-{number};0" if column.signed else number}
+
+
+def _lay_out(
+    book: xlsxwriter.Workbook, tab: Worksheet, sheet: Sheet, cells: Rows, plain: bool
+) -> None:
     """All of a sheet but its rows."""
-    if len(cells) > _MOST_ROWS:
-        raise OutputError(f"The sheet {name} has more rows than Excel takes. Write a CSV instead.")
-    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
-    for column, field in enumerate(fields):
-        sheet.write_string(0, column, field, bold)
-        widest = max((len(str(row[column] or "")) for row in cells[:200]), default=0)
-        sheet.set_column(column, column, min(60, max(len(field) + 4, widest + 1)))
-    sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, len(cells), len(fields) - 1)
+    heading = {"bold": True, "font_color": "white", "bg_color": _BLUE} if plain else {"bold": True}
+    for index, column in enumerate(sheet.columns):
+        tab.write_string(0, index, column.name, book.add_format(heading))
+        widest = max((len(str(row[index] or "")) for row in cells[:200]), default=0)
+        if plain and column.is_numeric:
+            widest = 8
+        width = min(110 if len(sheet.columns) == 2 else 60, max(len(column.name), widest) + 4)
+        tab.set_column(
+            index, index, width, book.add_format(_plain_format(column)) if plain else None
+        )
+        if column.link:
+            for row, link in enumerate(map(column.link, sheet.items[:_MOST_LINKS]), 1):
+                if link:
+                    tab.write_url(row, index, link, string=column.name)
+    tab.freeze_panes(1, 0)
+    tab.autofilter(0, 0, len(cells), len(sheet.columns) - 1)
+    if plain:
+        tab.set_tab_color(_BLUE)
+        tab.set_landscape()
+        tab.fit_to_pages(1, 0)
+        tab.repeat_rows(0)
+
+
+def _filled(xml: str, cells: Rows, width: int) -> Iterator[str]:
+    """A sheet's XML, with `cells` under its heading in the formats of their columns."""
+    start, end = xml.partition("</row>")[0], xml.partition("</sheetData>")[2]
+    styles = {
+        index: f' s="{style}"'
+        for first, last, style in _COLUMN_STYLE.findall(start)
+        for index in range(int(first), int(last) + 1)
+    }
+    extent = f'<dimension ref="A1:{xl_col_to_name(width - 1)}{len(cells) + 1}"/>'
+    yield re.sub("<dimension [^>]*>", extent, start) + "</row>"
+    yield from _rows_xml(cells, styles)
+    yield f"</sheetData>{end}"
 
 
 def write_xlsx(report: Report, path: Path) -> None:
     """XlsxWriter makes the workbook, and the rows are streamed into it here: cell by cell, it
-    alone would take longer than all the rest of a county's report."""
-    frame, contents = io.BytesIO(), {}
+    alone would take longer than all the rest of a county's report.
+
+    It opens on `List`, although `Sites` stays the first sheet, which is what programs read.
+    """
+    frame, contents, plain = io.BytesIO(), {}, _plain_sheets(report)
     with xlsxwriter.Workbook(frame, {"in_memory": True}) as book:
         book.set_properties({"title": report.options.title, "author": report.options.author})
-        for number, (name, sheet) in enumerate(_sheets(report).items(), 1):
+        book.set_tab_ratio(85)
+        for number, (name, sheet) in enumerate((_data_sheets(report) | plain).items(), 1):
+            if len(sheet.items) > _MOST_ROWS:
+                raise OutputError(
+                    f"The sheet {name} has more rows than Excel takes. Write a CSV instead."
+                )
             cells = list(sheet.rows)
-            _add_sheet(book, name, list(sheet.fields), cells)
-            contents[f"xl/worksheets/sheet{number}.xml"] = cells, len(sheet.fields)
+            _lay_out(book, book.add_worksheet(name), sheet, cells, name in plain)
+            contents[f"xl/worksheets/sheet{number}.xml"] = cells, len(sheet.columns)
+        book.get_worksheet_by_name("List").activate()
     with (
         zipfile.ZipFile(frame) as empty,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as filled,
     ):
         for part in empty.namelist():
-            if part not in contents:
+            if part in contents:
+                with io.TextIOWrapper(filled.open(part, "w"), "utf-8", newline="") as file:
+                    file.writelines(_filled(empty.read(part).decode(), *contents.pop(part)))
+            else:
                 filled.writestr(part, empty.read(part))
-                continue
-            cells, width = contents.pop(part)
-            start, marker, end = empty.read(part).decode().partition("</sheetData>")
-            extent = f'<dimension ref="A1:{xl_col_to_name(width - 1)}{len(cells) + 1}"/>'
-            with io.TextIOWrapper(filled.open(part, "w"), "utf-8", newline="") as file:
-                file.write(re.sub("<dimension [^>]*>", extent, start))
-                file.writelines(_rows_xml(cells))
-                file.write(marker + end)

@@ -54,6 +54,7 @@ class Atlas:
     images: list[str]
     footer: str
     warnings: list[str]
+    has_register: bool = False  # it then stands for the first image
 
 
 @contextmanager
@@ -131,6 +132,7 @@ def write_atlas(result: Result, output: Path, options: ReportOptions) -> Atlas:
         report.paper,
         report.date_labels,
         images,
-        f"{overview.subtitle(report)}. Counts and areas are measured from outlines. {report.terms}",
+        f"{overview.subtitle(report)}. {overview.HOW_TO_READ} {report.terms}",
         report.cautions + report.notes,
+        report.is_reconciled,
     )

@@ -1,11 +1,15 @@
 import csv
 import shutil
 
+import numpy as np
 import openpyxl
+import pyogrio.raw
 import pypdf
 import pytest
+import shapely
 
 import changecap
+from tests.helpers import CRS
 from tests.town import RULES, write_town
 
 
@@ -19,6 +23,13 @@ class Town:
         self.result = folder / "town.gpkg"
         self.parcels = {"zones": folder / "parcels.gpkg", "zone_field": "PIN", "per_zone": True}
         self.job = self.parcels | {"known": folder / "permits.csv"} | RULES
+
+    def draw(self, layer, shape, **fields):
+        """As QGIS's own digitizing tools would."""
+        columns = [np.array([value], object) for value in fields.values()]
+        wkb = shapely.to_wkb([shapely.MultiPolygon([shape])])
+        kind = {"geometry_type": "MultiPolygon", "crs": CRS}
+        pyogrio.raw.write(self.result, wkb, columns, list(fields), layer=layer, append=True, **kind)
 
     def write(self, suffix, **options):
         output = self.folder / f"report.{suffix}"

@@ -37,7 +37,7 @@ def test_a_parcel_has_one_area_everywhere(town, hide_known):
     assert len(ids) == 24 and {i: m2 for i, m2 in zip(ids, sums, strict=True) if m2} == found
     text = " ".join(town.pages(**town.job, hide_known=hide_known))
     assert f"8 Cañon Rd 1 new building, {found['00007']:.0f} m²" in text
-    assert f"00007 8 Cañon Rd 1 {found['00007']:.0f} no permit" in text
+    assert f"00007 8 Cañon Rd 1 new building {found['00007']:.0f} No permit" in text
     assert ("00006 7 Cañon Rd" in text) != hide_known
 
 

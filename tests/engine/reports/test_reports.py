@@ -3,16 +3,15 @@
 import json
 import os
 import shutil
+from urllib.parse import parse_qs, urlsplit
 
-import numpy as np
 import openpyxl
-import pyogrio.raw
 import pytest
 import shapely
 
 import changecap
 from changecap.errors import InputError, OutputError
-from changecap.imagery.projection import project_shapes
+from changecap.imagery.projection import WGS84, project, project_shapes
 from changecap.reports.tables import _in_degrees
 from tests.helpers import CRS, ROOT, edit, pixel_box, rows, write_raster, write_shapes
 from tests.town import BUILT, CHANGED, picture
@@ -22,14 +21,6 @@ RELEASED_COLUMNS = (
     "site caption caption_source scene_before scene_after score changed_m2 footprints "
     "appeared_m2 removed_m2 altered_m2 latitude longitude review review_note zone_id known tile_ids"
 ).split()
-
-
-def draw(result, layer, shape, **fields):
-    """As QGIS's own digitizing tools would."""
-    columns = [np.array([value], object) for value in fields.values()]
-    wkb = shapely.to_wkb([shapely.MultiPolygon([shape])])
-    kind = {"geometry_type": "MultiPolygon", "crs": CRS}
-    pyogrio.raw.write(result, wkb, columns, list(fields), layer=layer, append=True, **kind)
 
 
 def fid_of(town, house):
@@ -91,8 +82,8 @@ def test_a_missed_tile_is_listed_with_the_reviewer_s_words(result):
 
 
 def test_drawn_outlines_and_ground_are_reported_as_they_are_now(town):
-    draw(town.result, "changes", pixel_box(16, 160, 36, 180), kind="appeared")
-    draw(town.result, "ground", pixel_box(324, 140, 380, 240))
+    town.draw("changes", pixel_box(16, 160, 36, 180), kind="appeared")
+    town.draw("ground", pixel_box(324, 140, 380, 240))
     parcels = town.by_parcel(min_score=0.5)
     assert parcels["00012"]["summary"] == "1 new building, 100 m²"
     assert parcels["00012"]["review"] == "accepted"
@@ -106,7 +97,7 @@ def test_an_outline_with_a_stray_spike_meets_a_permit(town):
     corners = [(16, 160), (36, 160), (36, 180), (60, 180), (36, 180), (16, 180)]
     spiked = shapely.Polygon([pixel_box(x, y, x, y).bounds[:2] for x, y in corners])
     assert shapely.make_valid(spiked).geom_type == "GeometryCollection"
-    draw(town.result, "changes", spiked, kind="appeared")
+    town.draw("changes", spiked, kind="appeared")
     known = write_shapes(town.folder / "p.geojson", [pixel_box(20, 164, 24, 168).centroid])
     footprints = town.sheets(known=known)["Footprints"]
     assert [row["area_m2"] for row in footprints if row["known"]] == [100]
@@ -133,6 +124,34 @@ def test_notes_stay_text_in_every_format(town):
     assert all(cell.data_type != "f" for cell in cells)
     text = " ".join(town.pages(title="<i>Año"))
     assert all(part in text for part in ("<i>Año", "<script>", "Łódź", "新建"))
+
+
+def test_the_workbook_opens_on_a_plain_list(town):
+    edit(
+        town.result, "UPDATE changes SET review = 'check' WHERE fid = ?", fid_of(town, "no permit")
+    )
+    book = openpyxl.load_workbook(town.write("xlsx", **town.job, zone_columns="OWNER", sort="zone"))
+    released = ["Sites", "Footprints", "Zones", "Permits", "Unmatched permits", "Summary"]
+    assert book.sheetnames[:6] == released and book.active.title == "List"
+    heading, *lines = book.active.rows
+    names = ["Parcel", "Address", "What changed", "Area, m²", "Permit", "Verdict", "Map", "OWNER"]
+    assert [cell.value for cell in heading[:8]] == names
+    assert [line[0].value for line in lines] == CHANGED
+    _, address, what, area, permit, verdict, place, owner, *_ = lines[3]
+    assert [cell.value for cell in (address, what, permit, verdict, owner)] == [
+        *("4 Cañon Rd", "1 new building", "No permit on file", "Needs a visit", "Owner 3")
+    ]
+    assert area.value == pytest.approx(book["Sites"]["G5"].value, abs=0.1)
+    assert area.number_format == "#,##0"
+    lon, lat = project(*pixel_box(*BUILT["no permit"]).centroid.coords[0], CRS, WGS84)
+    link = parse_qs(urlsplit(place.hyperlink.target).query)
+    assert (float(*link["mlat"]), float(*link["mlon"])) == pytest.approx((lat, lon), abs=2e-5)
+    assert lines[0][4].value.startswith("Permitted: New house")
+
+
+def test_the_list_is_by_parcel_even_where_cards_are_by_site(town):
+    sheets = town.sheets(**town.parcels | {"per_zone": False})
+    assert len(sheets["Sites"]) == 1 and sorted(row["Parcel"] for row in sheets["List"]) == CHANGED
 
 
 def test_us_units(town):
