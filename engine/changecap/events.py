@@ -23,6 +23,7 @@ class ModelFacts(TypedDict):
     terms: str
     research_only: bool
     thresholds: dict[str, float]
+    cover_classes: list[str]
 
 
 class PlanEvent(TypedDict):

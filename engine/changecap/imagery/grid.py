@@ -20,7 +20,7 @@ from changecap.imagery.source import Source
 TILE = 256
 # Both from benchmarks/coarse_pixels.py: enlarged pixels show the model more buildings.
 _KEPT_UP_TO = 1.3  # times the model's pixel size
-_ENLARGED_UP_TO_M = 3.0
+BUILDINGS_UP_TO_M = 3.03  # 3 m, as measured in any CRS
 Bounds = tuple[float, float, float, float]
 Index = TypeVar("Index", int, Integers)
 
@@ -157,7 +157,7 @@ def _pixel_m(sizes: Sequence[float], learned_m: float, suited_m: Sequence[float]
     """For dates with pixels of these sizes."""
     before, after = sizes[0], sizes[-1]
     finest, coarsest = 0.999 * suited_m[0], 1.001 * suited_m[1]
-    if max(sizes) <= 1.01 * _ENLARGED_UP_TO_M:
+    if max(sizes) <= BUILDINGS_UP_TO_M:
         return after if finest <= after <= min(coarsest, _KEPT_UP_TO * learned_m) else learned_m
     # Too coarse for buildings. A far sharper date would look like change.
     return before if before > max(coarsest, 2.05 * after) else after

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,11 +12,12 @@ import numpy as np
 from changecap.arrays import FloatMap, Image
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
-from changecap.inference.detection import Detection, Detector, OutlineDetector, Outputs
+from changecap.inference.detection import Detection, Detector, FirstLook, OutlineDetector, Outputs
 from changecap.inference.edges import with_edges
 from changecap.inference.format_1 import Format1Detector
 from changecap.inference.manifest import Manifest
 from changecap.inference.runtime import Graphs, batch_sizes, is_out_of_memory, padded_rows
+from changecap.inference.vocabulary import BUILDINGS
 
 Result = TypeVar("Result")
 _FUNCTION_WORDS = frozenset(
@@ -38,8 +40,8 @@ def content_attention(caption: Caption) -> FloatMap:
     return mean / mean.max()
 
 
-def open_detector(graphs: Graphs, manifest: Manifest) -> Detector:
-    return (OutlineDetector if manifest.has_outlines else Format1Detector)(graphs, manifest)
+def open_detector(graphs: Graphs, manifest: Manifest, coarse: bool = False) -> Detector:
+    return (OutlineDetector if manifest.has_outlines else Format1Detector)(graphs, manifest, coarse)
 
 
 class _Batching:
@@ -69,10 +71,11 @@ def _joined(features: Sequence[Outputs]) -> Outputs:
 
 
 class ChangeCaptioner(_Batching):
-    def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
+    def __init__(self, graphs: Graphs, manifest: Manifest, coarse: bool = False) -> None:
+        """On `coarse` pixels, nothing is called a building."""
         super().__init__(graphs, manifest)
         self.has_head = bool(manifest.network["change_head"])
-        self.detector = open_detector(graphs, manifest)
+        self.detector = open_detector(graphs, manifest, coarse)
         self._claims = Claims(
             manifest.vocabulary, manifest.has_outlines, bool(manifest.recipe.get("own_data_only"))
         )
@@ -89,10 +92,22 @@ class ChangeCaptioner(_Batching):
         self, before: Sequence[Image], after: Sequence[Image], threshold: float
     ) -> list[Prediction]:
         """Pairs scoring `threshold` or more are changed, and only those are captioned."""
-        predict = self._predict if self.has_head else self._predict_by_words
-        return self._in_batches(
-            len(before), lambda rows: predict(before[rows], after[rows], threshold)
+        if not self.has_head:
+            return self._in_batches(
+                len(before), lambda part: self._by_words(before[part], after[part], threshold)
+            )
+        # All pairs get their first look first, so that the batches of the rest are full.
+        looks = self._in_batches(
+            len(before), lambda part: self._first_looks(before[part], after[part])
         )
+        rows = [row for row, look in enumerate(looks) if not look.settles(threshold)]
+        old, new = ([date[row] for row in rows] for date in (before, after))
+        unsettled = [looks[row] for row in rows]
+        predictions = self._in_batches(
+            len(rows), lambda part: self._predict(old[part], new[part], unsettled[part], threshold)
+        )
+        found = dict(zip(rows, predictions, strict=True))
+        return [found.get(row) or Prediction(**vars(look.quiet)) for row, look in enumerate(looks)]
 
     def after_map(self, before: Image, after: Image) -> FloatMap:
         """The paper's map of the after image. It cannot tell a new building from an old one."""
@@ -107,10 +122,21 @@ class ChangeCaptioner(_Batching):
         size = 1 if self.graphs.device == "cpu" else count
         return [slice(start, start + size) for start in range(0, count, size)]
 
+    def _first_looks(self, before: Sequence[Image], after: Sequence[Image]) -> list[FirstLook]:
+        chunks = self._chunks(len(before))
+        return [look for c in chunks for look in self.detector.first_looks(before[c], after[c])]
+
     def _predict(
-        self, before: Sequence[Image], after: Sequence[Image], threshold: float
+        self,
+        before: Sequence[Image],
+        after: Sequence[Image],
+        looks: Sequence[FirstLook],
+        threshold: float,
     ) -> list[Prediction]:
-        chunks = [self.detector(before[c], after[c], threshold) for c in self._chunks(len(before))]
+        chunks = [
+            self.detector.examine(before[c], after[c], looks[c], threshold)
+            for c in self._chunks(len(before))
+        ]
         detections = [detection for found, _ in chunks for detection in found]
         mapped = [row for row, detection in enumerate(detections) if detection.maps]
         banned = {
@@ -123,7 +149,10 @@ class ChangeCaptioner(_Batching):
             padding = padded_rows(self.graphs.device, len(banned))
             features = _joined([features for _, features in chunks if features])
             rows = np.searchsorted(mapped, list(banned))[padding]
-            encoded = self.graphs.run("encoder", features | {"rows": rows})
+            feeds = features | {"rows": rows}
+            if changes := [own for row in banned if (own := detections[row].changes)]:
+                feeds["transitions"] = np.stack([own.transitions() for own in changes])[padding]
+            encoded = self.graphs.run("encoder", feeds)
             said = self._search(encoded, len(rows), np.array(list(banned.values()))[padding])
             captions = dict(zip(banned, said, strict=False))
         return [
@@ -131,7 +160,7 @@ class ChangeCaptioner(_Batching):
             for row, detection in enumerate(detections)
         ]
 
-    def _predict_by_words(
+    def _by_words(
         self, before: Sequence[Image], after: Sequence[Image], threshold: float
     ) -> list[Prediction]:
         """Without the head, the score is how unlikely a no-change sentence is."""
@@ -141,7 +170,11 @@ class ChangeCaptioner(_Batching):
         scores = 1 - self._search.probability_of_any(encoded, count, self._quiet_openings)
         scores = scores.clip(0, 1).round(4)
         scores[[np.array_equal(old, new) for old, new in zip(before, after, strict=True)]] = 0
-        captions = self._search(encoded, count) if (scores >= threshold).any() else []
+        banned = None
+        if self.detector.coarse:
+            words = [bool(re.fullmatch(BUILDINGS, word)) for word in self.manifest.vocabulary]
+            banned = np.tile(words, (count, 1))
+        captions = self._search(encoded, count, banned) if (scores >= threshold).any() else []
         return [
             # It has no probability for a pixel, so its attention stands in.
             Prediction(score, score * content_attention(captions[row]), caption=captions[row])

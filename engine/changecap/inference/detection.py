@@ -5,33 +5,46 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from changecap.arrays import FloatMap, Image, Integers
 from changecap.imagery.grid import TILE
-from changecap.inference import regions
+from changecap.inference import cover, regions
+from changecap.inference.cover import Changes
 from changecap.inference.manifest import Manifest
-from changecap.inference.regions import Buildings, Regions, sigmoid
+from changecap.inference.regions import SURE, Buildings, Regions, resized, sigmoid
 from changecap.inference.runtime import Graphs, batch_sizes, padded_rows
+from changecap.resultfile.cover_words import BUILDING, POOL
 
 Outputs = dict[str, Any]  # of a graph; on a GPU, some are handles to its memory
-QUIET_SCORE = 0.1  # the most that a pair can score without being outlined
+QUIET_SCORE = 0.1  # the most that a pair can score without being outlined, or without a shape
+_QUIET_LOGIT = float(np.log(QUIET_SCORE / (1 - QUIET_SCORE)))
+_EVEN = 0.5  # a tile's score rests on its shapes at this threshold
 _NEIGHBOURS_SAY = 0.3
 _TURNS = (2, 1, 3)  # a half turn first: it moves shadows and lean the most
 
 
 @dataclass(frozen=True)
 class Maps:
-    """Logits. A format 1 model has only the first three, and its maps are coarser."""
+    """Logits, but for `cover`. A format 1 model has only the first three, and they are coarser."""
 
     screen: float
     change: FloatMap  # changed buildings, 128 x 128
     direction: FloatMap  # positive where the building appeared
-    ground: FloatMap | None = None  # change of any kind, 32 x 32
+    ground: FloatMap | None = None  # change of any kind; 32 x 32 where there is no cover
     buildings: FloatMap | None = None  # on each date, 2 x 128 x 128
+    cover: FloatMap | None = None  # probabilities on each date, 2 x classes x 128 x 128
+
+    def without_buildings(self) -> Maps:
+        """For coarse pixels, where what looks like a changed building is only changed ground."""
+        ground = self.change
+        if self.ground is not None:
+            ground = np.maximum(ground, resized(self.ground))
+        roofs = None if self.buildings is None else np.full_like(self.buildings, -SURE)
+        return replace(self, change=np.full_like(ground, -SURE), ground=ground, buildings=roofs)
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,32 @@ class Detection:
     outline_scores: FloatMap | None = None  # each region's calibrated score, painted on it
     changed_buildings: Buildings | None = None
     unfamiliar: bool = False
+    changes: Changes | None = None  # None without a map of land cover
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    quiet: Detection | None = None  # where the pair is plainly so
+    unfamiliar: bool = False
+
+    def settles(self, threshold: float) -> bool:
+        """Under a very low threshold even a quiet pair needs its outlines and a caption."""
+        return self.quiet is not None and self.quiet.score < threshold
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What stands on one date, 128 x 128."""
+
+    buildings: FloatMap  # logits
+    cover: Integers | None = None  # an index into the manifest's `cover_classes`
+
+
+class _Shapes(NamedTuple):
+    regions: Regions
+    logits: FloatMap  # each region's, calibrated
+    buildings: Buildings
+    changes: Changes | None
 
 
 def halved(image: Image) -> Image:
@@ -58,12 +97,26 @@ def _direction(change: FloatMap, dates: FloatMap) -> FloatMap:
     return direction + _NEIGHBOURS_SAY * direction[changed].mean() if changed.any() else direction
 
 
+def _look(quiet: Detection | None, before: Image, after: Image, unfamiliar: bool) -> FirstLook:
+    if quiet:
+        quiet = Detection(
+            rounded_score(quiet.score, before, after), quiet.heat, unfamiliar=unfamiliar
+        )
+    return FirstLook(quiet, unfamiliar)
+
+
+def _upright(dates: FloatMap) -> FloatMap:
+    """The mean of an image's map and its half turn's."""
+    return (dates[0] + dates[1][..., ::-1, ::-1]) / 2
+
+
 class Detector(ABC):
     doubt = 1.4  # calibrated logits within this of zero, scores from 0.2 to 0.8, get second looks
     settled = 0.5  # beyond this, outside 0.38 to 0.62, further looks changed no count on val
 
-    def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
-        self.graphs, self.manifest = graphs, manifest
+    def __init__(self, graphs: Graphs, manifest: Manifest, coarse: bool = False) -> None:
+        """On `coarse` pixels, nothing is called a building or a pool."""
+        self.graphs, self.manifest, self.coarse = graphs, manifest, coarse
 
     def screen(self, before: Sequence[Image], after: Sequence[Image]) -> Outputs:
         """The detector graph's outputs and feeds, padded to one of the device's batch sizes."""
@@ -72,9 +125,21 @@ class Detector(ABC):
         feeds = {name: np.stack([date[row] for row in rows]) for name, date in dates.items()}
         return feeds | self.graphs.run("detector", feeds)
 
-    @abstractmethod
     def __call__(
         self, before: Sequence[Image], after: Sequence[Image], threshold: float
+    ) -> tuple[list[Detection], Outputs]:
+        return self.examine(before, after, self.first_looks(before, after), threshold)
+
+    def first_looks(self, before: Sequence[Image], after: Sequence[Image]) -> list[FirstLook]:
+        return [FirstLook()] * len(before)
+
+    @abstractmethod
+    def examine(
+        self,
+        before: Sequence[Image],
+        after: Sequence[Image],
+        looks: Sequence[FirstLook],
+        threshold: float,
     ) -> tuple[list[Detection], Outputs]:
         """Also the captioner's features, one row for each detection that has maps."""
 
@@ -89,8 +154,8 @@ class Detector(ABC):
         return self.manifest.calibration["slope"] * screen + self.manifest.calibration["intercept"]
 
     def _mean(self, looks: Sequence[Maps]) -> Maps:
-        means = {name: np.mean([vars(look)[name] for look in looks], 0) for name in vars(looks[0])}
-        return Maps(**means)
+        names = [name for name, layer in vars(looks[0]).items() if layer is not None]
+        return Maps(**{name: np.mean([vars(look)[name] for look in looks], 0) for name in names})
 
     def with_second_looks(
         self, before: Sequence[Image], after: Sequence[Image], first: Sequence[Maps]
@@ -130,45 +195,87 @@ class OutlineDetector(Detector):
     No step depends on the threshold, so a tile has one score.
     """
 
-    def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
+    def _outliner(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
         padded = rows[padded_rows(self.graphs.device, len(rows))]
         out = self.graphs.run("outliner", screened | {"rows": padded})
-        layers = (out[name] for name in ("change", "ground", "buildings"))
-        maps = [
-            Maps(float(screened["score"][row]), change, _direction(change, dates), ground, dates)
-            for row, change, ground, dates in zip(rows, *layers, strict=False)
-        ]
-        return maps, out
+        found = []
+        for index, row in enumerate(rows):
+            change, ground, dates = (out[name][index] for name in ("change", "ground", "buildings"))
+            screen = float(screened["score"][row])
+            maps = Maps(screen, change, _direction(change, dates), ground, dates)
+            if self.manifest.cover_classes:
+                maps = replace(maps, ground=resized(ground), cover=self._cover(out["cover"][index]))
+            found.append(maps.without_buildings() if self.coarse else maps)
+        return found, out
+
+    def _cover(self, logits: FloatMap) -> FloatMap:
+        classes = self.manifest.cover_classes
+        if self.coarse:
+            too_small = np.isin(classes, (BUILDING, POOL))
+            logits = np.where(too_small[:, None, None], -np.inf, logits)
+        return cover.smoothed(logits, classes)
+
+    def _with_missed_roofs(self, maps: Maps) -> Maps:
+        if maps.cover is None or maps.ground is None:
+            return maps
+        change, direction = cover.with_missed_roofs(
+            maps.change, maps.direction, maps.ground, maps.cover, self.manifest.cover_classes
+        )
+        return replace(maps, change=change, direction=direction)
+
+    def outline(self, screened: Outputs, rows: Integers) -> tuple[list[Maps], Outputs]:
+        found, features = self._outliner(screened, rows)
+        return list(map(self._with_missed_roofs, found)), features
+
+    def _mean(self, looks: Sequence[Maps]) -> Maps:
+        return self._with_missed_roofs(super()._mean(looks))
 
     def outline_evidence(self, maps: Maps) -> tuple[Regions, FloatMap]:
         found = Regions.of(maps.change)
         dates = np.asarray(maps.buildings)
         return found, regions.outline_evidence(found, maps.change, dates, maps.screen)
 
-    def _outline_logits(self, maps: Maps) -> tuple[Regions, FloatMap]:
+    def _shapes(self, maps: Maps, threshold: float = _EVEN) -> _Shapes:
         found, evidence = self.outline_evidence(maps)
-        return found, regions.weighted(evidence, regions.OUTLINE_TERMS, self.manifest.calibration)
+        logits = regions.weighted(evidence, regions.OUTLINE_TERMS, self.manifest.calibration)
+        buildings = Buildings.of(found, maps.direction, sigmoid(logits) >= threshold)
+        changes = None
+        if maps.cover is not None and maps.ground is not None:
+            changes = cover.find_changes(
+                buildings, maps.direction, maps.ground, maps.cover, self.manifest.cover_classes
+            )
+        return _Shapes(found, logits, buildings, changes)
 
-    def tile_evidence(self, maps: Maps, outlines: FloatMap | None = None) -> FloatMap:
-        if outlines is None:
-            found, logits = self._outline_logits(maps)
-            outlines = logits[found.large]
-        return regions.tile_evidence(maps.screen, outlines, np.asarray(maps.ground))
+    def tile_evidence(self, maps: Maps, shapes: _Shapes | None = None) -> FloatMap:
+        found, logits, _, changes = shapes or self._shapes(maps)
+        ground = np.asarray(maps.ground)
+        if changes:
+            ground = np.where(changes.patches, ground, -SURE)
+        return regions.tile_evidence(maps.screen, logits[found.large], ground)
 
-    def logit(self, maps: Maps, outlines: FloatMap | None = None) -> float:
-        evidence = self.tile_evidence(maps, outlines)
-        return float(regions.weighted(evidence, regions.TILE_TERMS, self.manifest.calibration))
+    def logit(self, maps: Maps, shapes: _Shapes | None = None) -> float:
+        found, outlines, _, changes = shapes = shapes or self._shapes(maps)
+        evidence = self.tile_evidence(maps, shapes)
+        logit = float(regions.weighted(evidence, regions.TILE_TERMS, self.manifest.calibration))
+        if changes is None:
+            return logit
+        if (pools := changes.pools & changes.patches).any():  # too small to move the evidence
+            return max(logit, float(np.asarray(maps.ground)[pools].mean()))
+        if changes.patches.any():
+            return logit
+        # No surer than its surest outline, so that at any threshold a changed tile has a shape.
+        return min(logit, float(outlines[found.large].max(initial=_QUIET_LOGIT)))
 
     def detection(self, maps: Maps, threshold: float) -> Detection:
-        found, logits = self._outline_logits(maps)
-        scores = sigmoid(logits)
-        ground = cv2.resize(np.asarray(maps.ground), maps.change.shape)
+        even = self._shapes(maps)
+        shown = even if threshold == _EVEN else self._shapes(maps, threshold)
         return Detection(
-            float(sigmoid(self.logit(maps, logits[found.large]))),
-            sigmoid(np.maximum(maps.change, ground)),
+            float(sigmoid(self.logit(maps, even))),
+            sigmoid(np.maximum(maps.change, resized(np.asarray(maps.ground)))),
             maps,
-            found.painted(scores),
-            Buildings.of(found, maps.direction, scores >= threshold),
+            shown.regions.painted(sigmoid(shown.logits)),
+            shown.buildings,
+            changes=shown.changes,
         )
 
     def _quiet(self, screened: Outputs, row: int, cut: str) -> Detection | None:
@@ -178,48 +285,60 @@ class OutlineDetector(Detector):
         score = min(QUIET_SCORE, float(sigmoid(self._screening_logit(screen))))
         return Detection(score, sigmoid(screened["ground"][row]))
 
-    def __call__(
-        self, before: Sequence[Image], after: Sequence[Image], threshold: float
-    ) -> tuple[list[Detection], Outputs]:
+    def first_looks(self, before: Sequence[Image], after: Sequence[Image]) -> list[FirstLook]:
         glance = self.screen(list(map(halved, before)), list(map(halved, after)))
-        quiet = {row: self._quiet(glance, row, "first_look") for row in range(len(before))}
+        strange = glance["style"].max(1) > self.manifest.calibration.get("unfamiliar", np.inf)
+        return [
+            _look(self._quiet(glance, row, "first_look"), old, new, bool(strange[row]))
+            for row, (old, new) in enumerate(zip(before, after, strict=True))
+        ]
 
-        def is_candidate(row: int) -> bool:
-            """Under a very low threshold even a quiet pair needs its outlines and a caption."""
-            early = quiet[row]
-            return early is None or rounded_score(early.score, before[row], after[row]) >= threshold
-
-        outlined: dict[int, Detection] = {}
+    def examine(
+        self,
+        before: Sequence[Image],
+        after: Sequence[Image],
+        looks: Sequence[FirstLook],
+        threshold: float,
+    ) -> tuple[list[Detection], Outputs]:
+        looks = list(looks)
+        found = {row: look.quiet for row, look in enumerate(looks) if look.quiet}
         features: Outputs = {}
-        if passed := list(filter(is_candidate, quiet)):
+        if passed := [row for row, look in enumerate(looks) if not look.settles(threshold)]:
             screened = self.screen(*([date[row] for row in passed] for date in (before, after)))
             for index, row in enumerate(passed):
-                quiet[row] = quiet[row] or self._quiet(screened, index, "screening")
-            if rows := list(filter(is_candidate, passed)):
+                if quiet := looks[row].quiet or self._quiet(screened, index, "screening"):
+                    looks[row] = _look(quiet, before[row], after[row], looks[row].unfamiliar)
+                    found[row] = quiet
+            if rows := [row for row in passed if not looks[row].settles(threshold)]:
                 first, features = self.outline(screened, np.searchsorted(passed, rows))
                 old, new = ([date[row] for row in rows] for date in (before, after))
                 for row, maps in zip(rows, self.with_second_looks(old, new, first), strict=True):
-                    outlined[row] = self.detection(maps, threshold)
-        strange = glance["style"].max(1) > self.manifest.calibration.get("unfamiliar", np.inf)
-        early = {row: detection for row, detection in quiet.items() if detection}
-        scored, shown = outlined | early, early | outlined
+                    found[row] = self.detection(maps, threshold)
         return [
             replace(
-                shown[row],
-                score=rounded_score(scored[row].score, before[row], after[row]),
-                unfamiliar=bool(strange[row]),
+                found[row],
+                score=rounded_score((look.quiet or found[row]).score, before[row], after[row]),
+                unfamiliar=look.unfamiliar,
             )
-            for row in range(len(before))
+            for row, look in enumerate(looks)
         ], features
 
-    def buildings(self, images: Sequence[Image]) -> list[FloatMap]:
+    def standing(self, images: Sequence[Image]) -> list[Standing]:
         """Each date is mapped alone, so an image and its half turn go through as a pair."""
         size = batch_sizes(self.graphs.device)[-1]
-        found: list[FloatMap] = []
+        found = []
         for start in range(0, len(images), size):
             batch = images[start : start + size]
             screened = self.screen(batch, [np.rot90(image, 2) for image in batch])
-            for maps in self.outline(screened, np.arange(len(batch)))[0]:
-                upright, turned = np.asarray(maps.buildings)
-                found.append((upright + np.rot90(turned, 2)) / 2)
+            for maps in self._outliner(screened, np.arange(len(batch)))[0]:
+                roofs = _upright(np.asarray(maps.buildings))
+                if maps.cover is None:
+                    found.append(Standing(roofs))
+                else:
+                    found.append(self.one_date(roofs, _upright(maps.cover)))
         return found
+
+    def one_date(self, roofs: FloatMap, probabilities: FloatMap) -> Standing:
+        classes = self.manifest.cover_classes
+        roofs = cover.standing_roofs(roofs, probabilities, classes)
+        return Standing(roofs, cover.cover_map(roofs > 0, probabilities, classes))

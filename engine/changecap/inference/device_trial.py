@@ -20,6 +20,7 @@ from typing import Any, Literal
 import numpy as np
 
 from changecap.inference.kinds import MODEL_KINDS
+from changecap.inference.manifest import TRANSITION_CELLS
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import (
     HOST_OUTPUTS,
@@ -66,11 +67,13 @@ def _sample_feeds(model: ModelFolder, count: int) -> dict[str, Any]:
     after[side // 4 : side // 2, side // 4 : side // 2] = 220
     before, after = (np.repeat(date[None], count, 0) for date in (before, after))
     rows = np.arange(count, dtype=np.int64)
+    planes = 2 * len(model.manifest.cover_classes) + 2
     return {
         "before": before,
         "after": after,
         "pixels": after,
         "rows": rows,
+        "transitions": np.zeros((count, planes, TRANSITION_CELLS, TRANSITION_CELLS), np.float32),
         "parents": rows,
         "tokens": np.full((count, 1), START, np.int64),
         "position": np.zeros(1, np.int64),

@@ -45,11 +45,16 @@ class ModelFolder:
             "terms": manifest.terms,
             "research_only": manifest.research_only,
             "thresholds": manifest.thresholds,
+            "cover_classes": manifest.cover_classes,
         }
 
     def verify(self) -> None:
-        if "decoder.onnx" not in self.manifest.files:
-            raise ModelError(f"{self.path} has no ONNX graphs. Run `changecap export` on it.")
+        for graph in MODEL_KINDS[self.manifest.kind].graphs:
+            needed = graph != "outliner" or self.manifest.has_outlines
+            if needed and f"{graph}.onnx" not in self.manifest.files:
+                raise ModelError(
+                    f"{self.path} has no ONNX graph of its {graph}. Run `changecap export` on it."
+                )
         for name, expected in self.manifest.files.items():
             file = self.path / name
             if not file.is_file() or file_hash(file) != expected:

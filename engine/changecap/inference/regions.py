@@ -13,6 +13,7 @@ from changecap.arrays import FloatMap, Integers, Mask
 from changecap.imagery.grid import TILE
 
 Calibration = Mapping[str, float]
+SIDE = TILE // 2  # of the outliner's maps
 OUTLINE_TERMS = ("outline_mean", "outline_size", "outline_roof", "outline_tile", "outline_bias")
 TILE_TERMS = ("tile_screen", "tile_outline", "tile_ground", "tile_bias")
 # Before a model is calibrated: an outline by its mean probability, a tile by its screening.
@@ -24,12 +25,16 @@ UNCALIBRATED = dict.fromkeys(OUTLINE_TERMS + TILE_TERMS, 0.0) | {
 # Just over the default least footprint. It does not follow --min-area, because hiding a house's
 # footprint must not force a false caption on its tile.
 _LEAST_PIXELS = 84
-_SURE = 5.0  # logits beyond this say nothing more
+SURE = 5.0  # logits beyond this say nothing more
 _LEAN_REACH, _STRONG_LEAN = 6, 1.9  # in cells of 4 pixels
 
 
 def sigmoid(logits: Any) -> Any:
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+def resized(values: FloatMap) -> FloatMap:
+    return values if len(values) == SIDE else cv2.resize(values, (SIDE, SIDE))
 
 
 def weighted(evidence: FloatMap, terms: tuple[str, ...], calibration: Calibration) -> FloatMap:
@@ -44,7 +49,7 @@ class Regions:
     pixels: FloatMap  # each region's area, in the tile's pixels
 
     @classmethod
-    def of(cls, change: FloatMap) -> Regions:
+    def of(cls, change: FloatMap | Mask) -> Regions:
         count, labels = cv2.connectedComponents((change > 0).view(np.uint8), connectivity=4)
         cells = np.bincount(labels.ravel(), minlength=count)[1:]
         return cls(labels.astype(np.intp), cells * (TILE / len(change)) ** 2)
@@ -89,7 +94,7 @@ def outline_evidence(
             np.log(mean / (1 - mean)),
             np.log(regions.pixels.clip(40, 800) / 400),
             np.abs(after - before),
-            np.full(len(mean), np.clip(screen, -_SURE, _SURE)),
+            np.full(len(mean), np.clip(screen, -SURE, SURE)),
             np.ones(len(mean)),
         ]
     )
@@ -100,7 +105,7 @@ def tile_evidence(screen: float, outlines: FloatMap, ground: FloatMap) -> FloatM
     sure_ground = np.maximum(2 * sigmoid(ground) - 1, 0).mean() * TILE**2
     return np.array(
         [
-            np.clip(screen, -_SURE, _SURE),
+            np.clip(screen, -SURE, SURE),
             np.log1p(4 * sigmoid(outlines).sum()),
             np.log1p(sure_ground / 200),
             1.0,

@@ -27,6 +27,7 @@ HOST_OUTPUTS = (
     "direction",
     "ground",
     "buildings",
+    "cover",
     "style",
     "log_probabilities",
     "attention",
@@ -180,8 +181,11 @@ class OnnxGraphs:
             inputs = {port.name: feeds[port.name] for port in session.get_inputs()}
             outputs = [port.name for port in session.get_outputs()]
             if self._bind:
-                return self._run_bound(session, inputs, outputs)
-            return dict(zip(outputs, session.run(outputs, inputs), strict=True))
+                found = self._run_bound(session, inputs, outputs)
+            else:
+                found = dict(zip(outputs, session.run(outputs, inputs), strict=True))
+        self.model.manifest.check_outputs(graph, found)
+        return found
 
     def _run_bound(
         self, session: Any, inputs: Mapping[str, Any], outputs: list[str]

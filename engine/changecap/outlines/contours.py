@@ -1,23 +1,26 @@
-"""One tile's maps as polygons: footprint pieces and attention bands."""
+"""One tile's maps as polygons: outlines, patches, land cover and attention bands."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import contourpy
 import cv2
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from changecap.arrays import FloatMap, Mask, Shapes
+from changecap.arrays import FloatMap, Integers, Mask, Shapes
 from changecap.imagery.grid import TILE
-from changecap.inference.regions import sigmoid
+from changecap.inference.cover import NO_CLASS, Changes
+from changecap.inference.regions import SIDE, Regions, sigmoid
 from changecap.outlines.records import Band, Piece
 from changecap.outlines.squaring import finished
 
 _ATTENTION_LEVELS = (0.25, 0.5, 0.75)
-_SIDE = TILE // 2
+_STAIRS = 3.0  # pixels; a step of the cells that is smaller than this is cut off
 _SPECK_PIXELS = 30
 _NARROWEST_GROUND = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # 7 m, beside a building
 
@@ -60,22 +63,24 @@ def footprint_pieces(
     corner: tuple[int, int],
     scores: FloatMap | None = None,
     square: bool = True,
+    names: NDArray[np.object_] | None = None,
 ) -> tuple[Piece, ...]:
     """`corner` is the tile's top left. Contours of the logits have no staircase.
 
-    A piece's score is the mean of `scores` over it; by default, of the probability. Pieces
-    inside the tile are finished here, while other threads run the networks.
+    A piece's score is the mean of `scores` over it; by default, of the probability. `names` has
+    each cell's class on both dates. Pieces inside the tile are finished here, while other threads
+    run the networks.
     """
     if change.max() <= 0:
         return ()
-    logits = cv2.resize(change, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
+    logits = cv2.resize(change, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     if valid is not None:
-        logits[~valid.reshape(_SIDE, 2, _SIDE, 2).all((1, 3))] = -50
+        logits[~valid.reshape(SIDE, 2, SIDE, 2).all((1, 3))] = -50
     shapes = _between(_tracer(logits, corner), 0, np.inf)
     inside = logits > 0
     count, regions = cv2.connectedComponents(inside.view(np.uint8), connectivity=4)
     members = regions[inside]
-    appeared = cv2.resize(change if direction is None else direction, (_SIDE, _SIDE))[inside] > 0
+    appeared = cv2.resize(change if direction is None else direction, (SIDE, SIDE))[inside] > 0
     sizes = np.bincount(members, minlength=count).clip(1)
     values = sigmoid(logits[inside]) if scores is None else scores[inside]
     means = np.bincount(members, values, count) / sizes
@@ -84,12 +89,15 @@ def footprint_pieces(
     # A shape's inner point may lie just beside the cells that it was traced around.
     regions = np.where(inside, regions, cv2.dilate(regions.astype(np.uint16), np.ones((3, 3))))
     points = shapely.get_coordinates(shapely.point_on_surface(shapes)) - corner
-    columns, rows = (points // 2).astype(int).clip(0, _SIDE - 1).T
+    columns, rows = (points // 2).astype(int).clip(0, SIDE - 1).T
     tile = shapely.box(*corner, corner[0] + TILE, corner[1] + TILE)
     for index in np.flatnonzero(~touch_seams(shapes) & (shapely.area(shapes) > _SPECK_PIXELS)):
         shapes[index] = finished(shapes[index], tile, False, square)
+    pairs = np.full((count, 2), None)
+    if names is not None:
+        pairs[members] = names[:, inside].T
     return tuple(
-        Piece(wkb, float(means[region]), float(shares[region]))
+        Piece(wkb, float(means[region]), float(shares[region]), *pairs[region])
         for wkb, region in zip(shapely.to_wkb(shapes), regions[rows, columns], strict=True)
     )
 
@@ -97,16 +105,62 @@ def footprint_pieces(
 def ground_pieces(
     ground: FloatMap, buildings: Mask, valid: Mask | None, corner: tuple[int, int]
 ) -> tuple[Piece, ...]:
-    """Change of any kind, less the changed buildings and the rims that they would leave."""
+    """Without a map of cover: all change, less the buildings and the rims that they leave."""
     if ground.max() <= 0:
         return ()
-    logits = cv2.resize(ground, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
+    logits = cv2.resize(ground, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     if buildings.any():
         rest = ((logits > 0) & ~buildings).view(np.uint8)
         wide = cv2.morphologyEx(rest, cv2.MORPH_OPEN, _NARROWEST_GROUND).view(bool)
         beside = cv2.dilate(buildings.view(np.uint8), _NARROWEST_GROUND, iterations=2).view(bool)
         logits[(logits > 0) & beside & ~wide] = -2
     return footprint_pieces(logits, None, valid, corner, square=False)
+
+
+def _coverage(
+    labels: Integers, valid: Mask | None, corner: tuple[int, int]
+) -> tuple[Shapes, tuple[Integers, Integers]]:
+    """Polygons of one label each, which fill the valid ground; and a cell within each."""
+    outside, step = NO_CLASS - 1, TILE // SIDE
+    if valid is not None:
+        labels, step = np.where(valid, labels.repeat(step, 0).repeat(step, 1), outside), 1
+    padded = np.pad(labels, 1, constant_values=outside)
+    tops = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])[:, None, ::-1]
+    lefts = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])[:, None, ::-1]
+    edges = np.concatenate([tops + np.array([[0, 0], [1, 0]]), lefts + np.array([[0, 0], [0, 1]])])
+    shapes = shapely.get_parts(shapely.polygonize(shapely.linestrings(step * edges + corner)))
+    x, y = (shapely.get_coordinates(shapely.point_on_surface(shapes)) - corner).astype(int).T
+    seen = labels[y // step, x // step] != outside
+    smooth = shapely.coverage_simplify(shapes[seen], _STAIRS, simplify_boundary=False)
+    return shapely.simplify(smooth, 0), (y[seen] * SIDE // TILE, x[seen] * SIDE // TILE)
+
+
+def patch_pieces(
+    changes: Changes, ground: FloatMap, valid: Mask | None, corner: tuple[int, int]
+) -> tuple[Piece, ...]:
+    """A patch's score is the mean probability of change in it."""
+    classes, patches = changes.classes, changes.patches
+    if not patches.any():
+        return ()
+    pairs = np.where(patches, changes.before * len(classes) + changes.after, NO_CLASS)
+    regions = (Regions.of(pairs == pair) for pair in np.unique(pairs[patches]))
+    scores = np.sum([own.painted(own.means(sigmoid(ground))) for own in regions], 0)
+    shapes, cells = _coverage(pairs, valid, corner)
+    return tuple(
+        Piece(shape.wkb, float(score), 1.0, *(classes[date] for date in divmod(pair, len(classes))))
+        for shape, pair, score in zip(shapes, pairs[cells], scores[cells], strict=True)
+        if pair != NO_CLASS
+    )
+
+
+def cover_pieces(
+    cover: Integers, classes: Sequence[str], valid: Mask | None, corner: tuple[int, int]
+) -> tuple[Piece, ...]:
+    shapes, cells = _coverage(cover, valid, corner)
+    return tuple(
+        Piece(shape.wkb, 1.0, 1.0, cover_after=classes[index])
+        for shape, index in zip(shapes, cover[cells], strict=True)
+    )
 
 
 def attention_bands(attention: FloatMap, corner: tuple[int, int]) -> tuple[Band, ...]:

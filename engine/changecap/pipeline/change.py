@@ -16,10 +16,16 @@ from changecap.inference.captioners import (
     SceneDescriber,
     content_attention,
 )
+from changecap.inference.cover import building_pairs
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.regions import leans
-from changecap.outlines.contours import attention_bands, footprint_pieces, ground_pieces
-from changecap.outlines.records import TileResult
+from changecap.outlines.contours import (
+    attention_bands,
+    footprint_pieces,
+    ground_pieces,
+    patch_pieces,
+)
+from changecap.outlines.records import Piece, TileResult
 from changecap.pipeline.job import Job, Worker
 from changecap.resultfile.schema import CHANGED, UNCHANGED
 from changecap.results import heatmap
@@ -89,7 +95,7 @@ class ChangeWorker(Worker[ChangeFinding]):
     def __init__(self, job: ChangeJob, threads: int) -> None:
         super().__init__(job, threads)
         self.job = job
-        self.captioner = ChangeCaptioner(self.graphs[0], job.model.manifest)
+        self.captioner = ChangeCaptioner(self.graphs[0], job.model.manifest, job.coarse)
         scene = job.scene_model
         self.describer = SceneDescriber(self.graphs[1], scene.manifest) if scene else None
 
@@ -147,11 +153,16 @@ def with_shapes(
 ) -> TileResult:
     """A tile's status and shapes. An unchanged one keeps its pieces for its neighbours' sake."""
     result = TileResult(tile_id, CHANGED if prediction.caption else UNCHANGED)
-    maps, scores = prediction.maps, prediction.outline_scores
+    maps, scores, changes = prediction.maps, prediction.outline_scores, prediction.changes
     if maps is None or (scores is None and not prediction.caption):
         return result
-    pieces = footprint_pieces(maps.change, maps.direction, valid, corner, scores)
-    if not prediction.caption or maps.ground is None or prediction.changed_buildings is None:
-        return replace(result, pieces=pieces)
-    ground = ground_pieces(maps.ground, prediction.changed_buildings.mask, valid, corner)
+    names = None
+    ground: tuple[Piece, ...] = ()
+    if changes and maps.cover is not None and maps.ground is not None:
+        pairs = building_pairs(maps.change > 0, maps.direction, maps.cover, changes.classes)
+        names = np.array(changes.classes, object)[pairs]
+        ground = patch_pieces(changes, maps.ground, valid, corner)
+    elif prediction.caption and maps.ground is not None and prediction.changed_buildings:
+        ground = ground_pieces(maps.ground, prediction.changed_buildings.mask, valid, corner)
+    pieces = footprint_pieces(maps.change, maps.direction, valid, corner, scores, names=names)
     return replace(result, pieces=pieces, ground=ground)

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from changecap.arrays import FloatMap
 from changecap.imagery.tiles import Tile
 from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
-from changecap.inference.detection import OutlineDetector
+from changecap.inference.detection import OutlineDetector, Standing
 from changecap.inference.model_folder import ModelFolder
-from changecap.outlines.contours import footprint_pieces
+from changecap.outlines.contours import cover_pieces, footprint_pieces
 from changecap.outlines.records import TileResult
 from changecap.pipeline.job import Job, Worker
 from changecap.resultfile.schema import DESCRIBED
@@ -43,7 +42,7 @@ class DescribeJob(Job):
 @dataclass(frozen=True)
 class SceneFinding:
     scene: Caption
-    buildings: FloatMap | None = None  # logits
+    standing: Standing | None = None
 
 
 class DescribeWorker(Worker[SceneFinding]):
@@ -52,14 +51,14 @@ class DescribeWorker(Worker[SceneFinding]):
         self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
         self.detector = None
         if job.building_model and job.building_model.manifest.has_outlines:
-            self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest)
+            self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest, job.coarse)
 
     def predict(self, tiles: Sequence[Tile]) -> list[SceneFinding]:
         images = [tile.dates[0] for tile in tiles]
         scenes = self.describer(images)
         if self.detector is None:
             return list(map(SceneFinding, scenes))
-        return list(map(SceneFinding, scenes, self.detector.buildings(images)))
+        return list(map(SceneFinding, scenes, self.detector.standing(images)))
 
     def trace(self, tile: Tile, finding: SceneFinding) -> TileResult:
         result = TileResult(
@@ -69,7 +68,11 @@ class DescribeWorker(Worker[SceneFinding]):
             confidence=round(finding.scene.confidence, 3),
             valid_m2=self.valid_m2(tile),
         )
-        if finding.buildings is None:
+        if self.detector is None or finding.standing is None:
             return result
-        pieces = footprint_pieces(finding.buildings, None, tile.valid, self.corner(tile))
-        return replace(result, pieces=pieces)
+        place, cover = (tile.valid, self.corner(tile)), finding.standing.cover
+        result = replace(result, pieces=footprint_pieces(finding.standing.buildings, None, *place))
+        if cover is None:
+            return result
+        classes = self.detector.manifest.cover_classes
+        return replace(result, cover=cover_pieces(cover, classes, *place))

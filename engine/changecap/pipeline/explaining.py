@@ -76,7 +76,7 @@ def explain_stored(result: Result, tile_id: int, device: str) -> Explanation:
     """Runs the result's own model again on the very pixels that it saw."""
     tile = result.tile(tile_id)
     used = [model for model in result.run["models"] if model["kind"] == "change"]
-    if not tile or not used:
+    if not tile or not used or result.run["task"] == "reconcile":
         raise InputError(
             f"{result.path} has no change caption for tile {tile_id}. See its tiles layer.",
             "no_tile",

@@ -11,7 +11,7 @@ from typing import ClassVar, Generic, TypeVar
 import numpy as np
 from cachetools import LRUCache, cached
 
-from changecap.imagery.grid import TILE, Grid
+from changecap.imagery.grid import BUILDINGS_UP_TO_M, TILE, Grid
 from changecap.imagery.registration import ShiftField
 from changecap.imagery.source import Source
 from changecap.imagery.tiles import Block, Tile, TileReader
@@ -50,6 +50,13 @@ class Job(ABC):
     @property
     def models(self) -> list[ModelFolder]:
         return [self.model]
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the pixels of either date, or of the grid, are too large to show a building."""
+        unit = self.grid.pixel_m / self.grid.pixel
+        sizes = [source.pixel_size(unit) for source in self.sources]
+        return max(self.grid.pixel_m, *sizes) > BUILDINGS_UP_TO_M
 
     def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> Job:
         """The same job on a computer that keeps the models elsewhere."""

@@ -13,22 +13,21 @@ from changecap.nets.graphs import TorchGraphs
 from changecap.nets.weights import load_net
 
 CHANGE, SCENE = find_model(None, "change"), find_model(None, "scene")
+ANY_CHANGE = 1e-4  # so that whatever the weights find, a pair that differs is captioned
 
 
 @pytest.fixture(scope="module")
 def tiles(images):
-    return [
-        [
-            np.ascontiguousarray(image[y : y + 256, x : x + 256])
-            for x, y in ((512, 0), (0, 512), (0, 0))
-        ]
-        for image in images
-    ]
+    """Two pairs that differ, and one image twice."""
+    before, after = images
+    dates = [(before, after, np.s_[:256, 512:768]), (before, after, np.s_[512:, :256])]
+    dates.append((before, before, np.s_[:256, :256]))
+    return [[np.ascontiguousarray(row[date][row[2]]) for row in dates] for date in (0, 1)]
 
 
 @pytest.fixture(scope="module")
 def reference(tiles):
-    return ChangeCaptioner(TorchGraphs(load_net(CHANGE)), CHANGE.manifest)(*tiles, 0.5)
+    return ChangeCaptioner(TorchGraphs(load_net(CHANGE)), CHANGE.manifest)(*tiles, ANY_CHANGE)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +38,7 @@ def test_change_graphs_agree_with_torch(precision, bind, tolerance, tiles, refer
     """float16 with I/O binding is the GPU's path, here run on the CPU."""
     predictions = ChangeCaptioner(
         OnnxGraphs(CHANGE, precision=precision, bind=bind), CHANGE.manifest
-    )(*tiles, 0.5)
+    )(*tiles, ANY_CHANGE)
     assert [prediction.caption is None for prediction in predictions] == [False, False, True]
     for own, expected in zip(predictions, reference, strict=True):
         assert own.score == pytest.approx(expected.score, abs=tolerance)
@@ -72,7 +71,7 @@ def test_running_out_of_memory_shrinks_the_batch(tiles, reference):
             graphs.session(name)
     graphs.device = "cuda"
     captioner = ChangeCaptioner(graphs, CHANGE.manifest)
-    assert [v.score for v in captioner(*tiles, 0.5)] == pytest.approx(
+    assert [v.score for v in captioner(*tiles, ANY_CHANGE)] == pytest.approx(
         [v.score for v in reference], abs=1e-3
     )
     assert captioner.batch == 1

@@ -142,7 +142,9 @@ class ChangeEvaluation:
         sections = {"standing buildings": rates}
         if isinstance(detector := self.captioner.detector, OutlineDetector):
             images = [t.before if t.pair.kind is Kind.DAMAGE else t.after for t in tiles]
-            shapes = map(drawn, map(standing_footprints, detector.buildings(images)))
+            shapes = map(
+                drawn, (standing_footprints(s.buildings) for s in detector.standing(images))
+            )
             known = (own & (m != OUTSIDE) for own, (_, m) in zip(shapes, marked, strict=True))
             true = ((marks > 0) & (marks != OUTSIDE) for _, marks in marked)
             sections["buildings on one date"] = {"F1 by pixel": pixel_f1(known, true)}
