@@ -31,7 +31,7 @@ from .parameters import parameter_for
 FORMATS = "HTML (*.html);;PDF (*.pdf);;Excel (*.xlsx);;CSV (*.csv);;GeoJSON (*.geojson)"
 _IN_SIGHT = (
     "overwrite title author before_date after_date units accepted_only zones zone_field "
-    "zone_columns per_zone known known_types hide_known"
+    "zone_columns per_zone known known_types known_statuses hide_known choices"
 ).split()
 _VECTORS = ("ZONES", "KNOWN", "REGISTER")
 
@@ -45,6 +45,10 @@ def _parameter(keyword: str, option: Option) -> QgsProcessingParameterDefinition
         several = name == "ZONE_COLUMNS"
         return QgsProcessingParameterField(
             name, option.label, None, "ZONES", allowMultiple=several, optional=True
+        )
+    if name == "SAVE_CHOICES":
+        return QgsProcessingParameterFileDestination(
+            name, option.label, "JSON (*.json)", optional=True, createByDefault=False
         )
     if name == "PAPER":
         return QgsProcessingParameterEnum(name, option.label, list(option.choices), optional=True)
@@ -61,7 +65,8 @@ class Report(Algorithm):
             "left out, and what they drew is included.\n"
             "Parcels, or zones such as wards, get their own sums and a layer beside the report. "
             "Permits may be points, polygons, or a CSV or Excel table with coordinates or just "
-            "parcel numbers. Separate the permit types that count with commas."
+            "parcel numbers or addresses. Separate the types or statuses that count with commas. "
+            "The log says which column was taken for what, and what became of each row."
         )
 
     def initAlgorithm(self, config: Values | None = None) -> None:
@@ -105,8 +110,12 @@ class Report(Algorithm):
         arguments["zone_columns"] = ",".join(
             self.parameterAsFields(values, "ZONE_COLUMNS", context)
         )
-        if isinstance(values.get("KNOWN_TYPES"), list):
-            arguments["known_types"] = values["KNOWN_TYPES"]
+        for name, option in options_of(Verb.REPORT).items():
+            if option.kind == "text" and isinstance(values.get(name.upper()), list):
+                arguments[name] = values[name.upper()]
+        if values.get("SAVE_CHOICES"):
+            path = self.parameterAsFileOutput(values, "SAVE_CHOICES", context)
+            arguments["save_choices"] = os.path.abspath(path)
         if not self.parameterAsString(values, "PAPER", context):
             del arguments["paper"]
         for name in ("BEFORE", "AFTER"):
@@ -119,5 +128,7 @@ class Report(Algorithm):
             for name in _VECTORS:
                 arguments[name.lower()] = self._file(name, values, context, scratch)
             done = self.call(Verb.REPORT, arguments, feedback)
+        for label, text in done["input_facts"]:
+            feedback.pushInfo(f"{label}: {text}")
         feedback.pushInfo(done["headline"])
-        return {"OUTPUT": done["output"]}
+        return {"OUTPUT": done["output"], "SAVE_CHOICES": arguments.get("save_choices")}

@@ -12,11 +12,14 @@ from .common import home
 from .files import short_hash
 from .inputs.areas import VectorInput
 
-# The engine finds a table under its title, and a Shapefile deep in a zip. QGIS does not.
-_ENGINE_READS_BETTER = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".zip", ".dxf")
+# The engine finds a table under its title, and a Shapefile deep in a zip. QGIS does not, and it
+# leaves a file beside GML.
+_ENGINE_READS_BETTER = tuple(
+    ".csv .tsv .txt .xlsx .xlsm .xls .ods .zip .gz .bz2 .dxf .gml .osm .pbf .parquet".split()
+)
 FILE_FILTER = (
-    "Layers and tables (*.gpkg *.shp *.zip *.geojson *.kml *.dxf *.csv *.tsv *.txt *.xlsx *.xls "
-    "*.ods);;All files (*)"
+    f"Layers and tables (*.gpkg *.shp *.geojson *.kml *{' *'.join(_ENGINE_READS_BETTER)});;"
+    "All files (*)"
 )
 
 

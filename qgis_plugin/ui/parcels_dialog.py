@@ -13,10 +13,12 @@ from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QDialog,
     QDialogButtonBox,
+    QFileDialog,
     QFrame,
     QHBoxLayout,
     QHeaderView,
     QListWidget,
+    QMessageBox,
     QPlainTextEdit,
     QScrollArea,
     QTabWidget,
@@ -31,12 +33,19 @@ from ..core.engine.client import Engine
 from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
 from ..core.inputs.areas import transformed_extent
 from ..core.layers import open_layer
-from ..core.parcel_choice import Options, save_parcel_options, suggested_options
+from ..core.parcel_choice import (
+    Options,
+    export_choices,
+    import_choices,
+    save_parcel_options,
+    suggested_options,
+)
 from ..core.tasks import TaskRunner
 from .parcels_form import ParcelsForm
 from .widgets import label
 
 _MOST_ROWS = 2000
+_CHOICES_FILTER = "ChangeCap choices (*.json)"
 _FIELDS_READ = "fields_read"  # an event of this dialog's own
 
 
@@ -52,24 +61,28 @@ class ParcelsDialog(QDialog):
         self._tables: dict[tuple[str, str], Event] = {}
         self._parcels: Sequence[Event] = ()
         self._asked: Options = {}
-        self.form = ParcelsForm(suggested_options(result))
+        self._scroller = QScrollArea()
+        self._set_form(suggested_options(result))
         self.headline, self.facts = label(), label()
         font = self.headline.font()
         font.setBold(True)
         self.headline.setFont(font)
         self.parcels, self.unmatched, self.notes = QTreeWidget(), QListWidget(), QPlainTextEdit()
-        self.tabs = QTabWidget()
+        self.conflicts, self.tabs = QListWidget(), QTabWidget()
         buttons = QDialogButtonBox.StandardButton
         self.buttons = QDialogButtonBox(buttons.Ok | buttons.Cancel)
         self.ok_button = self.buttons.button(buttons.Ok)
         self.report_button = self.buttons.addButton(
             tr("Write the report…"), QDialogButtonBox.ButtonRole.ActionRole
         )
+        role = QDialogButtonBox.ButtonRole.ResetRole  # on the far side from OK
+        self.load_button = self.buttons.addButton(tr("Load choices…"), role)
+        self.save_button = self.buttons.addButton(tr("Save choices…"), role)
+        self.save_button.setToolTip(tr("For next year's export, a colleague, or the command"))
         self._lay_out()
         self._pause = QTimer(self)
         self._pause.setSingleShot(True)
         self._pause.timeout.connect(self._preview)
-        self.form.changed.connect(self._follow_form)
         self.runner.happened.connect(self._offer_fields)
         self.runner.succeeded.connect(self._show)
         self.runner.failed.connect(self._show_error)
@@ -77,8 +90,15 @@ class ParcelsDialog(QDialog):
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         self.report_button.clicked.connect(self._accept_and_report)
+        self.load_button.clicked.connect(self._load_choices)
+        self.save_button.clicked.connect(self._save_choices)
         self.finished.connect(self._shut_down)
         self._outdate()
+
+    def _set_form(self, options: Options) -> None:
+        self.form = ParcelsForm(options)
+        self.form.changed.connect(self._follow_form)
+        self._scroller.setWidget(self.form)
 
     def _lay_out(self) -> None:
         self.parcels.setHeaderLabels([tr("Parcel"), tr("Place"), tr("Change"), tr("Permits")])
@@ -87,11 +107,11 @@ class ParcelsDialog(QDialog):
         self.parcels.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.parcels.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.notes.setReadOnly(True)
-        self.notes.setMaximumHeight(6 * self.notes.fontMetrics().lineSpacing())
+        self.notes.setMaximumHeight(8 * self.notes.fontMetrics().lineSpacing())
         self.tabs.addTab(self.parcels, "")
         self.tabs.addTab(self.unmatched, "")
-        scroller = QScrollArea()
-        scroller.setWidget(self.form)
+        self.tabs.addTab(self.conflicts, "")
+        scroller = self._scroller
         scroller.setWidgetResizable(True)
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -103,29 +123,44 @@ class ParcelsDialog(QDialog):
         sides.addLayout(preview, 3)
         whole.addLayout(sides)
         whole.addWidget(self.buttons)
-        self.resize(1180, 690)
+        self.resize(1240, 700)
 
     def _fill(
         self,
         headline: str,
         usable: bool,
         facts: str = "",
-        unmatched: Sequence[str] = (),
+        permits: Event | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         self.headline.setText(headline)
         self.facts.setText(facts)
         self.parcels.clear()
         for number, parcel in enumerate(self._parcels[:_MOST_ROWS]):
-            permits = "; ".join(permit["text"] for permit in parcel["permits"])
-            item = QTreeWidgetItem([parcel["zone_id"], parcel["title"], parcel["summary"], permits])
+            texts = [parcel[key] for key in ("zone_id", "title", "summary", "permit_words")]
+            item = QTreeWidgetItem(texts)
             item.setData(0, Qt.ItemDataRole.UserRole, number)
             self.parcels.addTopLevelItem(item)
-        self.unmatched.clear()
-        self.unmatched.addItems(unmatched)
         self.tabs.setTabText(0, tr("Parcels in the report ({0:,})").format(len(self._parcels)))
-        self.tabs.setTabText(1, tr("Permits that matched nothing"))
-        self.notes.setPlainText("\n".join(notes))
+        lists = (
+            (
+                self.unmatched,
+                tr("Permits that matched nothing ({0:,})"),
+                "unmatched_count",
+                "unmatched",
+            ),
+            (
+                self.conflicts,
+                tr("Permits that name two parcels ({0:,})"),
+                "conflict_count",
+                "conflicts",
+            ),
+        )
+        for tab, (widget, title, count, rows) in enumerate(lists, 1):
+            widget.clear()
+            widget.addItems(permits[rows] if permits else ())
+            self.tabs.setTabText(tab, title.format(permits[count] if permits else 0))
+        self.notes.setPlainText("\n".join(f"• {note}" for note in notes))
         self.notes.setVisible(bool(notes))
         self.ok_button.setEnabled(usable)
         self.report_button.setEnabled(usable)
@@ -171,16 +206,35 @@ class ParcelsDialog(QDialog):
 
     def _show(self, done: Event) -> None:
         self._parcels = [parcel for parcel in done["parcels"] if parcel["listed"]]
-        permits = done["permits"] or {}
         facts = "\n".join(f"{name}: {text}" for name, text in done["facts"])
-        self._fill(done["headline"], True, facts, permits.get("unmatched", ()), done["warnings"])
-        if permits:
-            title = tr("Permits that matched nothing ({0:,})").format(permits["unmatched_count"])
-            self.tabs.setTabText(1, title)
-            self.form.offer_types(permits["type_field"])
+        self._fill(done["headline"], True, facts, done["permits"], done["warnings"])
+        if done["zone_field"] and "zone_field" not in self._asked:
+            self.form.controls["zone_field"].show_guess(done["zone_field"])
+        if done["permits"]:
+            self.form.show_roles(done["permits"]["roles"])
 
     def _show_error(self, error: UserError) -> None:
+        self._parcels = ()
         self._fill(str(error), False)
+        if "roles" in error.facts:
+            self.form.show_roles(error.facts["roles"])
+
+    def _load_choices(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, tr("Load choices"), "", _CHOICES_FILTER)[0]:
+            try:
+                self._set_form(import_choices(path, self.form.options()))
+            except UserError as error:
+                QMessageBox.warning(self, tr("Load choices"), str(error))
+            else:
+                self._outdate()
+
+    def _save_choices(self) -> None:
+        start = str(self.path.with_name("choices.json"))
+        if path := QFileDialog.getSaveFileName(self, tr("Save choices"), start, _CHOICES_FILTER)[0]:
+            try:
+                export_choices(path, self.form.options())
+            except UserError as error:
+                QMessageBox.warning(self, tr("Save choices"), str(error))
 
     def _show_on_map(self, item: QTreeWidgetItem | None) -> None:
         if item is None:

@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import Path
-
-from qgis.core import QgsMapLayerProxyModel
-from qgis.gui import QgsCheckableComboBox, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import QLocale, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QFileDialog,
     QFormLayout,
     QGroupBox,
-    QHBoxLayout,
     QLineEdit,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -24,92 +16,24 @@ from qgis.PyQt.QtWidgets import (
 from ..core.common import tr
 from ..core.engine.protocol import Event, Verb
 from ..core.options import in_control_words, options_of
-from ..core.parcel_choice import Options
-from ..core.vector_sources import FILE_FILTER, VectorSource
-from .widgets import choice, folded, text_field
+from ..core.parcel_choice import ROLES, Options
+from .parcels_pickers import FieldPicker, SourcePicker, TickList
+from .widgets import choice, folded, label, text_field
 
-_FIELDS_OF = {
-    "zones": ("zone_field", "zone_columns"),
-    "known": ("known_key", "known_type_field", "known_date_field"),
-}
-# Options that mean nothing, and that the engine refuses, without these files.
-_NEEDS = {
-    "zones": "zone_field zone_columns zone_kind zones_crs per_zone known_key".split(),
-    "known": (
-        "known_key known_type_field known_types known_date_field known_since known_until "
-        "known_date_order known_crs hide_known"
-    ).split(),
-    "register": ["register_crs"],
-}
+_ZONE_FIELDS = ("zone_field", "zone_address_field")
+_TICKED = {"type": "known_types", "status": "known_statuses"}  # by the role whose values they list
 
 
-class SourcePicker(QWidget):
-    """A layer of the project, or a file that need not be loaded."""
-
-    changed = pyqtSignal()
-
-    def __init__(self, title: str, path: str) -> None:
-        super().__init__()
-        self.title, self.layers, browse = title, QgsMapLayerComboBox(), QToolButton()
-        self.layers.setFilters(QgsMapLayerProxyModel.Filter.VectorLayer)
-        self.layers.setAllowEmptyLayer(True)
-        self.layers.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.layers.setCurrentIndex(0)
-        browse.setText("…")
-        browse.setToolTip(tr("Choose a file"))
-        browse.clicked.connect(self._browse)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.layers, 1)
-        layout.addWidget(browse)
-        self._path = ""
-        self.source: VectorSource | None = None
-        if path:
-            self.choose(path)
-        self._pick()
-        self.layers.currentIndexChanged.connect(self._pick)
-
-    def choose(self, path: str) -> None:
-        for index in range(self.layers.count()):
-            layer = self.layers.layer(index)
-            if layer is not None and VectorSource(layer).path == path:
-                self.layers.setCurrentIndex(index)
-                return
-        self._path = path
-        self.layers.setAdditionalItems([Path(path).name])
-        self.layers.setCurrentIndex(self.layers.findText(Path(path).name))
-        self._pick()
-
-    def _browse(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, self.title, self._path, FILE_FILTER)[0]:
-            self.choose(path)
-
-    def _pick(self) -> None:
-        layer, old = self.layers.currentLayer(), self.source
-        chosen = layer if layer is not None else self._path if self.layers.currentText() else None
-        self.source = None if chosen is None else VectorSource(chosen)
-        if (old and old.path) != (self.source and self.source.path):
-            self.changed.emit()
-
-
-def _offer(control: QComboBox, names: Sequence[str]) -> None:
-    """Keeps what is chosen, as far as it is still on offer."""
-    control.blockSignals(True)
-    if isinstance(control, QgsCheckableComboBox):
-        checked = [name for name in control.checkedItems() if name in names]
-        control.clear()
-        control.addItems(names)
-        control.setCheckedItems(checked)
-    else:
-        current = control.currentData()
-        while control.count() > 1:
-            control.removeItem(1)
-        for name in names:
-            control.addItem(name, name)
-        control.setCurrentIndex(max(0, control.findData(current)))
-    control.blockSignals(False)
+def _needs(name: str) -> set[str]:
+    """The files without which an option means nothing, and the engine refuses it."""
+    if name in ("known_key", "known_address_field"):
+        return {"zones", "known"}
+    starts = {
+        "zones": ("zone_", "zones_", "per_zone"),
+        "known": ("known_", "hide_known"),
+        "register": ("register_",),
+    }
+    return {source for source, own in starts.items() if name.startswith(own)}
 
 
 class ParcelsForm(QWidget):
@@ -120,28 +44,43 @@ class ParcelsForm(QWidget):
         in_feet = QLocale().measurementSystem() == QLocale.MeasurementSystem.ImperialUSSystem
         self._saved = {"per_zone": True, "units": "us" if in_feet else "metric", **saved}
         self._table = options_of(Verb.REPORT)
-        self._permit_values: dict[str, list[str]] = {}
+        self._permits: Event = {"fields": [], "values": {}, "places": []}
         self.controls: dict[str, QWidget] = {}
         self.pickers: dict[str, SourcePicker] = {}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         groups = {
             tr("Parcels"): "zones zone_field zone_columns",
-            tr("Permits"): "known known_key known_type_field known_types known_date_field "
-            "known_since",
-            tr("Report"): "title before_date after_date units per_zone hide_known register",
+            tr("Permits"): "known known_types known_statuses known_since",
+            tr("Report"): "before_date after_date per_zone hide_known",
+            tr("Columns of the permits"): " ".join(ROLES.values()),
         }
         for title, names in groups.items():
             box = QGroupBox(title)
             form = QFormLayout(box)
             for text, control in self._rows(names).items():
-                form.addRow(*[text] * (not isinstance(control, QCheckBox)), control)
+                if isinstance(control, QCheckBox):
+                    form.addRow(control)
+                else:
+                    form.addRow(text, control)
             layout.addWidget(box)
-        more = "author paper known_until known_date_order zone_kind zones_crs known_crs "
-        layout.addWidget(folded(tr("More"), self._rows(more + "register_crs encoding")))
+        folds = {
+            tr("Filters and the register"): "known_where zones_where cover_after buildings_only "
+            "register register_where",
+            tr("More"): "title author units paper known_until known_date_order zone_address_field "
+            "zone_kind zones_crs known_crs register_crs encoding",
+        }
+        for title, names in folds.items():
+            rows = self._rows(names).items()
+            layout.addWidget(
+                folded(title, {"" if isinstance(c, QCheckBox) else t: c for t, c in rows})
+            )
+        # A file of choices may hold any option of a report.
+        self._others = {name: one for name, one in saved.items() if name not in self.controls}
+        if self._others:
+            others = (f"{self._table[name].label}: {one}" for name, one in self._others.items())
+            layout.addWidget(label(tr("Also chosen: {0}").format("; ".join(others))))
         layout.addStretch()
-        for name, picker in self.pickers.items():
-            picker.changed.connect(lambda name=name: self._forget_fields(name))
         self.changed.connect(self._enable)
         self._enable()
 
@@ -152,74 +91,82 @@ class ParcelsForm(QWidget):
         return {self._table[name].label: self.controls[name] for name in names.split()}
 
     def _control(self, name: str) -> QWidget:
-        option, saved = self._table[name], self._saved.get(name)
-        if option.kind == "shapes":
-            self.pickers[name] = SourcePicker(option.label, saved or "")
-            return self.pickers[name]
+        option, saved = self._table[name], self._saved.get(name) or ""
+        text = ",".join(saved) if isinstance(saved, list) else saved
         if option.kind == "flag":
             control = QCheckBox(option.label)
             control.setChecked(bool(saved))
-            control.toggled.connect(self.changed)
-        elif name in ("zone_columns", "known_types"):
-            control = QgsCheckableComboBox()
-            control.setDefaultText(tr("All types") if name == "known_types" else tr("The address"))
-            control.addItems(saved or [])
-            control.setCheckedItems(saved or [])
-            control.checkedItemsChanged.connect(self.changed)
-        elif option.kind == "choice" or name.endswith(("_field", "_key")):
-            titles = _choice_titles()
-            values = list(option.choices) or ([saved] if saved else [])
-            values = [""] * (not option.default) + values
-            control = choice({value: titles.get(value, value) for value in values})
+            signal = control.toggled
+        elif option.kind == "shapes":
+            control = self.pickers[name] = SourcePicker(option.label, saved)
+            signal = control.changed
+        elif name == "zone_columns" or name in _TICKED.values():
+            names = saved if isinstance(saved, list) else list(filter(None, saved.split(",")))
+            control = TickList(names, _hints()[name])
+            signal = control.changed
+        elif name in ROLES.values() or name in _ZONE_FIELDS:
+            control = FieldPicker(text, name != "zone_field")
+            signal = control.changed
+        elif option.kind == "choice":
+            values = option.choices if option.default else ("", *option.choices)
+            control = choice({value: _choice_titles().get(value, value) for value in values})
             control.setCurrentIndex(max(0, control.findData(saved)))
-            control.currentIndexChanged.connect(self.changed)
+            signal = control.currentIndexChanged
         else:
             control = text_field(_hints().get(name) or str(option.default or ""))
-            control.setText(saved or "")
-            control.editingFinished.connect(self.changed)
+            control.setText(text)
+            signal = control.editingFinished
+        signal.connect(self.changed)
         return control
-
-    def _forget_fields(self, source: str) -> None:
-        for name in (*_FIELDS_OF.get(source, ()), *["known_types"] * (source == "known")):
-            _offer(self.controls[name], [])
-        self.changed.emit()
 
     def _enable(self) -> None:
         missing = {name for name, picker in self.pickers.items() if picker.source is None}
         for name, control in self.controls.items():
-            control.setEnabled(not any(name in _NEEDS[source] for source in missing))
+            control.setEnabled(not _needs(name) & missing)
 
     def offer_fields(self, source: str, table: Event) -> None:
-        for name in _FIELDS_OF[source]:
-            _offer(self.controls[name], table["fields"])
-        if source == "known":
-            self._permit_values = table["values"]
-            self.offer_types(self.controls["known_type_field"].currentData())
+        if source == "zones":
+            for name in _ZONE_FIELDS:
+                self.controls[name].offer(table["fields"])
+            self.controls["zone_columns"].offer(table["fields"], keep_ticked=False)
+        else:
+            self._permits = table
+            for role, name in ROLES.items():
+                self.controls[name].offer(
+                    table["fields"], table["places"] if role == "place" else ()
+                )
+            self._offer_values({role: self.controls[name].value() for role, name in ROLES.items()})
 
-    def offer_types(self, field: str) -> None:
-        """`field` is the one that the user chose, or the engine's guess."""
-        if field in self._permit_values:
-            _offer(self.controls["known_types"], self._permit_values[field])
+    def _offer_values(self, roles: dict[str, str]) -> None:
+        for role, name in _TICKED.items():
+            if roles[role] in self._permits["values"]:
+                self.controls[name].offer(self._permits["values"][roles[role]])
+
+    def show_roles(self, roles: dict[str, str]) -> None:
+        """The columns that the engine took, and their types and statuses to tick."""
+        for role, name in ROLES.items():
+            if not self.controls[name].value():
+                self.controls[name].show_guess(roles[role])
+        self._offer_values(roles)
 
     def options(self) -> Options:
         """Those that have a value. Files are named, but a layer's copy may not be there yet."""
         values: Options = {}
         for name, control in self.controls.items():
-            if isinstance(control, SourcePicker):
-                values[name] = control.source and control.source.path
-            elif isinstance(control, QgsCheckableComboBox):
-                values[name] = control.checkedItems()
+            if isinstance(control, (SourcePicker, FieldPicker, TickList)):
+                values[name] = control.value()
             elif isinstance(control, QComboBox):
                 values[name] = control.currentData()
             elif isinstance(control, QLineEdit):
                 values[name] = control.text().strip()
             else:
                 values[name] = control.isChecked()
-        return {
+        chosen = {
             name: value
             for name, value in values.items()
             if (value or value is False) and self.controls[name].isEnabled()
         }
+        return {**self._others, **chosen}
 
 
 def _choice_titles() -> dict[str, str]:
@@ -232,6 +179,7 @@ def _choice_titles() -> dict[str, str]:
         "letter": tr("Letter"),
         "dmy": tr("Day first"),
         "mdy": tr("Month first"),
+        "ymd": tr("Year first"),
         "parcel": tr("Parcels"),
         "zone": tr("Wards or other zones"),
     }
@@ -239,6 +187,13 @@ def _choice_titles() -> dict[str, str]:
 
 def _hints() -> dict[str, str]:
     return {
+        "zone_columns": tr("The address"),
+        "known_types": tr("All types"),
+        "known_statuses": tr("All but refused, void or pending"),
+        "known_where": tr("Such as Value > 5000"),
+        "zones_where": tr("Such as TYPE <> 'road'"),
+        "register_where": tr("Such as status = 'standing'"),
+        "cover_after": tr("Such as pool"),
         "known_since": tr("YYYY-MM-DD; else 2 years before the imagery"),
         "known_until": tr("YYYY-MM-DD; else the last image's date"),
         "before_date": tr("Such as 2018 or 2018-06-30"),

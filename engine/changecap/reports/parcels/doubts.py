@@ -53,8 +53,7 @@ class Doubts:
 
     def _ask(self, message: str) -> VectorError:
         """Its facts let a form offer the types and statuses to tick."""
-        fields = {f"{role}_field": "".join(self.chosen[role]) for role in ("type", "status")}
-        return VectorError(message, "permit_columns", **fields)
+        return VectorError(message, "permit_columns", roles=self.roles.as_options())
 
     @cached_property
     def _cleared(self) -> set[Change]:
@@ -119,7 +118,9 @@ class Doubts:
             yield message
 
     def _types(self) -> Iterator[str]:
-        types = _commonest(self.table.cells(self.chosen["type"]))
+        types = _commonest(
+            [cell or statuses.BLANK for cell in self.table.cells(self.chosen["type"])]
+        )
         if self.options.known_types:
             yield from self._absent("type", self.options.known_types, types, "--known-types")
         elif len(types) > 1:

@@ -177,7 +177,7 @@ def match_permits(
         *(table.cells(reading[role]) for role in shown),
     ]
     rows = [Permit(*row) for row in zip(*columns, trial.objections(reading), strict=True)]
-    permits = Permits(rows, {role: ",".join(fields) for role, fields in reading.items()})
+    permits = Permits(rows, roles.as_options())
     permits.warnings = [*table.features.warnings, *doubts, *_settle_dates(rows, trial, reading)]
     matching.match(changes, rows, trial.whereabouts(reading))
     _mark_conflicts(rows, table, reading)

@@ -72,18 +72,21 @@ class TableFields:
     fields: list[str]
     values: dict[str, list[str]]  # of each field that has few
     located: bool
+    places: list[str]  # columns that hold places, as X,Y where there are two
 
 
 def fields_of(path: str, encoding: str) -> TableFields:
     values: dict[str, set[str]] = {}
-    located = False
+    places, has_shapes = list[str](), False
     for layer in stored_layers(path, bool, encoding):
-        located = located or not shapely.is_missing(layer.shapes).all()
-        located = located or any(named_places(layer.columns))
+        if shapely.is_missing(layer.shapes).all():
+            places += [",".join(place.fields) for place in named_places(layer.columns)]
+        else:
+            has_shapes = True
         for name, column in layer.columns.items():
             values.setdefault(name, set()).update(cell or BLANK for cell in column)
     few = {name: sorted(own) for name, own in values.items() if len(own) <= _MOST_VALUES}
-    return TableFields(list(values), few, located)
+    return TableFields(list(values), few, has_shapes or bool(places), list(dict.fromkeys(places)))
 
 
 def _permit_matches(report: Report) -> PermitMatches | None:

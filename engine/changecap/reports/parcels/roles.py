@@ -58,6 +58,9 @@ class Roles:
     candidates: dict[str, Ranks] = field(default_factory=dict)  # of the roles that were guessed
     unplaceable: list[VectorError] = field(default_factory=list)
 
+    def as_options(self) -> dict[str, str]:
+        return {role: ",".join(fields) for role, fields in self.chosen.items()}
+
     def in_words(self, role: str) -> str:
         return " + ".join(self.chosen[role]) or NO_COLUMN
 

@@ -32,7 +32,10 @@ def _given_day(value: str, flag: str, end: int) -> date | None:
 
 def _only(wanted: Sequence[str], values: set[str], objection: str) -> Objections:
     folded = set(map(cells.folded, wanted))
-    return {value: "" if cells.folded(value) in folded else objection for value in values}
+    return {
+        value: "" if cells.folded(value or statuses.BLANK) in folded else objection
+        for value in values
+    }
 
 
 @dataclass(frozen=True)
