@@ -52,7 +52,7 @@ class ParcelsForm(QWidget):
         groups = {
             tr("Parcels"): "zones zone_field zone_columns",
             tr("Permits"): "known known_types known_statuses known_since",
-            tr("Report"): "before_date after_date per_zone hide_known",
+            tr("Report"): "before_date after_date units per_zone hide_known",
             tr("Columns of the permits"): " ".join(ROLES.values()),
         }
         for title, names in groups.items():
@@ -67,7 +67,7 @@ class ParcelsForm(QWidget):
         folds = {
             tr("Filters and the register"): "known_where zones_where cover_after buildings_only "
             "register register_where",
-            tr("More"): "title author units paper known_until known_date_order zone_address_field "
+            tr("More"): "title author paper known_until known_date_order zone_address_field "
             "zone_kind zones_crs known_crs register_crs encoding",
         }
         for title, names in folds.items():

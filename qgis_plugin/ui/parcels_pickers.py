@@ -8,6 +8,7 @@ from pathlib import Path
 from qgis.core import QgsMapLayerProxyModel
 from qgis.gui import QgsCheckableComboBox, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtGui import QWheelEvent
 from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QToolButton, QWidget
 
 from ..core.common import tr
@@ -78,7 +79,9 @@ class FieldPicker(QComboBox):
     def __init__(self, saved: str, may_be_none: bool) -> None:
         super().__init__()
         self._always = ["", NO_COLUMN] if may_be_none else [""]
-        self.setLineEdit(text_field(tr("Automatic")))
+        line = text_field(tr("Automatic"))
+        self.setPalette(line.palette())  # which a combo box hands down
+        self.setLineEdit(line)
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.setSizeAdjustPolicy(_NARROW)
         self.addItems(self._always)
@@ -99,6 +102,9 @@ class FieldPicker(QComboBox):
         self.addItems(items)
         self.setEditText(chosen if chosen.lower() in known or parts <= known else "")
         self.blockSignals(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the form must not choose another field
 
     def show_guess(self, fields: str) -> None:
         self.lineEdit().setPlaceholderText(tr("Automatic: {0}").format(fields or NO_COLUMN))

@@ -10,11 +10,11 @@ from qgis.PyQt.QtWidgets import QFileDialog
 
 UNPERMITTED = ["00001", "00002", "00003", "00004", "00007", "00020"]
 EXPORT = """\
-REF,BLK,LOT,WORK,DT_A,DT_B,STATUS
-B-1,000,0,New house,03/14/2021,03/14/2031,Final
-B-2,000,1,Fence,05/20/2021,05/20/2031,Final
-B-3,000,3,New house,05/21/2021,05/21/2031,Refused
-B-4,000,6,New house,01/22/2021,01/22/2031,On hold
+REF,LOT,WORK,DT_A,DT_B,STATUS
+B-1,0,New house,03/14/2021,03/14/2031,Final
+B-2,1,Fence,05/20/2021,05/20/2031,Final
+B-3,3,New house,05/21/2021,05/21/2031,Refused
+B-4,6,New house,01/22/2021,01/22/2031,On hold
 """
 
 
@@ -66,9 +66,9 @@ def test_the_dialog_asks_and_its_choices_serve_processing(user, town):
     listed = previewed(dialog)
     assert sorted(listed) == UNPERMITTED
     assert listed["00003"].endswith("B-3, New house, 2021-05-21, Refused (status not counted)")
-    assert "parcel: BLK + LOT; address: none" in dialog.facts.text()
+    assert "parcel: LOT; address: none" in dialog.facts.text()
     assert "4 in export.csv: 2 counted, 2 set aside" in dialog.facts.text()
-    assert controls["known_key"].lineEdit().placeholderText() == "Automatic: BLK,LOT"
+    assert controls["known_key"].lineEdit().placeholderText() == "Automatic: LOT"
     user.photograph("parcels", dialog)
 
     answer_with(town / "choices.json")

@@ -141,8 +141,8 @@ class Doubts:
                 choices = " or ".join(f"{_flag(role)} {_typed(f)}" for f in (*both, ()))
                 raise self._ask(
                     f"In {self.file}, {_shown(*both)} could be the permit's {noun}, and the choice "
-                    f"decides whether {counted(max(map(stakes.__getitem__, tied)), 'change')} "
-                    f"have a permit. Give {choices}."
+                    f"clears or lists {counted(max(map(stakes.__getitem__, tied)), 'change')}. "
+                    f"Give {choices}."
                 )
             if others := [f for f in others if f in stakes or not chosen]:
                 most = max(stakes.values(), default=0)
@@ -174,7 +174,7 @@ class Doubts:
             remedy = f"Choose those that count with --known-statuses, from: {some_of(found, 60)}."
             rest = self.trial.cleared(self.chosen, [not meanings[status] for status in column])
             if at_stake := len(self._cleared - rest):
-                decides = f"that decides whether {counted(at_stake, 'change')} have one"
+                decides = f"the choice clears or lists {counted(at_stake, 'change')}"
                 raise self._ask(f"{doubt}means a permit, and {decides}. {remedy}")
             yield f"{doubt}means a permit; the list is the same either way. {remedy}"
         if refused := [status for status in found if objections[status]]:
