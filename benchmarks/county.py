@@ -101,7 +101,7 @@ def write_county(folder: Path, parcels: int) -> None:
     _write_result(folder, grid, parcels, random)
 
 
-def _measure(name: str, folder: Path, arguments: str) -> None:
+def measure(name: str, folder: Path, arguments: str) -> None:
     started = time.perf_counter()
     command = [sys.executable, "-m", "changecap", *arguments.split()]
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
@@ -136,11 +136,11 @@ def main() -> None:
             "--per-zone --known permits.csv --known-type-field Type --known-types House "
             "--known-date-field Issued --known-since 2020-01-01"
         )
-        _measure("XLSX by parcel", folder, f"report county.gpkg -o r.xlsx {job}")
-        _measure("The same of few changes", folder, f"report demo.gpkg -o few.xlsx {job}")
+        measure("XLSX by parcel", folder, f"report county.gpkg -o r.xlsx {job}")
+        measure("The same of few changes", folder, f"report demo.gpkg -o few.xlsx {job}")
         ward = "--overwrite --zones ward.gpkg --zone-field WARD"
-        _measure("CSV by one ward", folder, f"report county.gpkg -o ward.csv {ward}")
-        _measure("plan --aoi", folder, "plan old.tif new.tif --aoi parcels.gpkg")
+        measure("CSV by one ward", folder, f"report county.gpkg -o ward.csv {ward}")
+        measure("plan --aoi", folder, "plan old.tif new.tif --aoi parcels.gpkg")
 
 
 if __name__ == "__main__":

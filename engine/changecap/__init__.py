@@ -33,9 +33,11 @@ __all__ = [
     "models",
     "parcels",
     "plan",
+    "reconcile",
     "report",
     "series",
     "train",
+    "updates",
 ]
 _VERBS_BY_MODULE = {
     "api": (
@@ -47,7 +49,9 @@ _VERBS_BY_MODULE = {
         "merge",
         "models",
         "plan",
+        "reconcile",
         "series",
+        "updates",
     ),
     "dataset_api": ("dataset",),
     "report_api": ("parcels", "report"),
@@ -55,7 +59,19 @@ _VERBS_BY_MODULE = {
 }
 
 if TYPE_CHECKING:
-    from changecap.api import caption, demo, describe, doctor, explain, merge, models, plan, series
+    from changecap.api import (
+        caption,
+        demo,
+        describe,
+        doctor,
+        explain,
+        merge,
+        models,
+        plan,
+        reconcile,
+        series,
+        updates,
+    )
     from changecap.dataset_api import dataset
     from changecap.report_api import parcels, report
     from changecap.training_api import evaluate, export, train

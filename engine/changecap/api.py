@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +15,11 @@ from typing_extensions import Unpack
 
 from changecap.diagnostics import diagnose
 from changecap.events import Listener, ModelFacts, ignore, warning
+from changecap.imagery.source import SourceOptions
 from changecap.inference.registry import list_models
 from changecap.keywords import checked_options, with_keywords
 from changecap.options import PathLike
+from changecap.options.register import ReconcileKeywords, UpdatesKeywords
 from changecap.options.runs import (
     CaptionKeywords,
     DescribeKeywords,
@@ -32,7 +35,16 @@ from changecap.pipeline.options import Options
 from changecap.pipeline.outcomes import Explanation, Plan, Summary
 from changecap.pipeline.output import Output, output_path
 from changecap.pipeline.output import merge as merge_into
-from changecap.pipeline.planning import change_job, plan_description, plan_pairs
+from changecap.pipeline.planning import (
+    change_job,
+    plan_description,
+    plan_pairs,
+    plan_reconciliation,
+)
+from changecap.pipeline.register.ledger import Ledger
+from changecap.pipeline.register.loading import RegisterRequest
+from changecap.pipeline.register.run import ReconcileRun
+from changecap.pipeline.register.updates import Updates, write_updates
 from changecap.pipeline.running import Run
 from changecap.pipeline.series import SeriesRun, parse_dates
 from changecap.report_api import report
@@ -52,8 +64,10 @@ __all__ = [
     "merge",
     "models",
     "plan",
+    "reconcile",
     "report",
     "series",
+    "updates",
 ]
 
 
@@ -61,10 +75,20 @@ def _executors(images: Sequence[PathLike | SeriesImage], options: Options) -> li
     return [Executor(pair) for pair in plan_pairs(options.dates(images), options)]
 
 
-def _guarded(output: PathLike, executors: Sequence[Executor]) -> Output:
+def _only_date(image: PathLike, chosen: Options, given: DescribeKeywords) -> SourceOptions:
+    date = SeriesImage(
+        path=image,
+        stretch=given.get("stretch"),
+        crs=given.get("image_crs"),
+        nodata=given.get("nodata"),
+    )
+    return chosen.dates([date])[0]
+
+
+def _guarded(output: PathLike, executors: Sequence[Executor], *inputs: PathLike) -> Output:
     options, images = executors[0].planned.options, [s.path for s in all_sources(executors)]
     return Output(
-        output_path(output, [*images, options.aoi, options.exclude]),
+        output_path(output, [*images, *inputs, options.aoi, options.exclude]),
         executors[0].fingerprint,
         options.overwrite,
         options.discard_reviews,
@@ -130,14 +154,46 @@ def describe(
 ) -> Summary:
     """Captions the scene in each tile of one image. The arguments are those of `caption`."""
     started, chosen = time.monotonic(), Options(**options)
-    date = SeriesImage(
-        path=image,
-        stretch=options.get("stretch"),
-        crs=options.get("image_crs"),
-        nodata=options.get("nodata"),
-    )
-    executors = [Executor(plan_description(chosen.dates([date])[0], chosen))]
+    executors = [Executor(plan_description(_only_date(image, chosen, options), chosen))]
     return Run(executors, _guarded(output, executors), on_event, started)(cancel)
+
+
+@with_keywords(ReconcileKeywords)
+def reconcile(
+    image: PathLike,
+    footprints: PathLike,
+    output: PathLike,
+    *,
+    on_event: Listener = ignore,
+    cancel: threading.Event | None = None,
+    **options: Unpack[ReconcileKeywords],
+) -> Summary:
+    """Compares one image with a register of buildings, which stands for the before date.
+
+    The result is an ordinary change result. The other arguments are those of `caption`.
+    """
+    started, chosen = time.monotonic(), Options(**options)
+    given = checked_options(ReconcileKeywords, options)
+    request = RegisterRequest(
+        os.fspath(footprints),
+        where=given["register_where"],
+        id_field=given["register_id_field"],
+        crs=given["register_crs"],
+        encoding=given["encoding"],
+        covers_all=given["register_covers_all"],
+    )
+    with closing(Ledger()) as ledger:
+        date = _only_date(image, chosen, options)
+        planned, register = plan_reconciliation(date, request, ledger, chosen)
+        executor = Executor(planned)
+        guarded = _guarded(output, [executor], footprints)
+        return ReconcileRun(executor, register, guarded, on_event, started)(cancel)
+
+
+@with_keywords(UpdatesKeywords)
+def updates(result: PathLike, output: PathLike, **options: Unpack[UpdatesKeywords]) -> Updates:
+    """Exports the accepted outlines of `reconcile` as the layers `additions` and `deletions`."""
+    return write_updates(Result(result), output, **checked_options(UpdatesKeywords, options))
 
 
 @with_keywords(PlanKeywords)

@@ -26,6 +26,7 @@ from ..core.layers import load_result
 from ..core.options import options_of
 from ..core.requests import Request, date_label
 from ..core.runs import RunController
+from ..core.vector_sources import VectorSource
 from .base import Algorithm, Values, processing_errors, relay_to
 
 
@@ -41,6 +42,9 @@ class _ReadingImagery(Algorithm):
     def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
         return [self.parameterAsRasterLayer(values, name, context) for name in ("BEFORE", "AFTER")]
 
+    def register(self, values: Values, context: QgsProcessingContext) -> VectorSource | None:
+        return None
+
     def initAlgorithm(self, config: object = None) -> None:
         self.add_images()
         self.add_options(self.verb, "bbox")
@@ -55,10 +59,12 @@ class _ReadingImagery(Algorithm):
             area = Area.of_extent(extent, self.parameterAsExtentCrs(values, "EXTENT", context))
         options = self.options_of(self.verb, values, context)
         exclude = self.area("EXCLUDE", values, context)
-        return Request(self.images(values, context), area, options, exclude)
+        return Request(
+            self.images(values, context), area, options, exclude, self.register(values, context)
+        )
 
 
-class _WritingResult(_ReadingImagery):
+class WritingResult(_ReadingImagery):
     def initAlgorithm(self, config: object = None) -> None:
         super().initAlgorithm(config)
         self.add(
@@ -108,7 +114,7 @@ class _WritingResult(_ReadingImagery):
         return {}
 
 
-class Caption(_WritingResult):
+class Caption(WritingResult):
     verb = Verb.CAPTION
 
     def displayName(self) -> str:
@@ -125,7 +131,7 @@ class Caption(_WritingResult):
         )
 
 
-class Describe(_WritingResult):
+class Describe(WritingResult):
     verb = Verb.DESCRIBE
 
     def displayName(self) -> str:
@@ -144,7 +150,7 @@ class Describe(_WritingResult):
         return [self.parameterAsRasterLayer(values, "IMAGE", context)]
 
 
-class Series(_WritingResult):
+class Series(WritingResult):
     verb = Verb.SERIES
 
     def displayName(self) -> str:

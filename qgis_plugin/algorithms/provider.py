@@ -9,6 +9,7 @@ from ..core.common import icon
 from .captioning import Caption, Describe, Plan, Series
 from .checking import Demo, Doctor, Models
 from .merging import Merge
+from .register import Reconcile, Updates
 from .report import Report
 from .setup import Install
 from .training import Dataset, Evaluate, Export, Train
@@ -29,6 +30,8 @@ class Provider(QgsProcessingProvider):
             Caption,
             Describe,
             Series,
+            Reconcile,
+            Updates,
             Plan,
             Merge,
             Report,

@@ -17,6 +17,7 @@ from .files import short_hash
 from .inputs.areas import Area
 from .inputs.images import Image
 from .inputs.layer_copy import LayerCopy, write_outline
+from .vector_sources import VectorSource
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?=\d{4}(?!\d)|\D|$)")
 
@@ -46,6 +47,7 @@ class Request:
         area: Area | None,
         options: Mapping[str, Any],
         exclude: Area | None = None,
+        register: VectorSource | None = None,
     ) -> None:
         """`layers` are the dates, earliest first. An option outranks what a layer says."""
         valid = [layer for layer in layers if layer is not None and layer.isValid()]
@@ -53,7 +55,7 @@ class Request:
             raise UserError(tr("Choose a raster layer for each date."))
         self.options = {name: value for name, value in options.items() if value not in (None, "")}
         self.images = [Image(layer, valid, area, options.get("resolution")) for layer in valid]
-        self._area, self._exclude = area, exclude
+        self._area, self._exclude, self._register = area, exclude, register
         self._refuse_missing_crs()
 
     def _refuse_missing_crs(self) -> None:
@@ -69,7 +71,7 @@ class Request:
 
     def _roles(self, verb: Verb) -> list[str]:
         if len(self.images) == 1:
-            return ["image" if verb == Verb.DESCRIBE else "after"]
+            return ["image" if verb in (Verb.DESCRIBE, Verb.RECONCILE) else "after"]
         return ["before", *["between"] * (len(self.images) - 2), "after"]
 
     @property
@@ -100,6 +102,9 @@ class Request:
         arguments, crs = {}, self.images[-1].crs
         try:
             beside.parent.mkdir(parents=True, exist_ok=True)
+            if self._register:
+                self._register.prepare()
+                arguments["footprints"] = self._register.path
             if self._area:
                 arguments["aoi"] = str(area := scratch / "area.geojson")
                 area.write_text(self._area.as_geojson(crs), "utf-8")

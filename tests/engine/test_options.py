@@ -17,7 +17,17 @@ from changecap.pipeline.options import Options
 from changecap.results.reading import Result
 from tests.helpers import ROOT, rows
 
-RUNS = ("caption", "describe", "plan", "series", "merge", "train", "evaluate")
+RUNS = (
+    "caption",
+    "describe",
+    "plan",
+    "series",
+    "reconcile",
+    "updates",
+    "merge",
+    "train",
+    "evaluate",
+)
 
 
 @pytest.mark.parametrize("verb", RUNS)

@@ -14,6 +14,7 @@ from changecap.cli import flags, model_commands
 from changecap.cli.console import Console, duration, with_console
 from changecap.cli.dataset_command import dataset
 from changecap.cli.report_command import report
+from changecap.options.register import ReconcileKeywords, UpdatesKeywords
 from changecap.options.runs import (
     CaptionKeywords,
     DescribeKeywords,
@@ -91,6 +92,30 @@ def plan(console: Console, **arguments: Any) -> None:
 def describe(console: Console, **arguments: Any) -> None:
     """Caption the scene in each tile of one raster."""
     _conclude(console, changecap.describe(on_event=console, **arguments))
+
+
+@commands.command()
+@click.argument("image")
+@click.argument("footprints")
+@flags.output
+@flags.of(ReconcileKeywords)
+@with_console
+def reconcile(console: Console, **arguments: Any) -> None:
+    """Find the buildings that a register lacks, and those in it that are gone."""
+    _conclude(console, changecap.reconcile(on_event=console, **arguments))
+
+
+@commands.command()
+@click.argument("result")
+@flags.output
+@flags.of(UpdatesKeywords)
+@with_console
+def updates(console: Console, **arguments: Any) -> None:
+    """Export what was accepted after reconcile, as additions and deletions."""
+    made = changecap.updates(**arguments)
+    console.warn(made.warnings)
+    counts = f"{made.additions:,} addition(s) and {made.deletions:,} deletion(s)."
+    console.finish(made, f"{counts}\nWrote {made.output}.")
 
 
 @commands.command()

@@ -29,6 +29,8 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "caption": api.caption,
     "describe": api.describe,
     "series": api.series,
+    "reconcile": api.reconcile,
+    "updates": api.updates,
     "merge": api.merge,
     "plan": api.plan,
     "explain": api.explain,

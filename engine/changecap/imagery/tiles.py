@@ -35,6 +35,7 @@ class Tile:
     shift: tuple[float, float] = (0.0, 0.0)  # grid pixels
     skip_reason: str = ""
     cloud_pixels: int = 0  # of the valid ones, those that cloud seems to hide on either date
+    cloud: Mask | None = None  # where, at a coarser scale
 
 
 @dataclass(frozen=True)
@@ -254,4 +255,4 @@ class TileReader:
         mask = valid.view(np.uint8)
         dates = tuple(p.pixels.copy() if whole else cv2.copyTo(p.pixels, mask) for p in patches)
         recorded = tuple(shift.tolist())
-        return Tile(tile_id, dates, None if whole else valid, recorded, "", hidden * step**2)
+        return Tile(tile_id, dates, None if whole else valid, recorded, "", hidden * step**2, cloud)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from .choices import OF_ONE_RUN, load_choices, save_choices
 from .datasets import DatasetKeywords
 from .option import BadOption, Option, PathLike, checked, declared, flag_of
+from .register import ReconcileKeywords, UpdatesKeywords
 from .reports import NO_COLUMN, ROLES, ReportKeywords
 from .runs import (
     DEVICES,
@@ -43,6 +44,8 @@ _KEYWORDS: dict[str, type] = {
     "evaluate": EvaluateKeywords,
     "caption": CaptionKeywords,
     "describe": DescribeKeywords,
+    "reconcile": ReconcileKeywords,
+    "updates": UpdatesKeywords,
     "plan": PlanKeywords,
     "series": SeriesKeywords,
     "merge": ReplacingKeywords,

@@ -23,6 +23,10 @@ from changecap.pipeline.change import ChangeJob
 from changecap.pipeline.describe import DescribeJob
 from changecap.pipeline.job import Job
 from changecap.pipeline.options import Options
+from changecap.pipeline.register.comparing import THRESHOLDS
+from changecap.pipeline.register.job import ReconcileJob
+from changecap.pipeline.register.ledger import Ledger
+from changecap.pipeline.register.loading import Register, RegisterRequest, load_register
 
 BlockTiles = tuple[Block, list[int]]
 
@@ -153,3 +157,22 @@ def plan_description(date: SourceOptions, options: Options) -> PlannedJob:
     imagery = _open([date], options, building_model or model)
     job = DescribeJob(*_job_fields(imagery, options, model), building_model)
     return _with_tiles(job, imagery, options)
+
+
+def plan_reconciliation(
+    date: SourceOptions, request: RegisterRequest, ledger: Ledger, options: Options
+) -> tuple[PlannedJob, Register]:
+    """Also reads the register into the `ledger`."""
+    scene_model, model = _describing_models(options)
+    if model is None:
+        raise ModelError("Name a change model with --model: it is what outlines the buildings.")
+    unwanted = options.scenes == "auto" and _adds_terms(scene_model, model)
+    scenes = None if unwanted or options.scenes == "none" else scene_model
+    imagery = _open([date], options, model)
+    job = ReconcileJob(*_job_fields(imagery, options, model), scenes)
+    planned = _with_tiles(job, imagery, options)
+    register = load_register(request, imagery, planned.tile_ids, ledger)
+    job = replace(
+        job, threshold=options.threshold_among(THRESHOLDS), register_digest=register.digest
+    )
+    return replace(planned, job=job, warnings=planned.warnings + register.warnings), register

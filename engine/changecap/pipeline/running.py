@@ -72,13 +72,13 @@ class Run:
         """Setting `cancel` ends it early with a partial result. Other stops keep only the store."""
         store, spent = Store(self.output.path), False
         try:
-            with self._writing():
+            with self.writing():
                 self.prepare(store, self._earlier_results())
             self.listener(plan_event(self.plan))
             for warning in self.plan.warnings:
                 self.warn(warning)
             self._keep_models()
-            resumed, done = self._work(store, cancel or threading.Event())
+            resumed, done = self.work(store, cancel or threading.Event())
             summary = self._conclude(store, resumed, done)
             spent = not summary.partial
         except ImageryChangedError:
@@ -134,7 +134,7 @@ class Run:
         )
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.OperationalError, OSError, RasterioError, CPLE_BaseError) as error:
@@ -163,7 +163,7 @@ class Run:
                 "moved, this result will show only its stored attention."
             )
 
-    def _work(self, store: Store, cancel: threading.Event) -> tuple[int, int]:
+    def work(self, store: Store, cancel: threading.Event) -> tuple[int, int]:
         """The number of tiles that were found done, and the number that are done now."""
         waiting = [
             np.setdiff1d(executor.planned.tile_ids, store.finished_ids(executor.fingerprint))
@@ -184,7 +184,7 @@ class Run:
                     continue
                 blocks = _with_short_start(executor.planned.blocks(executor.device, tile_ids))
                 for tiles in executor.map(blocks, cancel):
-                    with self._writing():
+                    with self.writing():
                         store.add(executor.fingerprint, tiles)
                     done += len(tiles)
                     progress = events.progress("tiles", done, total)
@@ -241,8 +241,8 @@ class Run:
         """Puts the result in place. Returns what the summary says of it."""
         output, heatmap, started = self.output, None, time.monotonic()
         self.listener(events.progress("writing", 0, 1))
-        with self._writing(), output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
-            if isinstance(self.job, ChangeJob):
+        with self.writing(), output.staged() as staged, rasterio.Env(GDAL_CACHEMAX=32 << 20):
+            if self.job.task != "describe":
                 tile_ids, heatmap = all_tile_ids(self.executors), str(heatmap_path(output.path))
                 write_heatmap(heatmap_path(staged), self.tiles(store), self.job.grid, tile_ids)
             written = self.write(staged, store, self._record(partial))

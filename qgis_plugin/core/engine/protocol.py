@@ -14,6 +14,8 @@ class Verb(str, Enum):
     CAPTION = "caption"
     DESCRIBE = "describe"
     SERIES = "series"
+    RECONCILE = "reconcile"
+    UPDATES = "updates"
     PLAN = "plan"
     CAPTION_POINT = "caption_point"
     EXPLAIN = "explain"
@@ -50,6 +52,7 @@ class Stage(str, Enum):
 
     DOWNLOAD = "download"
     TILES = "tiles"
+    COMPARING = "comparing"
     WRITING = "writing"
 
 

@@ -76,6 +76,27 @@ def test_describe_takes_the_layers_crs(user, pair):
     assert QgsVectorLayer(described["TILES"]).crs().authid() == "EPSG:32615"
 
 
+def test_reconcile_takes_the_layers_filter_and_its_updates_are_exported(user, village, stand_in):
+    register = QgsVectorLayer(str(village[1]), "Our buildings")
+    register.setSubsetString("BLDG_ID <> '000100'")
+    inputs = {"IMAGE": village[0], "FOOTPRINTS": register, "MODEL": stand_in, "SCENES": 1}
+    done = run("reconcile", **inputs, OUTPUT=user.folder / "check.gpkg")
+    changes = user.stored(done["OUTPUT"], "changes")
+    assert sorted(one["kind"] for one in changes) == [
+        "altered",
+        *["appeared"] * 3,
+        *["removed"] * 2,
+    ]
+    layer = QgsVectorLayer(done["CHANGES"])
+    accepted = {layer.fields().indexOf("review"): "accepted"}
+    layer.dataProvider().changeAttributeValues({one["fid"]: accepted for one in changes})
+    del layer
+    made = run("updates", INPUT=done["OUTPUT"], OUTPUT="TEMPORARY_OUTPUT")
+    assert QgsVectorLayer(made["ADDITIONS"]).featureCount() == 4
+    gone = sorted(one["register_id"] for one in changes if one["kind"] == "removed")
+    assert sorted(one["register_id"] for one in user.stored(made["OUTPUT"], "deletions")) == gone
+
+
 def test_errors_name_parameters_and_reviews_are_kept(user, pair, result, stand_in):
     user.review(result)
     user.press("A")

@@ -91,11 +91,13 @@ class Comparer:
         views = view[stencil.box()][cells]
         seen = roofs[stencil.box()][cells][views != View.NO_IMAGERY]
         share = float(seen.mean()) if len(seen) else 0.0
-        if share >= _STANDS_FROM:
+        hidden = next(
+            (why for hider, least, why in _HIDDEN if np.mean(views == hider) >= least), ""
+        )
+        if share >= _STANDS_FROM and hidden != "cloud":  # which can look like a roof
             return Judgement(STANDING, "", share, 0.0, *shift)
-        for hider, least, reason in _HIDDEN:
-            if np.mean(views == hider) >= least:
-                return Judgement(CANNOT_TELL, reason, share, 0.0, *shift)
+        if hidden:
+            return Judgement(CANNOT_TELL, hidden, share, 0.0, *shift)
         if count * self.cell_m2 < self.min_area:
             return Judgement(CANNOT_TELL, "too small", share, 0.0, *shift)
         odds = math.log(_EVEN_ODDS_ROOF / share) + _small(count * self.cell_m2)
