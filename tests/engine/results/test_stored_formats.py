@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import re
 import shutil
 
 import cv2
@@ -17,7 +18,7 @@ from changecap.pipeline.output import Output, merge
 from changecap.resultfile import refreshing
 from changecap.resultfile.database import count_reviews
 from changecap.resultfile.editing import Edit
-from changecap.resultfile.schema import FORMAT_VERSION
+from changecap.resultfile.schema import FORMAT_VERSION, LAYERS, Role
 from changecap.results.reading import Result
 from tests.engine.results.towns import decide, open_file, sql
 from tests.helpers import ROOT
@@ -163,3 +164,13 @@ def test_the_first_released_models_still_build_the_networks_of_their_weights(kin
     net = build_net(Manifest(kind, "", stored["network"], ["word"] * stored["words"], {}))
     shapes = sorted((name, tuple(tensor.shape)) for name, tensor in net.state_dict().items())
     assert hashlib.sha256(repr(shapes).encode()).hexdigest() == stored["shapes"]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_the_docs_describe_each_field(layer):
+    page = (ROOT / "docs" / "formats.md").read_text("utf-8")
+    assert [name for name in (layer, *LAYERS[layer].fields) if f"`{name}`" not in page] == []
+    if layer in ("tiles", "changes"):
+        section = page.partition(f"### `{layer}`")[2].partition("###")[0]
+        italic = {"outcome", *re.findall(r"\*`(\w+)`\*", section)}
+        assert italic == set(LAYERS[layer].named(Role.DERIVED))
