@@ -122,7 +122,7 @@ def _groups(tiles: Iterable[TileResult], grid: Grid, by_cover: bool) -> Iterator
                     unfinished.append([part])
                 else:
                     yield [part]
-        alike = defaultdict(list)
+        alike: dict[object, list[_Part]] = defaultdict(list)
         for group in unfinished:
             alike[group[0].covers if by_cover else None] += group
         unfinished = []

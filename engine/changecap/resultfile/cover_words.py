@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .schema import Row
+from .schema import AnyRow
 
 BUILDING, POOL = "building", "pool"
 CLASSES = (BUILDING, "paved", "bare", "vegetation", "trees", "water", POOL)
@@ -29,18 +29,18 @@ NOUNS = {
 }
 
 
-def classes_of(run: Row) -> tuple[str, ...]:
+def classes_of(run: AnyRow) -> tuple[str, ...]:
     """Those of the result's model, or the usual ones where it lists none."""
     listed = (model.get("cover_classes") for model in run["models"])
     return tuple(next(filter(None, listed), CLASSES))
 
 
-def is_pool(patch: Row) -> bool:
+def is_pool(patch: AnyRow) -> bool:
     """Whether a pool came or went there."""
     return (patch.get("cover_before") == POOL) != (patch.get("cover_after") == POOL)
 
 
-def is_new_pool(patch: Row) -> bool:
+def is_new_pool(patch: AnyRow) -> bool:
     return is_pool(patch) and patch.get("cover_after") == POOL
 
 

@@ -148,10 +148,10 @@ class ResultFile:
 
     def corrected(self, layer: str, row: Row) -> Row:
         """The labels of an outline that a person changed, each with the model's value."""
-        found = self.rows(
-            "model_outlines", "layer = ? AND shape_id = ?", layer, row[ID_FIELDS[layer]]
-        )
-        return corrections(layer, row, found[0] if found else None)
+        key = row[ID_FIELDS[layer]]
+        with self.reading() as database:
+            original = database.originals(layer, f"shape_id IN {listed([key])}").get(key)
+        return corrections(layer, row, original)
 
     def decide_site(self, site_id: int, verdict: str) -> list[Edit]:
         """Shapes follow their tiles. Rejecting a site also rejects what was accepted in it."""

@@ -15,7 +15,10 @@ from .schema import (
     MODEL,
     REVIEWER,
     UNCHANGED,
+    AnyRow,
     Box,
+    ModelOutline,
+    Outline,
     Role,
     Row,
     corrections,
@@ -143,26 +146,24 @@ class Measurer:
             database.delete("changecap_shares", these)
             database.execute(f"UPDATE changecap_measured SET row_id = NULL WHERE {these}")  # nosec B608
         for chunk in chunks(sorted(fids)):
-            rows = database.rows(self.layer, f"rowid IN {listed(chunk)}", wkb=True)
-            ids = listed(row[self.key] or 0 for row in rows)
-            found = database.rows(
-                "model_outlines", f"layer = ? AND shape_id IN {ids}", self.layer, wkb=True
-            )
-            outlines = {outline["shape_id"]: outline for outline in found}
+            rows = database.outlines(self.layer, f"rowid IN {listed(chunk)}", wkb=True)
+            ids = listed(self._id(row) or 0 for row in rows)
+            originals = database.originals(self.layer, f"shape_id IN {ids}")
             for row in rows:
                 self._identify(row)
-                touched.update(self._measure(row, outlines.get(row[self.key])))
+                touched.update(self._measure(row, originals.get(self._id(row))))
             gone = listed(set(chunk).difference(row["fid"] for row in rows))
             database.delete("changecap_measured", f"layer = ? AND fid IN {gone}", self.layer)
         return touched
 
-    def _identify(self, row: Row) -> None:
+    def _id(self, row: AnyRow) -> int:
+        return row[self.key]
+
+    def _identify(self, row: Outline) -> None:
         """A drawn row has no id, and a split or pasted one has another row's."""
         database, layer = self.database, self.layer
-        holders = "layer = ? AND row_id = ?"
-        if row[self.key] and not database.count(
-            "changecap_measured", holders, layer, row[self.key]
-        ):
+        holders = ("layer = ? AND row_id = ?", layer, self._id(row))
+        if self._id(row) and not database.count("changecap_measured", *holders):
             return
         used = database.values(f"max({self.key})", layer, f"{self.key} < ''")  # numbers only
         used += database.values("max(shape_id)", "model_outlines", "layer = ?", layer)
@@ -176,7 +177,7 @@ class Measurer:
         areas = {tile_id: self.geometry.area(shape, self.tiling.box(tile_id)) for tile_id in under}
         return {tile_id: area / whole for tile_id, area in areas.items() if area > 1e-6 * whole}
 
-    def _measure(self, row: Row, outline: Row | None) -> Iterable[int]:
+    def _measure(self, row: Outline, outline: ModelOutline | None) -> Iterable[int]:
         database, layer = self.database, self.layer
         shape = self.geometry.load(row["wkb"]) if row["wkb"] else None
         box = None if shape is None else self.geometry.bounds(shape)
@@ -185,7 +186,8 @@ class Measurer:
 
         reshaped = outline is None or outline["wkb"] != row["wkb"]
         if outline and not reshaped and not database.run["area_scale"]:
-            # Format 1 kept no outline, so only the area can tell; and its areas stay as they were.
+            # This file's originals were copied from rows that may have been reshaped by then, when
+            # it was migrated. So only the area can tell; and its areas stay as they were.
             reshaped = not math.isclose(area, outline["area_m2"] or 0, rel_tol=0.02, abs_tol=0.1)
             area = area if reshaped else outline["area_m2"]
         home = None if outline is None or reshaped else outline["tile_id"]
@@ -210,7 +212,7 @@ class Measurer:
             "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (layer, fid) DO UPDATE "
             "SET row_id = excluded.row_id, west = excluded.west, south = excluded.south, "
             "east = excluded.east, north = excluded.north",
-            *(layer, row["fid"], row[self.key], *(box or [None] * 4)),
+            *(layer, row["fid"], self._id(row), *(box or [None] * 4)),
         )
         database.connection.executemany(
             "INSERT INTO changecap_shares VALUES (?, ?, ?, ?)",

@@ -5,16 +5,30 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from . import reviews, sites
 from .cover_words import is_pool
 from .database import deleted_outlines
 from .measuring import Measurer, Tiling, chunks, digest_sql, displaced_layers, edited_rows
 from .migrations import is_migrated, migrate
-from .schema import CHANGED, DESCRIBED, ID_FIELDS, MIN_AREA_M2, MODEL, REJECTED, Box, Row
+from .schema import (
+    CHANGED,
+    DESCRIBED,
+    ID_FIELDS,
+    MIN_AREA_M2,
+    MODEL,
+    REJECTED,
+    AnyRow,
+    Box,
+    Outline,
+    Row,
+    Tile,
+)
 from .summaries import summarize, summarize_standing
 from .tables import Database, FileError, Geometry, listed
 
+T = TypeVar("T", bound=AnyRow)
 _SITE_MARGIN_M = 5.0
 _SITES_WITHOUT_ROW = "site_id NOT IN (SELECT site_id FROM sites WHERE site_id IS NOT NULL)"
 
@@ -26,14 +40,14 @@ class Touched:
     migrated: bool = False
 
 
-def _grouped(rows: Iterable[Row], key: str) -> dict[int, list[Row]]:
+def _grouped(rows: Iterable[T], key: str) -> dict[int, list[T]]:
     groups = defaultdict(list)
     for row in rows:
         groups[row[key]].append(row)
     return groups
 
 
-def _reaching_in(parts: dict[str, list[Row]]) -> list[Row]:
+def _reaching_in(parts: dict[str, list[Outline]]) -> list[Outline]:
     """The model's outlines from next door, if they are what made this tile a changed one."""
     found = [part for rows in parts.values() for part in rows if part["origin"] == MODEL]
     return found if sum(part["area_m2"] for part in found) >= MIN_AREA_M2 else []
@@ -65,7 +79,7 @@ def refresh(
         only = {layer: edited_rows(database, layer) for layer in ("tiles", *database.shape_layers)}
         job.site_ids.update(database.values("site_id", "tiles", _SITES_WITHOUT_ROW))
     job.run(only)
-    return Touched(job.tile_ids, job.site_ids, migrated)
+    return Touched(job.tile_ids, set(filter(None, job.site_ids)), migrated)
 
 
 class _Refresh:
@@ -77,7 +91,7 @@ class _Refresh:
         self.has_sites = "changes" in self.layers
         self.digests = {layer: digest_sql(database, layer) for layer in ("tiles", *self.layers)}
         self.tile_ids: set[int] = set()
-        self.site_ids: set[int] = set()
+        self.site_ids: set[int | None] = set()
 
     def run(self, edited: Mapping[str, Sequence[int]]) -> None:
         database = self.database
@@ -97,13 +111,12 @@ class _Refresh:
             self._derive_tiles(chunk)
         for layer in self.layers:
             self._derive_strays(layer)
-        self.site_ids = set(filter(None, self.site_ids))
-        for chunk in chunks(sorted(self.site_ids)):
+        for chunk in chunks(sorted(filter(None, self.site_ids))):
             self._derive_sites(chunk)
 
     def _note_tiles(self, chunk: list[int], fids: dict[str, set[int]]) -> None:
         database, these = self.database, f"layer = 'tiles' AND fid IN {listed(chunk)}"
-        now = {row["tile_id"] for row in database.rows("tiles", f"rowid IN {listed(chunk)}")}
+        now = {row["tile_id"] for row in database.tiles(f"rowid IN {listed(chunk)}")}
         gone = set(database.values("row_id", "changecap_measured", these)) - now - {None}
         database.delete("changecap_measured", these)
         self.tile_ids |= now - {None}
@@ -140,8 +153,8 @@ class _Refresh:
                 for layer in self.layers
                 for tile_id in database.values("tile_id", layer, f"tile_id IN {listed(chunk)}")
             }
-            for tile in database.rows("tiles", f"tile_id IN {listed(chunk)}"):
-                marked = reviews.shows_change(tile | {"outcome": reviews.tile_outcome(tile)})
+            for tile in database.tiles(f"tile_id IN {listed(chunk)}"):
+                marked = reviews.shows_change({**tile, "outcome": reviews.tile_outcome(tile)})
                 if not (tile["status"] == CHANGED or marked or tile["tile_id"] in built):
                     self.site_ids.add(tile["site_id"])
                     database.revise("tiles", tile, {"site_id": None})
@@ -164,7 +177,7 @@ class _Refresh:
                 return int(site_id)
         return self._new_site_id()
 
-    def _derive_shape(self, layer: str, shape: Row, tile: Row | None) -> None:
+    def _derive_shape(self, layer: str, shape: Outline, tile: Tile | None) -> None:
         values: Row = {"outcome": reviews.shape_outcome(shape, tile)}
         if self.has_sites:
             if tile:
@@ -175,7 +188,7 @@ class _Refresh:
             values["caption"] = self._caption(layer, shape, tile)
         self.database.revise(layer, shape, values)
 
-    def _caption(self, layer: str, shape: Row, tile: Row | None) -> str:
+    def _caption(self, layer: str, shape: Outline, tile: Tile | None) -> str:
         """Its tile's, unless somebody has typed another into the shape's own row."""
         caption, key = reviews.caption_for_shapes(tile), (layer, shape["fid"])
         if (
@@ -184,7 +197,7 @@ class _Refresh:
             and shape["first_seen"] not in ("", tile["first_seen"])
         ):
             # In a series, the tile may speak of another pair of dates than the shape.
-            own_pair = ("layer = ? AND shape_id = ?", layer, shape[ID_FIELDS[layer]])
+            own_pair = ("layer = ? AND shape_id = ?", layer, shape.get(ID_FIELDS[layer]))
             caption = "".join(
                 filter(None, self.database.values("caption", "model_outlines", *own_pair))
             )
@@ -201,8 +214,10 @@ class _Refresh:
 
     def _derive_tiles(self, tile_ids: list[int]) -> None:
         database, among = self.database, f"tile_id IN {listed(tile_ids)}"
-        shapes = {layer: _grouped(database.rows(layer, among), "tile_id") for layer in self.layers}
-        tiles = database.rows("tiles", among)
+        shapes = {
+            layer: _grouped(database.outlines(layer, among), "tile_id") for layer in self.layers
+        }
+        tiles = database.tiles(among)
         for tile in tiles:
             for layer in self.layers:
                 for shape in shapes[layer][tile["tile_id"]]:
@@ -218,11 +233,11 @@ class _Refresh:
         for tile in tiles:
             own = {layer: shapes[layer][tile["tile_id"]] for layer in self.layers}
             within = {layer: shares[layer][tile["tile_id"]] for layer in self.layers}
-            judged = [shape for rows in own.values() for shape in rows]
+            judged: list[AnyRow] = [shape for rows in own.values() for shape in rows]
             if tile["tile_id"] in emptied and not any(within.values()):
                 judged.append({"review": REJECTED})  # to delete a shape is to reject it
             if not judged and tile["status"] == CHANGED and not reviews.verdict_of(tile):
-                judged = _reaching_in(within)
+                judged += _reaching_in(within)
             values: Row = {"outcome": reviews.tile_outcome(tile, judged)}
             values["summary"] = self._summary(tile, own, within)
             if self.has_sites:
@@ -232,25 +247,23 @@ class _Refresh:
         for layer in self.digests:
             self._seal(layer, among)
 
-    def _shares(self, among: str) -> dict[str, dict[int, list[Row]]]:
+    def _shares(self, among: str) -> dict[str, dict[int, list[Outline]]]:
         """By layer and tile, the rows that reach into it, with the area of that part."""
-        shares = {}
+        shares: dict[str, dict[int, list[Outline]]] = {}
         for layer in self.layers:
             where = f"{among} AND +layer = '{layer}'"
             parts = self.database.select("fid, tile_id, area_m2", "changecap_shares", where)
             fids = f"rowid IN (SELECT fid FROM changecap_shares WHERE {where})"  # nosec B608
-            rows = {row["fid"]: row for row in self.database.rows(layer, fids)}
-            shares[layer] = _grouped(
-                (
-                    rows[fid] | {"tile_id": tile_id, "area_m2": area}
-                    for fid, tile_id, area in parts
-                    if fid in rows
-                ),
-                "tile_id",
-            )
+            rows = {row["fid"]: row for row in self.database.outlines(layer, fids)}
+            shares[layer] = defaultdict(list)
+            for fid, tile_id, area in parts:
+                if fid in rows:
+                    shares[layer][tile_id].append({**rows[fid], "area_m2": area})
         return shares
 
-    def _summary(self, tile: Row, own: dict[str, list[Row]], within: dict[str, list[Row]]) -> str:
+    def _summary(
+        self, tile: Tile, own: dict[str, list[Outline]], within: dict[str, list[Outline]]
+    ) -> str:
         """A building or a pool counts whole, in the tile that holds most of it.
 
         Other ground is shared out.
@@ -270,19 +283,18 @@ class _Refresh:
 
     def _derive_strays(self, layer: str) -> None:
         """Shapes that lie in no tile."""
-        for shape in self.database.rows(layer, "tile_id IS NULL"):
+        for shape in self.database.outlines(layer, "tile_id IS NULL"):
             self._derive_shape(layer, shape, None)
         self._seal(layer, "tile_id IS NULL")
 
     def _derive_sites(self, site_ids: list[int]) -> None:
         database, among = self.database, f"site_id IN {listed(site_ids)}"
-        members = {
-            name: _grouped(database.rows(name, among), "site_id")
-            for name in ("tiles", *self.layers)
-        }
+        site_tiles = _grouped(database.tiles(among), "site_id")
+        outlines = [_grouped(database.outlines(layer, among), "site_id") for layer in self.layers]
         stored = {row["site_id"]: row for row in database.rows("sites", among, wkb=True)}
         for site_id in site_ids:
-            tiles, changes, ground = (by_site[site_id] for by_site in members.values())
+            tiles = site_tiles[site_id]
+            changes, ground = (by_site[site_id] for by_site in outlines)
             boxes = self._boxes(tiles, {"changes": changes, "ground": ground})
             if not boxes:
                 database.delete("sites", "site_id = ?", site_id)
@@ -293,7 +305,7 @@ class _Refresh:
             else:
                 database.insert("sites", {"site_id": site_id, **values})
 
-    def _boxes(self, tiles: Sequence[Row], shapes: dict[str, list[Row]]) -> list[Box]:
+    def _boxes(self, tiles: Sequence[Tile], shapes: dict[str, list[Outline]]) -> list[Box]:
         """Around each shape, and each tile that has none."""
         built = {shape["tile_id"] for rows in shapes.values() for shape in rows}
         boxes = [self.tiling.box(tile["tile_id"]) for tile in tiles if tile["tile_id"] not in built]

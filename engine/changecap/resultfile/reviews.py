@@ -1,4 +1,4 @@
-"""What verdicts mean, for the dock, the reports and the datasets alike.
+"""What verdicts mean, for the panel, the reports and the datasets alike.
 
 A verdict is what somebody typed into `review`. An outcome is what follows from all verdicts on a
 place; it is empty while the place is unreviewed.
@@ -20,17 +20,17 @@ from .schema import (
     REVIEWER,
     UNCHANGED,
     VERDICTS,
-    Row,
+    AnyRow,
 )
 
 
-def verdict_of(row: Row) -> str:
+def verdict_of(row: AnyRow) -> str:
     """Any other word in `review` is kept, but decides nothing."""
     verdict = str(row.get("review") or "").strip().lower()
     return verdict if verdict in VERDICTS else ""
 
 
-def own_outcome(shape: Row) -> str:
+def own_outcome(shape: AnyRow) -> str:
     """Leaving its tile aside. Whoever draws an outline vouches for it."""
     verdict = verdict_of(shape)
     if verdict == MISSED or (not verdict and shape.get("origin") == REVIEWER):
@@ -38,7 +38,7 @@ def own_outcome(shape: Row) -> str:
     return verdict
 
 
-def sees_change(tile: Row) -> bool | None:
+def sees_change(tile: AnyRow) -> bool | None:
     """What the tile's own review says of the ground. Its verdict judges the model's answer."""
     verdict, found = verdict_of(tile), tile["status"] == CHANGED
     if verdict == MISSED or (not verdict and tile.get("review_caption")):
@@ -48,7 +48,7 @@ def sees_change(tile: Row) -> bool | None:
     return None
 
 
-def verdict_for(tile: Row, status: str) -> str:
+def verdict_for(tile: AnyRow, status: str) -> str:
     """The `review` that says the same of the ground, on a tile to which a run gave `status`."""
     change = sees_change(tile)
     if status == tile["status"] or change is None or not verdict_of(tile):
@@ -58,7 +58,7 @@ def verdict_for(tile: Row, status: str) -> str:
     return MISSED if change else ACCEPTED
 
 
-def shape_outcome(shape: Row, tile: Row | None) -> str:
+def shape_outcome(shape: AnyRow, tile: AnyRow | None) -> str:
     """A shape's own verdict outranks that of its tile."""
     own = own_outcome(shape)
     if own or tile is None or not verdict_of(tile) or tile["status"] == DESCRIBED:
@@ -70,7 +70,7 @@ def shape_outcome(shape: Row, tile: Row | None) -> str:
     return "" if shape.get("unseen") else ACCEPTED
 
 
-def tile_outcome(tile: Row, shapes: Iterable[Row] = ()) -> str:
+def tile_outcome(tile: AnyRow, shapes: Iterable[AnyRow] = ()) -> str:
     """One shape that is accepted on its own is a change, whatever was said of the tile."""
     verdict, found = verdict_of(tile), tile["status"] == CHANGED
     if verdict == CHECK or tile["status"] == DESCRIBED:
@@ -90,7 +90,7 @@ def tile_outcome(tile: Row, shapes: Iterable[Row] = ()) -> str:
     return "" if change is None else NO_CHANGE
 
 
-def known_change(tile: Row, shapes: Sequence[Row]) -> bool | None:
+def known_change(tile: AnyRow, shapes: Sequence[AnyRow]) -> bool | None:
     """Whether its pixels are known to hold change. `shapes` are all that reach well into it."""
     if any(row["outcome"] == CHECK for row in [tile, *shapes]):
         return None
@@ -111,7 +111,7 @@ def group_outcome(outcomes: Iterable[str]) -> str:
     return next((outcome for outcome in (ACCEPTED, MISSED) if outcome in among), REJECTED)
 
 
-def site_outcome(tiles: Sequence[Row], shapes: Sequence[Row]) -> str:
+def site_outcome(tiles: Sequence[AnyRow], shapes: Sequence[AnyRow]) -> str:
     """An unchanged tile awaits no verdict: it is in the site for a shape's sake."""
     tiles = [tile for tile in tiles if tile["status"] == CHANGED or tile["outcome"]]
     outcome = group_outcome(row["outcome"] for row in [*tiles, *shapes])
@@ -119,28 +119,28 @@ def site_outcome(tiles: Sequence[Row], shapes: Sequence[Row]) -> str:
     return MISSED if outcome == ACCEPTED and all_missed else outcome
 
 
-def counts(shape: Row) -> bool:
+def counts(shape: AnyRow) -> bool:
     """Whether it belongs in totals and reports."""
     return shape["outcome"] != REJECTED and bool(shape["area_m2"])
 
 
-def is_confirmed(row: Row) -> bool:
+def is_confirmed(row: AnyRow) -> bool:
     return row["outcome"] in (ACCEPTED, MISSED)
 
 
-def shows_change(tile: Row) -> bool:
+def shows_change(tile: AnyRow) -> bool:
     """Whether the tile belongs in a list of changes."""
     if tile["status"] == CHANGED:
         return bool(tile["outcome"] != REJECTED)
     return tile["status"] != DESCRIBED and tile["outcome"] in (MISSED, CHECK)
 
 
-def in_conflict(row: Row) -> bool:
+def in_conflict(row: AnyRow) -> bool:
     """Any verdict but `check` settles a conflict, with whatever tool it is given."""
     return bool(row.get("conflict")) and verdict_of(row) == CHECK
 
 
-def caption_of(tile: Row) -> tuple[str, str]:
+def caption_of(tile: AnyRow) -> tuple[str, str]:
     """A tile's sentence, and who answers for it."""
     if tile["review_caption"]:
         return tile["review_caption"], "written by the reviewer"
@@ -154,7 +154,7 @@ def caption_of(tile: Row) -> tuple[str, str]:
     return tile["caption"], "accepted by the reviewer" if checked else "machine-written"
 
 
-def caption_for_shapes(tile: Row | None) -> str:
+def caption_for_shapes(tile: AnyRow | None) -> str:
     """What a tile's shapes are labelled with; never the model's sentence for no change."""
     if tile is None:
         return ""

@@ -3,6 +3,7 @@
 A field is declared here alone. Writing, migrating, editing, carrying and merging go by its role.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -18,6 +19,7 @@ KINDS = ("appeared", "removed", "altered")
 MODEL, REVIEWER = "model", "reviewer"
 
 Row = dict[str, Any]
+AnyRow = Mapping[str, Any]  # a plain row, or one of the typed ones below
 Box = tuple[float, float, float, float]  # west, south, east, north
 
 
@@ -275,7 +277,7 @@ def shape_layers(task: str) -> tuple[str, ...]:
     return ("buildings",) if task == "describe" else ("changes", "ground")
 
 
-def corrections(layer: str, row: Row, original: Optional[Row]) -> Row:
+def corrections(layer: str, row: AnyRow, original: Optional[AnyRow]) -> Row:
     """The labels that a person changed in `row`, with the values that the model gave them."""
     if original is None:
         return {}

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from .reviews import caption_of, counts, is_confirmed, shows_change, site_outcome
-from .schema import Row
+from .schema import AnyRow, Outline, Row, Tile
 from .summaries import summarize
 
+T = TypeVar("T", bound=AnyRow)
 Place = tuple[int, int]  # a tile's row and column
 WIDEST = 3  # tiles; a picture of a wider site would show no houses
 
@@ -49,7 +51,7 @@ def group_places(places: Iterable[Place]) -> Iterator[list[Place]]:
         yield from pieces.values()
 
 
-def ranked(tiles: Iterable[Row]) -> list[Row]:
+def ranked(tiles: Iterable[T]) -> list[T]:
     """Tiles that a reviewer vouched for come first, then those with most change."""
     return sorted(
         tiles,
@@ -64,7 +66,9 @@ def ranked(tiles: Iterable[Row]) -> list[Row]:
     )
 
 
-def site_fields(tiles: Sequence[Row], changes: Sequence[Row], ground: Sequence[Row]) -> Row:
+def site_fields(
+    tiles: Sequence[Tile], changes: Sequence[Outline], ground: Sequence[Outline]
+) -> Row:
     buildings, patches = list(filter(counts, changes)), list(filter(counts, ground))
     scores = [tile["change_score"] for tile in tiles if tile["change_score"] is not None]
     return {

@@ -78,7 +78,7 @@ def _areas(rings: Sequence[Ring], xs: list[float], ys: list[float]) -> dict[Cell
 
 def _around(cells: set[Cell]) -> list[list[Cell]]:
     """The rings of corners around the cells, a shell first. Empty where two only touch."""
-    edges = set()
+    edges: set[tuple[Cell, Cell]] = set()
     for x, y in cells:
         corners = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1), (x, y)]
         edges.update(zip(corners, corners[1:]))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .cover_words import class_name, is_new_pool, is_pool
-from .schema import KINDS, Row
+from .schema import KINDS, AnyRow
 from .units import UNITS, Units
 
 NOTHING = "No outlined change"
@@ -17,11 +17,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _total(rows: Sequence[Row]) -> float:
+def _total(rows: Sequence[AnyRow]) -> float:
     return float(sum(row["area_m2"] or 0 for row in rows))
 
 
-def _buildings(changes: Sequence[Row], units: Units) -> str:
+def _buildings(changes: Sequence[AnyRow], units: Units) -> str:
     clauses: list[str] = []
     for kind in KINDS:
         rows = [row for row in changes if row["kind"] == kind]
@@ -42,7 +42,7 @@ def _transition(before: str | None, after: str | None) -> str:
     return f"{what} became {class_name(after)}" if after and after != before else f"{what} changed"
 
 
-def _transitions(patches: Sequence[Row], units: Units) -> list[str]:
+def _transitions(patches: Sequence[AnyRow], units: Units) -> list[str]:
     """The largest few, and then the rest together."""
     areas: Counter[str] = Counter()
     for patch in patches:
@@ -57,7 +57,7 @@ def _transitions(patches: Sequence[Row], units: Units) -> list[str]:
 
 
 def summarize(
-    changes: Sequence[Row], ground: Sequence[Row] = (), units: Units = UNITS["metric"]
+    changes: Sequence[AnyRow], ground: Sequence[AnyRow] = (), units: Units = UNITS["metric"]
 ) -> str:
     """As in "3 buildings appeared (612 m²); 0.4 ha of trees became bare ground; 1 new pool"."""
     parts = [_buildings(changes, units)]
@@ -70,7 +70,7 @@ def summarize(
     return "; ".join(filter(None, parts)) or NOTHING
 
 
-def summarize_standing(buildings: Sequence[Row], units: Units = UNITS["metric"]) -> str:
+def summarize_standing(buildings: Sequence[AnyRow], units: Units = UNITS["metric"]) -> str:
     """For one date."""
     if not buildings:
         return "No outlined building"

@@ -9,16 +9,27 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
-from .schema import FORMAT_VERSION, KINDS, LAYERS, Box, Row, shape_layers
+from .schema import (
+    FORMAT_VERSION,
+    KINDS,
+    LAYERS,
+    AnyRow,
+    Box,
+    ModelOutline,
+    Outline,
+    Row,
+    Tile,
+    shape_layers,
+)
 
 _GRID_KEYS = "crs left top pixel pixel_m columns rows".split()
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 
 
 class Geometry(Protocol):
-    """What is needed of a geometry library: shapely in the engine, and QGIS's own in the dock."""
+    """What is needed of a geometry library: shapely in the engine, and QGIS's own in the panel."""
 
     def load(self, wkb: bytes) -> Any:
         """Its polygons, flat and made valid; None where they have no area."""
@@ -172,6 +183,17 @@ class Database:
             row["wkb"] = wkb_of(row["wkb"])
         return rows
 
+    def tiles(self, where: str) -> list[Tile]:
+        return cast("list[Tile]", self.rows("tiles", where))
+
+    def outlines(self, layer: str, where: str, wkb: bool = False) -> list[Outline]:
+        return cast("list[Outline]", self.rows(layer, where, wkb=wkb))
+
+    def originals(self, layer: str, where: str = "1") -> dict[int, ModelOutline]:
+        """That layer's outlines as the model drew them, by id."""
+        rows = self.rows("model_outlines", f"layer = ? AND {where}", layer, wkb=True)
+        return {row["shape_id"]: cast(ModelOutline, row) for row in rows}
+
     @cached_property
     def _header(self) -> bytes:
         (srs_id,) = self.values("srs_id", "gpkg_geometry_columns", "table_name = 'tiles'")
@@ -201,11 +223,11 @@ class Database:
             sql = f"UPDATE {quoted(layer)} SET {changes} WHERE rowid = ?"  # nosec B608
             self.execute(sql, *stored.values(), fid)
 
-    def revise(self, layer: str, row: Row, values: Row) -> None:
+    def revise(self, layer: str, row: AnyRow, values: Row) -> None:
         """Stores those of `values` that differ from `row`, and puts them into it."""
         changed = {name: value for name, value in values.items() if row.get(name) != value}
         self.update(layer, row["fid"], changed)
-        row.update(changed)
+        cast(Row, row).update(changed)
 
     def delete(self, table: str, where: str, *values: Any) -> None:
         self.execute(f"DELETE FROM {quoted(table)} WHERE {where}", *values)  # nosec B608

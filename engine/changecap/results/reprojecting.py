@@ -43,13 +43,12 @@ def _add_crs(database: Database, crs: str) -> int:
 
 def _restore_model_outlines(database: Database, layer: str) -> None:
     """The round trip moves a corner by a hair, which is no edit."""
-    found = database.rows("model_outlines", "layer = ?", layer, wkb=True)
-    originals = {outline["shape_id"]: outline["wkb"] for outline in found}
+    originals = database.originals(layer)
     for row in database.rows(layer, wkb=True):
         if original := originals.get(row[ID_FIELDS[layer]]):
             hair = database.run["grid"]["pixel"] / 20
-            if shapely.hausdorff_distance(*from_wkb([row["wkb"], original])) < hair:
-                database.revise(layer, row, {"wkb": original})
+            if shapely.hausdorff_distance(*from_wkb([row["wkb"], original["wkb"]])) < hair:
+                database.revise(layer, row, {"wkb": original["wkb"]})
 
 
 def put_back(database: Database) -> None:

@@ -1,4 +1,4 @@
-"""Decisions that are saved as the dock saves them, and edits that other programs make."""
+"""Decisions that are saved as the panel saves them, and edits that other programs make."""
 
 import shutil
 import sqlite3

@@ -49,7 +49,7 @@ class Office:
         crs = result.grid.crs
 
         def save(layer, row, values):
-            """In the dock, or with SQL."""
+            """In the panel, or with SQL."""
             # Format 1 keeps no trace of a row that SQL deletes.
             traced = values or sql(path, "SELECT format_version FROM run") != [(1,)]
             if row and pick.random() < 0.4 and "wkb" not in (values or {}) and traced:

@@ -114,7 +114,7 @@ def at(path, shape, layer="changes"):
 
 
 def decide(path, layer, number, reviewer="Ann", shape=None, **values):
-    """As the dock does. No `number` draws, and no values delete."""
+    """As the panel does. No `number` draws, and no values delete."""
     file = open_file(path)
     key = {"tiles": "tile_id", "changes": "change_id", "ground": "ground_id"}[layer]
     row = file.rows(layer, f"{key} = ?", number, wkb=True)[0] if number else None

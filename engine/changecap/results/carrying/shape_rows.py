@@ -23,8 +23,7 @@ def read_shapes(
     they began as the same outline.
     """
     key, own = ID_FIELDS[layer], own_values(database, layer)
-    found = database.rows("model_outlines", "layer = ?", layer, wkb=True)
-    outlines = {outline["shape_id"]: outline for outline in found}
+    outlines = database.originals(layer)
     rows = database.rows(layer, wkb=True)
     blank = LAYERS[layer].blank()
     stamps = history.last_stamps(database, layer)

@@ -177,7 +177,8 @@ class Transfer:
         clashes: list[str] = []
         if ours_old and not theirs_old:
             values = {name: theirs[name] for name in history.decided_fields(layer)}
-            values |= {} if layer == "tiles" else {"wkb": theirs["wkb"]}
+            if layer != "tiles":
+                values["wkb"] = theirs["wkb"]
         elif ours_old or not theirs_old:
             said = {name: theirs[name] for name in _LABELS if name in ours and theirs[name]}
             values, clashes = self._fill(ours, theirs, ours, said)
@@ -187,7 +188,8 @@ class Transfer:
                 "reviewed_at": max(ours["reviewed_at"], theirs["reviewed_at"]),
                 **(extra or {}),
             }
-            clashes += [clash] if clash else []
+            if clash:
+                clashes.append(clash)
         own, own_clashes = self._fill(ours, theirs, ours["own"], theirs["own"])
         ours["own"] = ours["own"] | own
         if clashes := clashes + own_clashes:
