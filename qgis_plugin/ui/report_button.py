@@ -105,8 +105,8 @@ class ReportButton(QToolButton):
             self.messages.warning(" ".join(done["warnings"]))
 
     def _show_report(self, done: Event) -> None:
-        self._warn(done)
         self.messages.success(tr("{headline} Saved as {output}").format(**done))
+        self._warn(done)  # last, so that it lies on top
         QDesktopServices.openUrl(QUrl.fromLocalFile(done["output"]))
 
     def _lay_out(self) -> None:

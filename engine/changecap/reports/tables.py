@@ -107,6 +107,17 @@ def write_zone_layers(report: Report, path: Path) -> None:
         _write_sheet(report, path, "unmatched_permits", rows.permits(missed), None)
 
 
+def _page(report: Report, site: Site) -> BaseGeometry:
+    """What the atlas frames, and draws dashed."""
+    grid = report.result.grid
+    if site.is_district:
+        examined = site.zones[0].shape & grid.outline()
+        return examined if examined.area else site.shape
+    if site.is_outline:
+        return site.shape.buffer(_AROUND_A_BUILDING_M * metre_on(grid)).envelope
+    return site.shape
+
+
 def write_atlas_layers(report: Report, path: Path) -> None:
     """`pages` has what the print layout's template shows of each card."""
     columns: list[Column[Site]] = [
@@ -116,13 +127,14 @@ def write_atlas_layers(report: Report, path: Path) -> None:
         Column("facts", str, lambda site: "\n".join(map(": ".join, cards.facts(report, site)))),
         Column("small_print", str, cards.small_print),
     ]
-    around = _AROUND_A_BUILDING_M * metre_on(report.result.grid)
-    pages = [s.shape.buffer(around).envelope if s.is_outline else s.shape for s in report.sites]
+    pages = [_page(report, site) for site in report.sites]
     _write_sheet(report, path, "pages", Sheet(columns, report.sites), pages)
     _write_outlines(report, path, "changes", report.buildings)
     _write_outlines(report, path, "ground", report.ground)
     if report.is_reconciled:
-        near = (report.result.near("register", page.buffer(around).bounds) for page in pages)
+        # The template's frames show more than the page's own shape.
+        views = (page.envelope.buffer(page.envelope.length / 8).bounds for page in pages)
+        near = (report.result.near("register", view) for view in views)
         recorded = list({row["fid"]: row for own in near for row in own}.values())
         sheet = Sheet([Column("register_id", str, itemgetter("register_id"))], recorded)
         _write_sheet(report, path, "register", sheet, [row["shape"] for row in recorded])
