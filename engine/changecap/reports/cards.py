@@ -96,19 +96,23 @@ def register_ids(site: Site) -> str:
 
 
 def title(report: Report, site: Site) -> str:
-    zones = report.zones
-    if zones and site.zones:
-        largest = max((c for c in site.leading if c.zone), key=lambda change: change.area_m2)
-        name = shortened(zones.title(largest.zone or site.zones[0]), _MOST_TITLE)
-        others = len(site.zones) - 1
-        return f"{name} and {counted(others, f'more {zones.noun}')}" if others else name
-    name = f"Site {site.number}"
-    if report.is_reconciled and site.buildings:
-        name = (
-            "Unrecorded building" if site.buildings[0].kind == "appeared" else "Recorded building"
-        )
-        name = shortened(f"{name} {register_ids(site)}", _MOST_TITLE)
-    return f"{name}, outside the {zones.noun}s" if zones and site.structures else name
+    zones, own, where = report.zones, report.zones_of(site), ""
+    if zones and own:
+        largest = max(site.leading, key=lambda change: change.area_m2).zone
+        main = largest if largest and report.has_parcels else own[0]
+        where = shortened(zones.title(main), _MOST_TITLE)
+        if len(own) > 1:
+            where += f" and {counted(len(own) - 1, f'more {zones.noun}')}"
+        if report.has_parcels or site.is_district:
+            return where
+        where = f", in {where}"
+    elif zones and site.structures:
+        where = f", outside the {zones.noun}s"
+    if not (report.is_reconciled and site.buildings):
+        return f"Site {site.number}{where}"
+    if site.buildings[0].kind == "appeared":
+        return f"Unrecorded building{where}"
+    return shortened(f"Recorded building {register_ids(site)}", _MOST_TITLE) + where
 
 
 def permits_of(site: Site) -> list[Permit]:
@@ -160,12 +164,13 @@ def _sentences(report: Report, site: Site) -> Facts:
 
 
 def _zone_facts(report: Report, site: Site) -> Facts:
-    if not (zones := report.zones) or not site.zones:
+    zones, own = report.zones, report.zones_of(site)
+    if not zones or not own:
         return []
-    noun, ids = zones.noun.capitalize(), [zone.zone_id for zone in site.zones]
+    noun, ids = zones.noun.capitalize(), [zone.zone_id for zone in own]
     if len(ids) > 1:
         return [(f"{noun}s", some_of(ids, 12))]
-    values = zones.values(site.zones[0])
+    values = zones.values(own[0])
     lines = [(noun, ids[0])] if values.pop(zones.address_field, "") else []
     lines += [(name.replace("_", " ").capitalize(), text) for name, text in values.items()]
     if any(change.area_m2 < change.row["area_m2"] - 1 for change in site.structures):
@@ -227,7 +232,10 @@ def facts(report: Report, site: Site) -> Facts:
         *_land_facts(report, site),
         ("Permits", _permits(site) if report.permits else ""),
         ("Register", _register(report, site)),
-        ("Register id", register_ids(site) if site.zones else ""),
+        (
+            "Register id",
+            register_ids(site) if site.zones and (report.has_parcels or site.zone) else "",
+        ),
         ("First seen", first_seen(report, site)),
         *_sentences(report, site),
         ("Review", _review(site)),

@@ -16,7 +16,7 @@ from changecap.reports.options import ReportOptions
 from changecap.reports.parcels.records import Permit, Zone
 from changecap.resultfile import reviews
 from changecap.resultfile.cover_words import BUILDING, is_new_pool
-from changecap.resultfile.schema import CHANGED, KINDS, MISSED, REJECTED, REVIEWER
+from changecap.resultfile.schema import CHANGED, KINDS, MIN_AREA_M2, MISSED, REJECTED, REVIEWER
 from changecap.results.reading import Result, Row
 
 GROUND, TILE = "ground", "tile"
@@ -41,6 +41,7 @@ class Change:
     register: str = ""
     unrecorded_m2: float | None = None
     recorded: BaseGeometry | None = None
+    is_overhang: bool = False  # a tile whose change is the edge of its neighbour's outline
 
     @property
     def is_building(self) -> bool:
@@ -82,11 +83,6 @@ class Change:
         return self.row["change_score" if self.kind == TILE else "score"]
 
     @property
-    def is_overhang(self) -> bool:
-        """A tile whose change is the edge of a building that belongs to its neighbour."""
-        return self.kind == TILE and bool(self.row["changed_m2"]) and self.row["outcome"] != MISSED
-
-    @property
     def noun(self) -> str:
         return {GROUND: "patches of ground", TILE: "tiles"}.get(self.kind, "buildings")
 
@@ -124,13 +120,25 @@ def read_changes(result: Result) -> list[Change]:
         for row in result.rows(layer)
         if row["area_m2"]
     ]
-    outlined = {change.row["tile_id"] for change in changes if not change.is_rejected}
-    return changes + [
+    standing = [change for change in changes if not change.is_rejected]
+    outlined = {change.row["tile_id"] for change in standing}
+    bare = [
         Change(tile, tile, TILE, tile["shape"], 0.0)
         for tile in tiles
         if tile["tile_id"] not in outlined
         and (reviews.shows_change(tile) or tile["outcome"] == REJECTED)
     ]
+    _mark_overhangs(bare, shapes_of(standing), MIN_AREA_M2 * metre_on(result.grid) ** 2)
+    return changes + bare
+
+
+def _mark_overhangs(tiles: Sequence[Change], outlines: Shapes, least: float) -> None:
+    squares = shapes_of(tiles)
+    tile, outline = shapely.STRtree(outlines).query(squares, "intersects")
+    shared = shapely.area(shapely.intersection(squares[tile], outlines[outline]))
+    for change, area in zip(tiles, np.bincount(tile, shared, len(tiles)), strict=True):
+        reached = bool(change.row["changed_m2"] or area >= least)
+        change.is_overhang = reached and change.row["outcome"] != MISSED
 
 
 def _objection(change: Change, options: ReportOptions) -> str:

@@ -169,6 +169,12 @@ class Report:
     def site_of(self) -> dict[Change, Site]:
         return {change: site for site in self.sites for change in site.changes}
 
+    def zones_of(self, site: Site) -> list[Zone]:
+        """Its ground counts too in wards, though not on its neighbours' parcels."""
+        if self.has_parcels:
+            return site.zones
+        return [zone for zone in in_zones(sorted(site.changes, key=lambda c: -c.area_m2)) if zone]
+
     def listed_as(self, site: Site) -> Site:
         """The numbered site that holds a zone's largest change."""
         return self.site_of[max(site.leading, key=lambda change: change.area_m2)]

@@ -75,7 +75,14 @@ def _markers(report: Report, frame: Frame) -> list[Marker]:
     return dots[::-1] + numbered
 
 
-def _districts(report: Report, frame: Frame) -> tuple[Outlines, list[Name]]:
+def _clear_of(markers: list[Marker], x: float, y: float) -> tuple[float, float]:
+    """A place for a name, near the one wanted."""
+    near = [marker for marker in markers if abs(marker.x - x) < 2 * _LEAST_NAMED_PX]
+    lines = (y + step * 2.5 * _RADIUS for step in (0, -1, 1, -2, 2))
+    return x, next((at for at in lines if all(abs(m.y - at) > 2 * _RADIUS for m in near)), y)
+
+
+def _districts(report: Report, frame: Frame, markers: list[Marker]) -> tuple[Outlines, list[Name]]:
     if not report.zones or report.has_parcels:
         return [], []
     parts = shapely.clip_by_rect(report.zones.shapes, *frame.bounds())
@@ -84,7 +91,7 @@ def _districts(report: Report, frame: Frame) -> tuple[Outlines, list[Name]]:
     names = []
     for zone, part in shown[:_MOST_NAMES]:
         if part.area > (_LEAST_NAMED_PX * frame.step) ** 2:
-            spot = frame.pixel(*part.point_on_surface().coords[0])
+            spot = _clear_of(markers, *frame.pixel(*part.point_on_surface().coords[0]))
             names.append(Name(*spot, shortened(zone.zone_id, 24)))
     return [(BOUNDARY, frame.rings(zone.shape)) for zone, _ in shown], names
 
@@ -126,10 +133,10 @@ def _north(grid: Grid, x: float, y: float) -> float | None:
     return math.degrees(math.atan2(east - x, north - y))
 
 
-def _dots(report: Report, markers: list[Marker]) -> dict[str, str]:
+def _dots(markers: list[Marker]) -> dict[str, str]:
     words = {OPEN_COLOUR: "no permit", PERMITTED_COLOUR: "permitted"}
     colours = {marker.colour for marker in markers}
-    return {words.get(colour, report.noun): colour for colour in sorted(colours, reverse=True)}
+    return {text: colour for colour, text in words.items() if colour in colours}
 
 
 def cover_map(painter: Painter, tallest: float) -> CoverMap:
@@ -148,14 +155,15 @@ def cover_map(painter: Painter, tallest: float) -> CoverMap:
         for change in (*report.ground, *report.buildings)
         if change.area_m2 > speck_m2
     ]
-    (borders, names), markers = _districts(report, frame), _markers(report, frame)
+    markers = _markers(report, frame)
+    borders, names = _districts(report, frame, markers)
     notes = ["Numbers are those of the list."] if markers else []
     if any(marker.radius == DOT for marker in markers):
         notes.append("A dot stands where a number has no room.")
     if any_faded:
         notes.append("Faded ground was not examined.")
     north = _north(grid, frame.west, frame.north)
-    dots = _dots(report, markers)
+    dots = _dots(markers)
     return CoverMap(
         frame, jpeg(picture, 80), outlines + borders, markers, names, dots, notes, north
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from changecap.reports import cards
+from changecap.reports import cards, overview
 from changecap.reports.changes import total_m2
 from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
@@ -66,7 +66,8 @@ def _place_columns(report: Report) -> list[Column[Site]]:
         return []
 
     def zone_ids(site: Site) -> str:
-        return "; ".join(zone.zone_id for zone in site.zones) or f"outside the {zones.noun}s"
+        ids = "; ".join(zone.zone_id for zone in report.zones_of(site))
+        return ids or f"outside the {zones.noun}s"
 
     columns = [Column(zones.noun.capitalize(), str, zone_ids)]
     if zones.address_field:
@@ -75,14 +76,19 @@ def _place_columns(report: Report) -> list[Column[Site]]:
 
 
 def _finding_columns(report: Report) -> list[Column[Site]]:
-    in_land = any(site.is_district for site in report.entries)
+    in_land = any(site.is_district for site in report.entries) or overview.land_leads(report)
     unit, size = report.units.areas[1 if in_land else 0]
     columns = _place_columns(report)
     if report.is_reconciled:
         columns.append(Column("Register id", str, cards.register_ids))
     columns += [
         Column("What changed", str, lambda site: cards.what_changed(report, site)),
-        Column(f"Area, {unit}", float, lambda s: total_m2(s.changes) / size, 2 if in_land else 0),
+        Column(
+            f"Area, {unit}",
+            float,
+            lambda s: total_m2(s.changes) / size or None,
+            2 if in_land else 0,
+        ),
     ]
     if report.is_series:
         columns.append(Column("First seen", str, lambda site: cards.first_seen(report, site)))

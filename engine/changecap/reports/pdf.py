@@ -54,7 +54,8 @@ class _Pages(Typesetter):
 
     def key_figures(self) -> Flowable:
         figures = overview.key_figures(self.report)
-        size = 18 if max(len(number) for number, _ in figures) * len(figures) < 40 else 12
+        letters = max(len(number) for number, _ in figures)
+        size = min(18, (self.width / len(figures) - 18) / (0.6 * letters))
         cells = [[self.text(n, size, BLUE, True), self.text(what, 8, QUIET)] for n, what in figures]
         style = [("BACKGROUND", *ALL, TINT), ("INNERGRID", *ALL, GAP, "white")]
         style += [("LEFTPADDING", *ALL, 10), ("BOTTOMPADDING", *ALL, 6), ("VALIGN", *ALL, "TOP")]

@@ -115,7 +115,7 @@ class Painter(ExitStack):
 
     def _paint(self, site: Site, frame: Frame, known: list[BaseGeometry], quality: int) -> Card:
         report, fill = self.report, _DISTRICT_FILL if site.is_district else _FILL
-        borders = [(BOUNDARY, frame.rings(zone.shape)) for zone in site.zones]
+        borders = [(BOUNDARY, frame.rings(zone.shape)) for zone in report.zones_of(site)]
         recorded = [frame.rings(shape) for shape in known]
         found = [(RECORDED, rings) for rings in recorded]
         found += [
@@ -131,7 +131,8 @@ class Painter(ExitStack):
         if report.is_reconciled:
             paper = jpeg(np.full((8, 8, 3), _BLANK, np.uint8), quality)
             plan = [(PLAN, rings) for rings in recorded]
-            pictures.append(Picture(report.date_labels[0], paper, borders + plan))
+            label = report.date_labels[0] + ("" if any(recorded) else ": no building here")
+            pictures.append(Picture(label, paper, borders + plan))
         for date, label in enumerate(report.date_labels):
             pixels = self.imagery(date, frame, shift if date == shifted else (0, 0))
             if pixels is not None:

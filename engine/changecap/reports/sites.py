@@ -16,6 +16,7 @@ from changecap.imagery.projection import WGS84, project
 from changecap.reports.changes import Change, in_zones
 from changecap.reports.parcels.records import Zone
 from changecap.resultfile import reviews
+from changecap.resultfile.schema import CHECK
 from changecap.results.reading import Row
 
 
@@ -56,7 +57,7 @@ class Site:
     @property
     def leading(self) -> list[Change]:
         """Where there are buildings or pools, the ground around them decides nothing."""
-        return self.structures or self.changes
+        return self.structures or [c for c in self.changes if not c.is_overhang] or self.changes
 
     @property
     def is_district(self) -> bool:
@@ -112,11 +113,19 @@ def natural(text: str) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def _says_nothing(change: Change) -> bool:
+    if not change.is_overhang:
+        return False
+    tile = change.row
+    return not (tile["review_caption"] or tile["review_note"] or reviews.verdict_of(tile) == CHECK)
+
+
 def stored_sites(changes: Sequence[Change]) -> list[Site]:
+    """But for those that hold only the edge of another site's outline."""
     members = defaultdict(list)
     for change in changes:
         members[change.row["site_id"] or -id(change.row)].append(change)
-    return [Site(own) for own in members.values()]
+    return [Site(own) for own in members.values() if not all(map(_says_nothing, own))]
 
 
 def outline_sites(changes: Sequence[Change]) -> list[Site]:

@@ -72,7 +72,7 @@ def _cell_xml(value: Cell, style: str) -> str:
         return f'<c{style} t="inlineStr"><is><t>{text}</t></is></c>'
     if isinstance(value, bool):
         return f'<c{style} t="b"><v>{value:d}</v></c>'
-    return f"<c{style}><v>{value}</v></c>"
+    return f"<c{style}><v>{value:.15g}</v></c>"
 
 
 def _rows_xml(cells: Rows, styles: dict[int, str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import shapely
 
 import changecap
 from changecap.errors import InputError
@@ -77,6 +78,22 @@ def test_the_paper_leads_with_the_largest_and_gives_a_ward_no_captions(land):
     cards = " ".join([second, *rest]).partition("Pictures of each")[2]
     assert "trees to bare ground 1.9 acres" in cards
     assert "baseball" not in cards and "Caption" not in cards
+
+
+def test_a_site_is_not_passed_off_as_the_ward_of_its_building(land):
+    (site,) = land.sheets(**land.wards | {"per_zone": False})["List"]
+    assert site["Ward"] == "West; East" and (site["Area, ha"],) == about(1.255)
+
+
+def test_a_tile_under_another_site_s_patch_is_no_site_of_its_own(town):
+    for layer in ("changes", "ground"):
+        edit(town.result, f"DELETE FROM {layer}")
+    edit(town.result, "UPDATE tiles SET status = 'unchanged' WHERE tile_id = 2")
+    edit(town.result, "UPDATE tiles SET site_id = tile_id, review = 'accepted' WHERE tile_id <> 2")
+    assert [row["summary"] for row in town.rows()] == ["Change without outlines"] * 2
+    corners = [(0, 0, 200, 200), (0, 0, 600, 10)]
+    town.draw("ground", shapely.union_all([pixel_box(*box) for box in corners]))
+    assert [row["summary"] for row in town.rows()] == ["1.1 ha of ground changed"]
 
 
 def test_buildings_lead_where_they_are_larger(town):
