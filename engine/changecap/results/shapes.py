@@ -52,6 +52,11 @@ def from_wkb(wkbs: Sequence[bytes | None]) -> Shapes:
     return np.asarray(shapes)
 
 
+def rounded(wkbs: Sequence[bytes]) -> list[bytes]:
+    """Equal for two copies of an outline, even if one has been to another CRS and back."""
+    return list(shapely.to_wkb(shapely.transform(from_wkb(wkbs), lambda xy: xy.round(4))))
+
+
 def to_wkb(shape: BaseGeometry) -> bytes:
     """As the layers of shapes store it."""
     return bytes(shapely.MultiPolygon(list(shapely.get_parts(shape))).wkb)

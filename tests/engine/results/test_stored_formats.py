@@ -15,6 +15,7 @@ from changecap.errors import ResultError, ReviewsAtRiskError
 from changecap.inference.model_folder import Manifest
 from changecap.nets.weights import build_net
 from changecap.pipeline.output import Output, merge
+from changecap.pipeline.store import Store
 from changecap.resultfile import refreshing
 from changecap.resultfile.database import count_reviews
 from changecap.resultfile.editing import Edit
@@ -174,3 +175,13 @@ def test_the_docs_describe_each_field(layer):
         section = page.partition(f"### `{layer}`")[2].partition("###")[0]
         italic = {"outcome", *re.findall(r"\*`(\w+)`\*", section)}
         assert italic == set(LAYERS[layer].named(Role.DERIVED))
+
+
+def test_the_pairs_that_a_series_of_format_2_kept_are_computed_again(format_2, out):
+    columns = "job, tile_id, status, skip_reason, plain, pieces, ground, bands, heat"
+    sql(format_2, f"CREATE TABLE series_pairs ({columns})")
+    sql(format_2, "INSERT INTO series_pairs (job, tile_id, skip_reason) VALUES ('pair', 1, '')")
+    store = Store(out)
+    store.copy_from(format_2, ["pair"])
+    assert not store.holds_any()
+    store.close()

@@ -100,6 +100,8 @@ def save_in_feet(path, copy, layers):
 @pytest.mark.parametrize("whole", [True, False], ids=["every layer", "one layer"])
 def test_a_result_saved_in_feet_reads_the_same_and_a_merge_puts_it_back(town, out, tmp_path, whole):
     decide(town, "changes", 1, shape=box(10, 10, 30, 10), review="accepted")
+    decide(town, "changes", 3)
+    decide(town, "changes", None, shape=box(300, 300))
     feet = tmp_path / "feet.gpkg"
     if not whole:
         shutil.copy(town, feet)
@@ -113,7 +115,8 @@ def test_a_result_saved_in_feet_reads_the_same_and_a_merge_puts_it_back(town, ou
     assert Result(feet).tile(1)["shape"].bounds == pytest.approx(box(0, 0, 128, 128).bounds)
     with pytest.raises(FileError, match="another CRS.*merge"):
         open_file(feet)
-    merge([feet], out)
+    merged = merge([feet, town], out)
+    assert (merged.reviews, merged.conflicts, merged.unmatched) == (3, 0, 0)
     assert pyogrio.read_info(out, "changes")["crs"] == CRS
     decide(out, "changes", 2, review_note="saved")
     assert said(out) == said(town)

@@ -42,7 +42,7 @@ class _Outlines:
         strangers = []
         for row in self.theirs:
             # A run that lacked the model's shape, such as a cancelled one, kept it as drawn.
-            as_drawn = twins[row["wkb"], None] if row["reshaped"] else []
+            as_drawn = twins[row["rounded"], None] if row["reshaped"] else []
             same = [twin for twin in twins[row["identity"]] if self._same_event(twin, row)]
             if as_drawn:
                 self._pair(as_drawn.pop(0), row)
@@ -131,9 +131,12 @@ class _Outlines:
         else:
             self._pair(ours, theirs)
 
+    def _coincide(self, ours: Row, theirs: Row) -> bool:
+        return bool(ours["rounded"] == theirs["rounded"] or ours["shape"].equals(theirs["shape"]))
+
     def _join(self, ours: Row, theirs: Row) -> None:
         transfer, extra, clashes = self.transfer, {}, []
-        if is_authored(theirs) and not ours["shape"].equals(theirs["shape"]):
+        if is_authored(theirs) and not self._coincide(ours, theirs):
             if not is_authored(ours):
                 extra["wkb"] = transfer.placed_wkb(theirs["wkb"], theirs["shape"])
             elif transfer.ours_was_replaced(self.layer, ours) == transfer.theirs_was_replaced(

@@ -11,6 +11,7 @@ from changecap.resultfile import history
 from changecap.resultfile.replacing import own_values
 from changecap.resultfile.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row, corrections
 from changecap.resultfile.tables import Database
+from changecap.results.shapes import rounded
 
 
 def read_shapes(
@@ -35,7 +36,9 @@ def read_shapes(
         rows.append(gone | stamps.get(shape_id, {}) | {"stored": gone | {"wkb": b""}})
     given = dict(database.select("fid, caption", "changecap_measured", "layer = ?", layer))
     tiles = {tile["tile_id"]: tile for tile in database.rows("tiles", "site_id OR review <> ''")}
-    for row, shape in zip(rows, place([row["wkb"] for row in rows]), strict=True):
+    wkbs = [row["wkb"] for row in rows]
+    began = dict(zip(outlines, rounded([one["wkb"] for one in outlines.values()]), strict=True))
+    for row, shape, now in zip(rows, place(wkbs), rounded(wkbs), strict=True):
         outline, tile = outlines.get(row[key]), tiles.get(row["tile_id"])
         corrected = corrections(layer, row, outline)
         redrawn = outline and (outline["wkb"] != row["wkb"] or (row["edited"] and not corrected))
@@ -48,7 +51,8 @@ def read_shapes(
             "drawn": outline is None,
             "reshaped": bool(redrawn),
             "corrected": list(corrected),
-            "identity": (outline["wkb"], outline["kind"]) if outline else (row["wkb"], None),
+            "identity": (began[row[key]], outline["kind"]) if outline else (now, None),
+            "rounded": now,
         }
     return rows
 

@@ -27,7 +27,7 @@ from changecap.resultfile.schema import (
 )
 from changecap.resultfile.tables import Database
 from changecap.results.carrying.flights import Periods
-from changecap.results.shapes import from_wkb, repaired, to_wkb
+from changecap.results.shapes import from_wkb, repaired, rounded, to_wkb
 
 NO_MATCH = "nothing matches it"
 KEPT_AS_OUTLINE = "the model no longer finds it; kept as a reviewer's outline"
@@ -55,6 +55,16 @@ def holds_work(layer: str, row: Row) -> bool:
     return any(row.get(name) for name in (*REVIEW_FIELDS[layer], *STAMP_FIELDS, "own"))
 
 
+def _listing_key(row: Row) -> tuple[object, ...]:
+    return (
+        *rounded([row["wkb"]]),
+        row["layer"],
+        row["review"],
+        row["review_note"],
+        row["reviewer"],
+    )
+
+
 class Transfer:
     """From one source into the target. A row's `own` holds the user's fields and typed caption."""
 
@@ -70,10 +80,7 @@ class Transfer:
         self.newly_confirmed: set[int] = set()  # tiles that were said to hold change
         self._replaced_here = history.replaced_decisions(target) if self.same_run else set()
         self._replaced_there = history.replaced_decisions(source) if self.same_run else set()
-        self._listed = {
-            (row["wkb"], row["layer"], row["review"], row["review_note"], row["reviewer"])
-            for row in target.rows("unmatched_reviews", wkb=True)
-        }
+        self._listed = set(map(_listing_key, target.rows("unmatched_reviews", wkb=True)))
 
     def placed(self, wkbs: Sequence[bytes]) -> Shapes:
         """The source's shapes in the target's coordinates."""
@@ -145,7 +152,7 @@ class Transfer:
             "reason": reason,
             "wkb": to_wkb(row["shape"]),
         }
-        key = (values["wkb"], layer, values["review"], values["review_note"], values["reviewer"])
+        key = _listing_key(values)
         if key not in self._listed:
             self._listed.add(key)
             self.target.insert("unmatched_reviews", values)
