@@ -91,13 +91,6 @@ def shapes_of(changes: Sequence[Change]) -> Shapes:
     return np.fromiter((change.shape for change in changes), object, len(changes))
 
 
-def outline_of(grid: Grid) -> BaseGeometry:
-    size = grid.tile_size
-    return shapely.box(
-        grid.left, grid.top - grid.rows * size, grid.left + grid.columns * size, grid.top
-    )
-
-
 def metre_on(grid: Grid) -> float:
     """One metre in the map's unit."""
     return grid.pixel / grid.pixel_m

@@ -10,7 +10,7 @@ import shapely
 
 from changecap.arrays import Shapes
 from changecap.imagery.grid import Grid
-from changecap.reports.changes import Change, metre_on, outline_of, shapes_of
+from changecap.reports.changes import Change, metre_on, shapes_of
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels.records import Facts
 from changecap.reports.parcels.zones import is_substantial
@@ -44,7 +44,7 @@ def _recorded(
     path: str, grid: Grid, options: ReportOptions, appeared: Shapes
 ) -> tuple[Shapes, Facts, list[str]]:
     """The standing buildings on the imagery, how the file was read, and warnings."""
-    ground, file, where = outline_of(grid), file_name(path), options.register_where
+    ground, file, where = grid.outline(), file_name(path), options.register_where
     parts, used, set_aside, warnings = [], 0, Counter[str](), list[str]()
     batches = read_register(
         path, grid.crs, ground, where=where, own_crs=options.register_crs, encoding=options.encoding

@@ -13,7 +13,6 @@ from changecap.arrays import Shapes
 from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import WGS84, parse_crs, project_shapes
-from changecap.reports.changes import outline_of
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels.records import Zone
 from changecap.reports.parcels.zones import Zones
@@ -32,7 +31,7 @@ _AROUND_M = 50_000  # how far from the imagery an office's permits lie
 
 class PermitTable:
     def __init__(self, path: str, zones: Zones | None, grid: Grid, options: ReportOptions) -> None:
-        self.file, self.zones, self.ground = file_name(path), zones, outline_of(grid)
+        self.file, self.zones, self.ground = file_name(path), zones, grid.outline()
         self._placer = Placer(self.file, grid.crs, self.ground, options.known_crs, "--known-crs")
         where = Where(options.known_where, "--known-where")
         layers = list(stored_layers(path, bool, options.encoding, where))

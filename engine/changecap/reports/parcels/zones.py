@@ -15,7 +15,7 @@ from changecap.arrays import Integers, Mask, Shapes
 from changecap.errors import VectorError
 from changecap.imagery.grid import Grid
 from changecap.options import NO_COLUMN
-from changecap.reports.changes import TILE, Change, metre_on, outline_of, shapes_of
+from changecap.reports.changes import TILE, Change, metre_on, shapes_of
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels import zone_fields
 from changecap.reports.parcels.records import Facts, Zone
@@ -78,7 +78,7 @@ def _read(path: str, grid: Grid, options: ReportOptions, wanted: FieldFilter) ->
     return read_features(
         path,
         grid.crs,
-        outline_of(grid),
+        grid.outline(),
         fields=wanted,
         own_crs=options.zones_crs,
         crs_flag="--zones-crs",
