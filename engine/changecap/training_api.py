@@ -72,8 +72,9 @@ def evaluate(
     kind = "change" if any(map(is_change_dataset, folders)) else "scene"
     found = find_model(model, None if model else kind)
     graphs = open_graphs(found, chosen["device"], 0)
+    points = Path(chosen["points"]) if chosen["points"] else None
     if sections := _needing_torch("lifecycle").evaluate(
-        found, graphs, folders, split, chosen["quick"], on_event, chosen["mask_rare_words"]
+        found, graphs, folders, split, chosen["quick"], on_event, chosen["mask_rare_words"], points
     ):
         return dict(sections)
     raise DatasetError(

@@ -96,7 +96,7 @@ class EvaluateKeywords(TypedDict, total=False):
         Option(
             "flag",
             "Leave out the slow measures",
-            "Leave out METEOR and the robustness checks.",
+            "Leave out METEOR, the robustness checks and the erased buildings.",
             False,
             advanced=False,
         ),
@@ -104,5 +104,14 @@ class EvaluateKeywords(TypedDict, total=False):
     mask_rare_words: Annotated[
         bool,
         Option("flag", "Mask rare words", "Score as LEVIR-CC's reference code does.", False),
+    ]
+    points: Annotated[
+        Optional[PathLike],
+        Option(
+            "file",
+            "Cover points",
+            "A CSV file of labelled points, to score the land cover at.",
+            metavar="FILE",
+        ),
     ]
     device: Annotated[str, DEVICE]

@@ -20,6 +20,7 @@ from changecap.training.data.pairs import is_change_dataset, read_pairs
 from changecap.training.data.scenes import read_scenes
 from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import ChangeEvaluation
+from changecap.training.evaluation.cover import read_points
 from changecap.training.evaluation.metrics import CaptionScorer, Scores
 from changecap.training.evaluation.scene import evaluate_scenes
 from changecap.training.exporting.calibration import calibrate
@@ -64,26 +65,33 @@ def evaluate(
     quick: bool,
     report: Listener,
     mask_rare_words: bool = False,
+    points: Path | None = None,
 ) -> dict[str, Scores]:
     """`quick` leaves out METEOR and the robustness checks, and samples large scenes.
 
     A folder may lack the split."""
     _check_kind(folders, model.manifest.kind)
+    if points and not model.manifest.cover_classes:
+        raise InputError(f"{model.manifest.name} maps no land cover. Leave out --points.")
+    names = [folder.resolve().name for folder in folders]
+    labelled = read_points(points, split, names) if points else []
     read: Any = read_scenes if model.manifest.kind == "scene" else read_pairs
     splits = ("train", "val", "test") if mask_rare_words else ()
     images = [image for folder in folders for name in splits for image in read(folder, name)]
     scorer = CaptionScorer(not quick, [text for image in images for text in image.sentences])
     sections: dict[str, Scores] = {}
-    for folder in folders:
-        name = folder.resolve().name
-        if model.manifest.kind == "scene":
+    if model.manifest.kind == "scene":
+        describer = SceneDescriber(graphs, model.manifest)
+        for name, folder in zip(names, folders, strict=True):
             if scenes := read_scenes(folder, split):
-                describer = SceneDescriber(graphs, model.manifest)
                 sections |= evaluate_scenes(describer, scorer, name, scenes, report)
-        elif pairs := read_pairs(folder, split):
-            evaluation = ChangeEvaluation(ChangeCaptioner(graphs, model.manifest), scorer, report)
+        return sections
+    evaluation = ChangeEvaluation(ChangeCaptioner(graphs, model.manifest), scorer, report)
+    for name, folder in zip(names, folders, strict=True):
+        if pairs := read_pairs(folder, split):
+            evaluation.add_points(folder, pairs, [one for one in labelled if one.dataset == name])
             sections |= evaluation(name, pairs, quick)
-    return sections
+    return sections | evaluation.overall()
 
 
 def _finish(net: Net, model: ModelFolder, folders: Sequence[Path]) -> ModelFolder:

@@ -26,6 +26,7 @@ PIXEL_M = 0.5
 LEAST_GROUND_PIXELS = 400  # 100 m²: a tile with less changed ground counts as neither
 _WORST_GRADE = 5
 _XBD_SCENE_M = 512  # every xBD scene covers this, whatever its pixels
+_MARKED_IN = {"pools": "pool", "roads": "paved"}  # by folder, where no `cover` column says
 
 
 class Kind(Enum):
@@ -36,6 +37,8 @@ class Kind(Enum):
     GROUND = "change of any kind"
     DAMAGE = "every building, by its damage grade"
     BUILDINGS = "every building; on one date, or on two between which none changed"
+    FEATURE = "every part of one land-cover class, which is the pair's topic"
+    COVER = "nothing: a single date that has only a cover map"
     UNLABELLED = "nothing, but few buildings changed"
 
 
@@ -185,18 +188,24 @@ def _picture(stem: Path) -> Path:
     return next((path for path in named if path.exists()), Path(f"{stem}.webp"))
 
 
+def _indexed_pair(folder: Path, row: Mapping[str, str]) -> Pair:
+    marked = row.get("cover") or _MARKED_IN.get(folder.resolve().name, "building")
+    return Pair(
+        _picture(folder / (row.get("before") or row["file"])),
+        _picture(folder / row["file"]),
+        False,
+        (),
+        folder / f"{row['file']}.png",
+        kind=Kind.BUILDINGS if marked == "building" else Kind.FEATURE,
+        pixel_m=float(row["pixel_m"] or PIXEL_M),
+        topics=() if marked == "building" else (marked,),
+    )
+
+
 def read_buildings(folder: Path, split: str) -> list[Pair]:
     """Single dates, or, with a `before` column, pairs whose buildings all stand."""
     return [
-        Pair(
-            _picture(folder / (row.get("before") or row["file"])),
-            _picture(folder / row["file"]),
-            False,
-            (),
-            folder / f"{row['file']}.png",
-            kind=Kind.BUILDINGS,
-            pixel_m=float(row["pixel_m"] or PIXEL_M),
-        )
+        _indexed_pair(folder, row)
         for row in _read_table(folder / BUILDINGS_INDEX, ("file", "split", "pixel_m"), _SPLITS)
         if row["split"] == split
     ]

@@ -43,9 +43,13 @@ class Tile:
         return self.pair.changed
 
 
+def zoom_of(pair: Pair) -> float:
+    return pair.pixel_m / PIXEL_M if not 0.35 <= pair.pixel_m <= 0.75 else 1.0
+
+
 def tiles_of(pair: Pair) -> Iterator[Tile]:
     """Coarse pairs are enlarged first, as a run enlarges them; what overhangs is black."""
-    zoom = pair.pixel_m / PIXEL_M if not 0.35 <= pair.pixel_m <= 0.75 else 1.0
+    zoom = zoom_of(pair)
     outside = OUTSIDE if pair.kind is Kind.BUILDINGS else 0
 
     def padded(layer: Image, method: int) -> Image:

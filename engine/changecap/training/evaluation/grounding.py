@@ -5,15 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
+import shapely
+from rasterio.features import rasterize
 
 from changecap.arrays import Image
 from changecap.imagery.grid import TILE
 from changecap.inference.captioners import Prediction, content_attention
 from changecap.inference.vocabulary import BUILDINGS
-from changecap.training.evaluation.metrics import Scores, rate
+from changecap.outlines.contours import attention_bands
+from changecap.training.data.pairs import PIXEL_M
+from changecap.training.evaluation.metrics import Scores, rate, share
 from changecap.training.evaluation.outlines import Found, drawn, pixel_f1, recall_by_size
 from changecap.training.language.rewriting import places, says_built, says_removed
+
+_NEAR_M = 8
 
 
 def places_of_buildings(sentence: str) -> list[tuple[int, int]]:
@@ -44,6 +51,23 @@ def _attention_scores(predictions: Sequence[Prediction], masks: Sequence[Image])
     return {"attention peak on true change": rate(peaks), "the same by chance": chance}
 
 
+def _band_scores(predictions: Sequence[Prediction], masks: Sequence[Image]) -> Scores:
+    """By area, over the tiles whose buildings changed. One without a caption has no bands."""
+    buildings = covered = banded = near = 0
+    for prediction, mask in zip(predictions, masks, strict=True):
+        buildings += int(mask.sum())
+        if prediction.caption and mask.any():
+            bands = attention_bands(content_attention(prediction.caption), (0, 0))
+            under = rasterize([shapely.from_wkb(band.wkb) for band in bands], mask.shape) > 0
+            metres = PIXEL_M * cv2.distanceTransform(1 - mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+            covered, banded = covered + int(mask[under].sum()), banded + int(under.sum())
+            near += int((metres[under] <= _NEAR_M).sum())
+    return {
+        "changed buildings under the attention bands": share(covered, buildings),
+        f"attention bands within {_NEAR_M} m of one": share(near, banded),
+    }
+
+
 def against_masks(tiles: Sequence[Found], masks: Sequence[Image]) -> Scores:
     predictions = [tile.prediction for tile in tiles]
     found = [drawn(tile.footprints) for tile in tiles]
@@ -61,5 +85,6 @@ def against_masks(tiles: Sequence[Found], masks: Sequence[Image]) -> Scores:
         ),
         "building captions that have a footprint": rate([own.any() for _, _, own in claims]),
         **_attention_scores(predictions, masks),
+        **_band_scores(predictions, masks),
         **recall_by_size(found, masks),
     }

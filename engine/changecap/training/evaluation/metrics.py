@@ -24,11 +24,16 @@ def rate(hits: ArrayLike) -> Scores | None:
     count, total = int(np.count_nonzero(hits)), int(np.size(hits))
     if not total:
         return None
-    share, spread = count / total, 1.96**2 / total
-    middle = (share + spread / 2) / (1 + spread)
-    reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    hit, spread = count / total, 1.96**2 / total
+    middle = (hit + spread / 2) / (1 + spread)
+    reach = math.sqrt(spread * hit * (1 - hit) + spread**2 / 4) / (1 + spread)
     interval = [round(abs(middle - reach), 3), round(middle + reach, 3)]
-    return {"rate": round(share, 3), "count": count, "of": total, "interval": interval}
+    return {"rate": round(hit, 3), "count": count, "of": total, "interval": interval}
+
+
+def share(part: float, whole: float) -> float | None:
+    """Of areas, whose pixels are too alike to give an interval. None of nothing."""
+    return round(float(part / whole), 3) if whole else None
 
 
 def recall_at(scores: ArrayLike, changed: ArrayLike, false_alarms: float) -> Scores | None:

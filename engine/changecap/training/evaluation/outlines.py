@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ from changecap.outlines.records import TileResult
 from changecap.pipeline.change import with_shapes
 from changecap.resultfile.schema import DESCRIBED, MIN_AREA_M2
 from changecap.training.data.pairs import PIXEL_M
-from changecap.training.evaluation.metrics import Scores, rate
+from changecap.training.evaluation.metrics import Scores, rate, share
 
 _ONE_TILE = Grid(None, 0, 0, 1, PIXEL_M, 1, 1)
 _SIZES_M2 = (0, 25, 50, 100, 200, 400)
@@ -28,18 +29,28 @@ _SQUARE_DEGREES = 3
 
 @dataclass(frozen=True)
 class Found:
-    """Exactly what a run's layers would hold for this tile alone."""
+    """Exactly what a run's layers would hold for this tile alone, or for a square of tiles."""
 
-    prediction: Prediction
+    prediction: Prediction  # the first tile's
     footprints: list[Footprint]
     ground: list[Footprint]
 
     @classmethod
     def of(cls, prediction: Prediction, threshold: float) -> Found:
-        tiles = [with_shapes(1, prediction, None, (0, 0))]
-        cut = 0.0 if prediction.outline_scores is None else threshold
-        footprints = whole_footprints(tiles, _ONE_TILE, MIN_AREA_M2, cut)
-        return cls(prediction, list(footprints), list(whole_patches(tiles, _ONE_TILE)))
+        return cls.of_square([prediction], threshold)
+
+    @classmethod
+    def of_square(cls, predictions: Sequence[Prediction], threshold: float) -> Found:
+        """`predictions` run along the rows."""
+        side = math.isqrt(len(predictions))
+        grid = replace(_ONE_TILE, columns=side, rows=side)
+        tiles = [
+            with_shapes(index + 1, prediction, None, (index % side * TILE, index // side * TILE))
+            for index, prediction in enumerate(predictions)
+        ]
+        scored = any(prediction.outline_scores is not None for prediction in predictions)
+        footprints = whole_footprints(tiles, grid, MIN_AREA_M2, threshold if scored else 0.0)
+        return cls(predictions[0], list(footprints), list(whole_patches(tiles, grid)))
 
 
 def standing_footprints(logits: FloatMap) -> list[Footprint]:
@@ -48,9 +59,9 @@ def standing_footprints(logits: FloatMap) -> list[Footprint]:
     return list(whole_footprints([tile], _ONE_TILE))
 
 
-def drawn(footprints: Sequence[Footprint]) -> Mask:
+def drawn(footprints: Sequence[Footprint], side: int = TILE) -> Mask:
     shapes = [footprint.shape for footprint in footprints]
-    return rasterize(shapes, (TILE, TILE)) > 0 if shapes else np.zeros((TILE, TILE), bool)
+    return rasterize(shapes, (side, side)) > 0 if shapes else np.zeros((side, side), bool)
 
 
 def pixel_f1(found: Iterable[Mask], masks: Iterable[Image | Mask]) -> float | None:
@@ -58,7 +69,7 @@ def pixel_f1(found: Iterable[Mask], masks: Iterable[Image | Mask]) -> float | No
     for own, mask in zip(found, masks, strict=True):
         shared += int((own & (mask > 0)).sum())
         total += int(own.sum() + (mask > 0).sum())
-    return round(2 * shared / total, 3) if total else None
+    return share(2 * shared, total)
 
 
 def recall_by_size(found: Sequence[Mask], masks: Sequence[Image]) -> Scores:
