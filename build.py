@@ -13,13 +13,15 @@ from __future__ import annotations
 import argparse
 import configparser
 import hashlib
+import io
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +53,14 @@ PLATFORMS = {
     ),
 }
 CUDA_RUNTIMES = {"12": requirements.CUDA_12, "13": requirements.CUDA_13}
+WINDOWS_TORCH = {"12": "cu126", "13": "cu130"}  # the usual index has only the CPU's for Windows
+# What plugins.qgis.org asks of a plugin's owner, and the form of each.
+_ADDRESS = (r"https?://[^\s/]+\S*", "a web address that starts with https://")
+OWNER_FIELDS = {
+    "email": (r"[^\s@]+@[^\s@]+\.[^\s@]+", "an email address"),
+    "repository": _ADDRESS,
+    "tracker": _ADDRESS,
+}
 
 
 def run(*command: object, environment: dict[str, str] | None = None) -> None:
@@ -130,12 +140,28 @@ def plugin_files() -> dict[str, Path]:
     return {f"{PLUGIN}/{name}": path for name, path in files.items()}
 
 
-def _write_plugin(folder: Path, suffix: str = "", wheels: Sequence[Path] = ()) -> Path:
+def _metadata(owner: Mapping[str, str]) -> configparser.ConfigParser:
     metadata = configparser.ConfigParser(interpolation=None)
+    metadata.optionxform = str  # type: ignore[assignment, method-assign]  # keeps their case
     metadata.read(ROOT / "metadata.txt", "utf-8")
+    # QGIS reads a percent sign as the start of a reference, unless it is doubled.
+    metadata["general"].update({name: text.replace("%", "%%") for name, text in owner.items()})
+    return metadata
+
+
+def missing_for_upload(owner: Mapping[str, str]) -> list[str]:
+    return [name for name in OWNER_FIELDS if not _metadata(owner)["general"].get(name)]
+
+
+def _write_plugin(
+    folder: Path, owner: Mapping[str, str], suffix: str = "", wheels: Sequence[Path] = ()
+) -> Path:
+    metadata, text = _metadata(owner), io.StringIO()
+    metadata.write(text, space_around_delimiters=False)
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"{PLUGIN}-{metadata['general']['version']}{suffix}.zip"
     contents = {name: path.read_bytes() for name, path in plugin_files().items()}
+    contents[f"{PLUGIN}/metadata.txt"] = text.getvalue().encode()
     needed = requirements.Requirements.read(ROOT)
     contents[f"{PLUGIN}/{requirements.FILE_NAME}"] = needed.to_json().encode()
     with zipfile.ZipFile(target, "w") as archive:
@@ -148,15 +174,20 @@ def _write_plugin(folder: Path, suffix: str = "", wheels: Sequence[Path] = ()) -
     return target
 
 
-def make_zip(folder: Path = ROOT / "dist") -> Path:
-    target = _write_plugin(folder)
+def make_zip(folder: Path = ROOT / "dist", **owner: str) -> Path:
+    target = _write_plugin(folder, owner)
     if target.stat().st_size > ZIP_LIMIT:
         sys.exit(f"{target} is over the {ZIP_LIMIT:,} bytes that the QGIS plugin repository takes.")
     return target
 
 
 def download_wheels(
-    wanted: Sequence[str], platform: Platform, version: str, folder: Path, tools: object
+    wanted: Sequence[str],
+    platform: Platform,
+    version: str,
+    folder: Path,
+    tools: object,
+    torch_build: str = "",
 ) -> None:
     """uv chooses the versions, because pip would read each marker for this computer."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -166,9 +197,12 @@ def download_wheels(
         resolve = (tools, "-m", "uv", "pip", "compile", "--quiet", "--no-python-downloads", *target)
         macos = {"MACOSX_DEPLOYMENT_TARGET": platform.macos} if platform.macos else {}
         arguments = ("--python-platform", platform.uv_name, listed, "--output-file", pinned)
-        run(*resolve, *arguments, environment={**os.environ, **macos})
+        backend = ("--torch-backend", torch_build) if torch_build else ()
+        run(*resolve, *arguments, *backend, environment={**os.environ, **macos})
         tags = [f"--platform={tag}" for tag in platform.wheel_tags]
-        download = (tools, "-m", "pip", "download", "--quiet", "--no-deps", *target, *tags)
+        download = [tools, "-m", "pip", "download", "--quiet", "--no-deps", *target, *tags]
+        if torch_build:
+            download += ["--extra-index-url", f"{requirements.TORCH_INDEX}/{torch_build}"]
         run(*download, "--dest", folder, "--requirement", pinned)
 
 
@@ -184,13 +218,18 @@ def make_bundle(
     engine, extras = requirements.Requirements.read(ROOT)
     common = [*engine, *extras["webgpu"], *(extras["train"] if train else []), "pip"]
     runtimes = [extras["cpu"], *([CUDA_RUNTIMES[cuda]] if cuda else [])]
+    if train and cuda == "12" and platform == "linux":
+        common.append(requirements.TORCH_BESIDE_CUDA_12)
+    torch_build = WINDOWS_TORCH[cuda] if train and cuda and platform == "windows" else ""
     with tempfile.TemporaryDirectory() as wheels:
         for version in versions:
             for runtime in runtimes:
                 wanted = [*common, *runtime]
-                download_wheels(wanted, PLATFORMS[platform], version, Path(wheels), tools)
+                download_wheels(
+                    wanted, PLATFORMS[platform], version, Path(wheels), tools, torch_build
+                )
         suffix = f"-{platform}-python{'-'.join(versions)}"
-        return _write_plugin(folder, suffix, sorted(Path(wheels).iterdir()))
+        return _write_plugin(folder, {}, suffix, sorted(Path(wheels).iterdir()))
 
 
 def default_profile() -> Path:
@@ -225,11 +264,23 @@ def _parser() -> argparse.ArgumentParser:
     add("command", choices=("demo", "check", "test", "zip", "bundle", "install"))
     add("--require-qgis", action="store_true", help="test: fail where there is no QGIS")
     add("--profile", type=Path, default=default_profile(), help="install: the profile's folder")
+    add("--email", help="zip: the owner's, for an upload")
+    add("--repository", metavar="URL", help="zip: where the source is published")
+    add("--tracker", metavar="URL", help="zip: where faults are reported")
     add("--platform", choices=PLATFORMS, help="bundle: the system to install on")
     add("--python", nargs="+", default=["3.12"], help="bundle: QGIS's Python there (3.12)")
     add("--train", action="store_true", help="bundle: add what training needs")
     add("--cuda", choices=CUDA_RUNTIMES, help="bundle: add the runtime for NVIDIA cards")
     return parser
+
+
+def _owner(parser: argparse.ArgumentParser, given: argparse.Namespace) -> dict[str, str]:
+    owner = {name: vars(given)[name].strip() for name in OWNER_FIELDS if vars(given)[name]}
+    for name, text in owner.items():
+        form, wanted = OWNER_FIELDS[name]
+        if not re.fullmatch(form, text):
+            parser.error(f"--{name} {text} is not usable. Give {wanted}.")
+    return owner
 
 
 def main() -> None:
@@ -245,7 +296,11 @@ def main() -> None:
     elif given.command == "check":
         check()
     elif given.command == "zip":
-        print(f"Wrote {make_zip()}. {how}")
+        owner = _owner(parser, given)
+        print(f"Wrote {make_zip(**owner)}. {how}")
+        if missing := missing_for_upload(owner):
+            flags = ", ".join(f"--{name}" for name in missing)
+            print(f"To upload it to plugins.qgis.org, build it again with your own {flags}.")
     elif given.command == "bundle":
         if not given.platform:
             parser.error(f"bundle needs --platform, one of: {', '.join(PLATFORMS)}")

@@ -1,8 +1,10 @@
+import configparser
 import json
 import os
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import pytest
 
@@ -44,6 +46,31 @@ def test_git_and_wheel_installs_run_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ROOT)
     run(*pip, "install", "--no-deps", "--force-reinstall", *tmp_path.glob("*.whl"))
     assert f"{changed} changed tile(s)" in run(python.with_name("changecap"), "demo", cwd=tmp_path)
+
+
+def test_the_zip_takes_its_owner_and_says_what_an_upload_lacks(tmp_path, monkeypatch, capsys):
+    def printed(*flags):
+        monkeypatch.setattr(sys, "argv", ["build.py", "zip", *flags])
+        build.main()
+        return capsys.readouterr().out
+
+    monkeypatch.setattr(build, "make_zip", partial(build.make_zip, tmp_path))
+    monkeypatch.setattr(build, "plugin_files", dict)
+    assert "your own --email, --repository, --tracker." in printed()
+    assert "your own --repository, --tracker." in printed("--email", "a@example.org")
+    with pytest.raises(SystemExit):
+        printed("--tracker", "example.org/faults")
+    assert "starts with https://" in capsys.readouterr().err
+    owner = {
+        "email": "a@example.org",
+        "repository": "https://example.org/our%20plugin",
+        "tracker": "https://example.org/faults",
+    }
+    assert "upload" not in printed(*(f"--{name}={text}" for name, text in owner.items()))
+    metadata = configparser.ConfigParser()  # as QGIS reads it
+    with zipfile.ZipFile(next(tmp_path.glob("*.zip"))) as archive:
+        metadata.read_string(text := archive.read(f"{build.PLUGIN}/metadata.txt").decode())
+    assert owner.items() < metadata["general"].items() and "\nqgisMinimumVersion=3.22\n" in text
 
 
 def test_the_zip_suits_the_plugin_repository(tmp_path):
