@@ -1,4 +1,4 @@
-"""changecap:install, for machines that run qgis_process and never see the dock."""
+"""changecap:install, for machines that run qgis_process and never see the panel."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From reviews, or imagery and a building layer, to a model. The dock and Processing share it."""
+"""From reviews, or imagery and a building layer, to a model. The panel and Processing share it."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .common import Stopped, UserError, tr
+from .common import Stopped, UserError, setting, tr
 from .engine import installer
 from .engine.client import Engine
 from .engine.protocol import Event, EventKind, IsCancelled, Listener, Verb, progress, warning
 from .inputs.areas import VectorInput
 from .options import name_controls
 from .requests import Request
-
-TRAINING_EXTRA = "train"
 
 
 def results_title() -> str:
@@ -57,9 +55,13 @@ class TrainingData:
         return done
 
 
-def install_training(on_event: Listener, cancelled: IsCancelled) -> None:
-    if not installer.has_extra(TRAINING_EXTRA):
-        installer.install_extra(TRAINING_EXTRA, on_event, cancelled)
+def install_training(on_event: Listener, cancelled: IsCancelled, device: str = "auto") -> None:
+    if installer.can_train_on(device):
+        return
+    installer.install_training(device, on_event, cancelled)
+    if device not in ("auto", "cpu") and not installer.can_train_on(device):
+        message = tr("Training can run only on the {0}. Choose that device.")
+        raise UserError(message.format(setting("training_device")))
 
 
 @dataclass
@@ -89,7 +91,7 @@ class Training:
             written = self.training_data.write(folder, on_event, cancelled)
             on_event({**written, "event": EventKind.DATASET})
             data.append(str(folder))
-        install_training(on_event, cancelled)
+        install_training(on_event, cancelled, self.options.get("device", "auto"))
         arguments = {"data": data, "output": str(self.output), **self.options}
         on_event(progress(tr("Starting to train"), 0, 1))
         with Engine() as engine:

@@ -18,7 +18,8 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..core.common import UserError, tr
+from ..core.common import UserError, setting, tr
+from ..core.engine import installer
 from ..core.engine.protocol import Verb
 from ..core.files import same_file
 from ..core.inputs.areas import Area, VectorInput
@@ -87,6 +88,8 @@ class TrainForm(QWidget):
         self.minutes = QSpinBox()
         self.minutes.setRange(1, 7 * 24 * 60)
         self.minutes.setSingleStep(10)
+        devices = {"auto": tr("Automatic"), "cuda": tr("NVIDIA GPU"), "cpu": tr("CPU")}
+        self.device, self.device_note = choice(devices), label()
         self.name, self._imagery = text_field(""), self._imagery_form()
         add = button("", self._browse, "mActionFileOpen", tr("Add a reviewed result"))
         form = QFormLayout(self)
@@ -96,6 +99,8 @@ class TrainForm(QWidget):
         form.addRow(results_title(), row(self.results, add, stretch=0))
         form.addRow(declared["parent"].label, self.parent_model)
         form.addRow(declared["minutes"].label, self.minutes)
+        form.addRow(declared["device"].label, self.device)
+        form.addRow(self.device_note)
         form.addRow(tr("Model's name"), self.name)
         form.addRow(self.note)
         self.source.currentIndexChanged.connect(self._follow_source)
@@ -126,6 +131,8 @@ class TrainForm(QWidget):
         self.results.refresh()
         self.parent_model.refresh()
         self.name.setPlaceholderText(self._free_name())
+        self.device_note.setText(tr("Installed for: {0}").format(setting("training_device")))
+        self.device_note.setVisible(bool(setting("training_device")))
 
     def _follow_source(self) -> None:
         self._imagery.setVisible(self._is_own)
@@ -184,7 +191,13 @@ class TrainForm(QWidget):
         return training_data
 
     def training(self) -> Training:
-        options = {"minutes": self.minutes.value(), "parent": self.parent_model.value()}
+        options = {
+            "minutes": self.minutes.value(),
+            "parent": self.parent_model.value(),
+            "device": self.device.currentData(),
+        }
+        if options["device"] == "cuda" and not installer.has_nvidia_card():
+            raise UserError(tr("No NVIDIA driver was found. Install it, or train on the CPU."))
         if not self._is_own and not options["parent"]:
             message = tr("Reviews alone are too few for a new model. Choose one under “{0}”.")
             raise UserError(message.format(options_of(Verb.TRAIN)["parent"].label))

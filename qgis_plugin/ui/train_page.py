@@ -15,7 +15,7 @@ from ..core.engine.client import Engine
 from ..core.engine.protocol import Event, EventKind, Stage, percent_done
 from ..core.scores import Sections, score_rows
 from ..core.tasks import TaskRunner
-from ..core.training import TRAINING_EXTRA
+from ..core.training import Training
 from .durations import time_left
 from .questions import ask
 from .train_form import TrainForm
@@ -67,17 +67,29 @@ class TrainPage(QWidget):
         layout.addStretch()
         self.training.happened.connect(self._follow)
         self.training.ended.connect(self._show_state)
+        self.training.ended.connect(self.form.refresh)
         self.training.succeeded.connect(self._conclude)
         self.training.stopped.connect(self._stopped)
         self.training.failed.connect(self._fail)
         self._show_state()
 
-    def _may_install(self) -> bool:
-        if installer.has_extra(TRAINING_EXTRA):
+    def _may_install(self, training: Training) -> bool:
+        """Where there is a card and the form leaves it open, the answer chooses the device."""
+        device = training.options["device"]
+        if installer.can_train_on(device):
             return True
-        question = tr("Training needs more libraries, a download of {0}. Install them now?")
-        if not ask(self, question.format(installer.extra_download(TRAINING_EXTRA)), tr("Install")):
+        if device == "cpu" or not installer.has_nvidia_card():
+            question = tr("Training needs more libraries, of some 500 MB. Install them now?")
+            devices = {tr("Install"): device}
+        else:
+            question = tr(
+                "Training needs more libraries: a few gigabytes for your NVIDIA card, or some "
+                "500 MB for the CPU alone. Install them now?"
+            )
+            devices = {tr("For the GPU"): device, tr("For the CPU"): "cpu"}
+        if not (answer := ask(self, question, *devices)):
             return False
+        training.options["device"] = devices[answer]
         self.engine.close()  # its environment is about to be replaced
         return True
 
@@ -87,7 +99,7 @@ class TrainPage(QWidget):
         except UserError as error:
             self._fail(error)
             return
-        if self._may_install():
+        if self._may_install(training):
             self._sheet, self._warnings = "", []
             self.training.start(training.execute, tr("Training a ChangeCap model"))
             self._show_state()
@@ -128,7 +140,6 @@ class TrainPage(QWidget):
         self.messages.success(ready)
         self.scores.fill(done["scores"])
         self.use_button.show()
-        self.form.refresh()
 
     def _stopped(self) -> None:
         self._say(tr("Stopped. Press Train with the same choices to carry on."))

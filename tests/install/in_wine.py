@@ -12,8 +12,9 @@ PLUGIN = Path(JOB["plugin"])
 sys.path.insert(0, str(PLUGIN.parent))
 
 from changecap_qgis.core.engine.child import Process, without_qgis  # noqa: E402
+from changecap_qgis.core.engine.protocol import ignore  # noqa: E402
 from changecap_qgis.core.engine.setup.builder import Builder  # noqa: E402
-from changecap_qgis.core.engine.setup.commands import Commands, SetupError  # noqa: E402
+from changecap_qgis.core.engine.setup.commands import Cause, Commands, SetupError  # noqa: E402
 from changecap_qgis.core.engine.setup.environments import Environment  # noqa: E402
 from changecap_qgis.core.engine.setup.interpreters import Host, installed  # noqa: E402
 from changecap_qgis.core.engine.setup.requirements import Requirements  # noqa: E402
@@ -21,7 +22,7 @@ from changecap_qgis.core.engine.setup.requirements import Requirements  # noqa: 
 HOME = PLUGIN.with_name("changecap")
 ENGINE_PYTHON = HOME / "engine-1/Scripts/python.exe"
 CLEAN = without_qgis(os.environ, [sys.prefix])
-COMMANDS = Commands(CLEAN, lambda line: None)
+COMMANDS = Commands(CLEAN, ignore)
 HOST = Host(sys.prefix, os.path.join(os.environ["OSGEO4W_ROOT"], "bin", "qgis-bin.exe"))
 
 
@@ -49,33 +50,47 @@ def call(child, verb, **arguments):
     return list(events(child, verb, **arguments))[-1]
 
 
-def install():
-    def prove(python):
+def doctor(python):
+    try:
         with engine(python) as child:
             return call(child, "doctor")
+    except RuntimeError as error:  # as the plugin's installer has it
+        raise SetupError(Cause.LIBRARIES, str(error)) from error
 
+
+def builder():
     wheels = str(PLUGIN / "wheels")
-    builder = Builder(COMMANDS, HOME, Requirements.read(PLUGIN), prove, wheels=wheels, host=HOST)
-    return builder.build().facts
+    return Builder(COMMANDS, HOME, Requirements.read(PLUGIN), doctor, wheels=wheels, host=HOST)
+
+
+def cause_of(step, *arguments):
+    try:
+        step(*arguments)
+    except SetupError as error:
+        return error.cause.name
+
+
+def install():
+    return builder().build().facts
 
 
 def install_online():
     base = next(installed(COMMANDS, HOST))
     COMMANDS.run(base.path, "-m", "venv", "--without-pip", HOME / "plain")
     plain = COMMANDS.attempt(HOME / "plain/Scripts/python.exe", "-c", "import sqlite3")
-    commands = Commands(CLEAN | JOB["index"], lambda line: None)
-    environment = Environment(commands, base, HOME / "online")
+    environment = Environment(Commands(CLEAN | JOB["index"], ignore), base, HOME / "online")
     environment.create()
+    refusal = cause_of(environment.install, ["libraries"], HOME / "cache")
+    environment.commands = Commands(CLEAN | JOB["index"] | {"PIP_CERT": JOB["certificate"]}, ignore)
     environment.install(["libraries"], HOME / "cache")
-    found = commands.run(environment.python, "-c", "import sqlite3, cv2; print(cv2.__file__)")
-    return {"plain_works": plain is not None, "found": found}
+    found = COMMANDS.run(environment.python, "-c", "import sqlite3, cv2; print(cv2.__file__)")
+    return {"plain_works": plain is not None, "found": found, "without_certificate": refusal}
 
 
-def without_visual_cpp():
-    try:
-        COMMANDS.run(ENGINE_PYTHON, "-c", "import onnxruntime")
-    except SetupError as error:
-        return error.cause.name
+def prove_again():
+    """The last step of an install, on the libraries that are there."""
+    environment = Environment(COMMANDS, next(installed(COMMANDS, HOST)), HOME / "engine-1")
+    return cause_of(builder().proved, environment, "import onnxruntime")
 
 
 def main_job():

@@ -1,10 +1,13 @@
 """Tiny wheels that stand in for the real libraries, and servers of our own to get them from."""
 
+import ssl
 import threading
 import zipfile
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import trustme
 
 LIBRARIES = ("numpy", "onnxruntime", "cv2", "rasterio", "pyogrio", "pyproj", "shapely")
 
@@ -31,19 +34,31 @@ class Files(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def serving(folder, handler=Files):
+def serving(folder, handler=Files, authority=None):
+    """With an `authority`, over HTTPS."""
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        if authority:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            authority.issue_cert("127.0.0.1").configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if authority else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def write_authority(path):
+    """A certificate authority that nothing else trusts."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(path)
+    return authority
 
 
 def only_index(address):
     """Variables that have pip ask this index and no other."""
     return {
         "PIP_INDEX_URL": address,
-        "PIP_EXTRA_INDEX_URL": address,
+        "PIP_EXTRA_INDEX_URL": f"{address}/nothing",
         "PIP_RETRIES": "1",
     }

@@ -20,12 +20,19 @@ from qgis_plugin.core.engine.setup.builder import Builder, environment_folders
 from qgis_plugin.core.engine.setup.commands import Cause, Commands, SetupError, failure_from
 from qgis_plugin.core.engine.setup.environments import Environment, has_lost_its_base
 from qgis_plugin.core.engine.setup.interpreters import Host
-from qgis_plugin.core.engine.setup.requirements import Requirements, cuda_runtimes
-from tests.install.packages import LIBRARIES, Files, only_index, serving, write_wheel
+from qgis_plugin.core.engine.setup.requirements import Requirements, cuda_runtimes, torch_builds
+from tests.install.packages import (
+    LIBRARIES,
+    Files,
+    only_index,
+    serving,
+    write_authority,
+    write_wheel,
+)
 from tests.platforms import require
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in trees are for Linux")
-WANTED = Requirements(["libraries"], {"cpu": ["cpu"], "webgpu": ["webgpu"], "train": ["train"]})
+WANTED = Requirements(["libraries"], {"cpu": ["cpu"], "webgpu": ["webgpu"], "train": ["torch"]})
 DEBIAN_PYTHON = Path("/usr/bin/python3")
 
 
@@ -46,6 +53,7 @@ def builder(index, tmp_path, monkeypatch):
         environment = without_qgis(os.environ, []) | only_index(address) | dict(variables)
         commands = Commands(environment | {"PIP_FIND_LINKS": str(tmp_path)}, on_line)
         choices.setdefault("host", Host(sys.base_prefix, sys.executable))
+        choices.setdefault("torch_index", f"{address}/builds")
         return Builder(commands, tmp_path / "profile é", WANTED, prove, **choices)
 
     with serving(index) as address:
@@ -80,14 +88,13 @@ def test_a_failed_or_cancelled_build_leaves_only_the_engine_in_use(builder, inde
             raise KeyboardInterrupt
 
     write_wheel(index, "webgpu")
-    write_wheel(index, "train", modules=["onnx", "torch", "transformers"])
-    first = builder(extras=["train"]).build()
+    first = builder().build()
     with pytest.raises(SetupError, match="damaged"):
         builder(refuse, gpu=False).build()
     with pytest.raises(KeyboardInterrupt):
         builder(on_line=cancel).build()
     assert list(builder().home.iterdir()) == [first.python.parents[1]]
-    assert packages_of(first.python) == {"libraries-1.0", "cpu-1.0", "webgpu-1.0", "train-1.0"}
+    assert packages_of(first.python) == {"libraries-1.0", "cpu-1.0", "webgpu-1.0"}
 
 
 @pytest.mark.parametrize(
@@ -140,6 +147,83 @@ def test_a_driver_too_old_to_answer_is_named(builder, tmp_path):
 )
 def test_cuda_is_chosen_by_driver_card_and_python(cards, python, runtimes):
     assert cuda_runtimes(cards, python) == runtimes
+
+
+@pytest.mark.parametrize(
+    ("cards", "runtime", "system", "builds"),
+    [
+        ("581.15, 8.6", requirements.CUDA_13, "win32", ["cu130", ""]),
+        ("581.15, 8.6", ["cpu"], "linux", ["cu130", "cpu", ""]),
+        ("581.15, 8.6", requirements.CUDA_12, "linux", ["cu126", "cpu", ""]),
+        ("581.15, 6.1", ["cpu"], "win32", ["cu126", ""]),
+        ("572.16, 12.0", requirements.CUDA_12, "win32", ["cu128", ""]),
+        ("516.94, 8.6", ["cpu"], "win32", [""]),
+        ("", ["cpu"], "linux", ["cpu", ""]),
+        ("", ["cpu"], "darwin", [""]),
+    ],
+)
+def test_torch_is_chosen_by_the_card_and_the_runtimes_cuda(cards, runtime, system, builds):
+    assert torch_builds(cards, runtime, system) == builds
+
+
+@pytest.mark.parametrize(
+    ("offered", "working", "on_gpu", "kept", "refusal"),
+    [
+        (["cu126", "cpu"], "2.13+cu126", True, "2.13+cu126", None),
+        (["cu126", "cpu"], "", True, "2.13+cpu", "no kernel image"),
+        (["cu126", "cpu"], "2.13+cu126", False, "2.13+cpu", None),
+        ([], "2.10", True, "2.10", None),  # the usual index's last that has CUDA 12
+    ],
+)
+@pytest.mark.usefixtures("lent_pip")
+def test_training_gets_the_torch_that_works_or_the_reason(
+    offered, working, on_gpu, kept, refusal, builder, index, tmp_path
+):
+    def prove(python):
+        kind = "cuda" if f"torch-{working}" in packages_of(python) else "cpu"
+        device = {"kind": kind, "reason": "no kernel image"}
+        return {"device_kind": "cuda", "training_device": device}
+
+    write_script(tmp_path / "bin/nvidia-smi", "echo 550.54, 8.6")
+    write_wheel(index, "onnxruntime-gpu", "1.26", extras=["cuda", "cudnn"])
+    write_wheel(index, "nvidia-cudnn-cu12", "9.10")
+    write_wheel(index, "webgpu")
+    modules = ["onnx", "torch", "transformers"]
+    for version in ("2.10", "2.13"):
+        write_wheel(index, "torch", version, modules)
+    for build in offered:
+        write_wheel(index / "builds" / build, "torch", f"2.13+{build}", modules)
+    built = builder(prove, extras=["train"], train_on_gpu=on_gpu).build()
+    assert {f"torch-{kept}", "onnxruntime_gpu-1.26"} < packages_of(built.python)
+    assert (built.training_refusal and built.training_refusal.detail) == refusal
+
+
+@pytest.mark.usefixtures("lent_pip")
+def test_pip_trusts_the_offices_authority_and_not_qgiss(builder, index, tmp_path):
+    def cause(**variables):
+        inherited = {n: v for n, v in os.environ.items() if n != "PIP_CERT"} | of_qgis | variables
+        chosen = without_qgis(inherited, [str(tmp_path / "qgis")]) | only_index(address)
+        environment.commands = Commands(chosen, lambda line: None)
+        try:
+            environment.install(["cpu"], tmp_path / "cache")
+        except SetupError as error:
+            return error.cause
+
+    (tmp_path / "qgis").mkdir()
+    write_authority(bundle := tmp_path / "qgis/curl-ca-bundle.crt")
+    of_qgis = {"CURL_CA_BUNDLE": str(bundle), "SSL_CERT_FILE": str(bundle)}
+    assert not set(of_qgis) & set(without_qgis(of_qgis, [str(bundle.parent)]))
+    assert of_qgis.items() < without_qgis(of_qgis, []).items()  # the user's own would stay
+    commands = builder().commands
+    base = interpreters.probe(commands, sys.executable, Host())
+    environment = Environment(commands, base, tmp_path / "environment")
+    environment.create()
+    (tmp_path / "binary.cer").write_bytes(b"0\x82\x03")
+    with serving(index, authority=write_authority(tmp_path / "office.pem")) as address:
+        assert cause() is Cause.CERTIFICATE
+        for wrong in ("missing.pem", "binary.cer"):
+            assert cause(PIP_CERT=str(tmp_path / wrong)) is Cause.CERTIFICATE_FILE
+        assert cause(PIP_CERT=str(tmp_path / "office.pem")) is None
 
 
 @pytest.mark.usefixtures("lent_pip")
@@ -256,7 +340,11 @@ def test_the_mac_bundle_fetches_a_python_with_uv(builder, mac_bundle, uv_variabl
             f"python/lib/{program.name}",
             filter=lambda entry: None if "/config-" in entry.name else entry,
         )
-    built = builder(host=mac_bundle, variables=uv_variables).build()
+    downloads = tmp_path / "downloads.json"
+    with serving(tmp_path, authority=write_authority(tmp_path / "office.pem")) as address:
+        downloads.write_text(downloads.read_text().replace(tmp_path.as_uri(), address))
+        office = {"PIP_CERT": str(tmp_path / "office.pem")}  # which uv itself does not read
+        built = builder(host=mac_bundle, variables=uv_variables | office).build()
     assert built.python.resolve().is_relative_to(builder().home / "tools/python")
     assert sorted(path.name for path in builder().home.iterdir()) == ["engine-1", "tools"]
 

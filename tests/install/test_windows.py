@@ -14,10 +14,11 @@ import pytest
 import build
 import changecap
 from tests.helpers import ROOT, changed_ids, rows, write_raster
-from tests.install.packages import LIBRARIES, only_index, serving, write_wheel
+from tests.install.packages import LIBRARIES, only_index, serving, write_authority, write_wheel
 from tests.platforms import require
 
 CONDA_PYTHON = ROOT / ".windows"
+OLD_RUNTIME = ROOT / ".windows-old"  # Visual C++ 14.29, on which ONNX Runtime crashes
 # It does what OSGeo4W's does.
 SITECUSTOMIZE = """import os
 for folder in filter(os.path.isdir, os.environ["PATH"].split(";")):
@@ -29,16 +30,24 @@ def on_windows(path):
     return "Z:" + str(path).replace("/", "\\")
 
 
+def copy_visual_cpp(source, folder):
+    for library in (*source.glob("msvcp140*.dll"), *source.glob("vcruntime140*.dll")):
+        (folder / library.name).unlink(missing_ok=True)
+        shutil.copy(library, folder)
+
+
 def lay_out_osgeo4w(root):
-    """SQLite, OpenSSL and the Visual C++ runtime lie in bin, and nowhere else."""
+    """SQLite, OpenSSL, an old Visual C++ runtime and QGIS's certificates lie in bin."""
     python, programs = root / "apps/Python311", root / "bin"
     for folder in ("Lib", "DLLs"):
         shutil.copytree(CONDA_PYTHON / folder, python / folder)
     (python / "Lib/site-packages/sitecustomize.py").write_text(SITECUSTOMIZE)
     programs.mkdir()
     for library in (CONDA_PYTHON / "Library/bin").glob("*.dll"):
-        if not library.name.startswith("api-ms"):
+        if not library.name.startswith(("api-ms", "msvcp", "vcruntime")):
             shutil.copy(library, programs)
+    copy_visual_cpp(OLD_RUNTIME, programs)
+    write_authority(programs / "curl-ca-bundle.crt")
     # The last stands in for Windows' own C runtime, of which Wine's lacks parts.
     for name in ("python.exe", "python3.dll", "python311.dll", "ucrtbase.dll"):
         for folder in (python, programs):
@@ -63,15 +72,19 @@ def allow_amx(folder):
 class Windows:
     def __init__(self, folder):
         self.root, self.plugins = folder / "QGIS 3.44", folder / "Zoë Muñoz"
-        kept = {n: v for n, v in os.environ.items() if not n.startswith(("PYTHON", "PIP", "SSL"))}
+        self.system32 = folder / "wine/drive_c/windows/system32"
+        dropped = ("PYTHON", "PIP", "SSL", "REQUESTS")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         kept |= allow_amx(folder)
         self.environment = kept | {
             "WINEPREFIX": str(folder / "wine"),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "ucrtbase=n,b;msvcp140,msvcp140_1=n;mscoree,mshtml=",
+            "WINEDLLOVERRIDES": "ucrtbase=n,b;msvcp140,msvcp140_1=n;mscoree,mshtml,winedbg.exe=",
             "WINEPATH": on_windows(self.root / "bin"),
             "LC_ALL": "C.UTF-8",
             "OSGEO4W_ROOT": on_windows(self.root),
+            "CURL_CA_BUNDLE": on_windows(self.root / "bin/curl-ca-bundle.crt"),
+            "SSL_CERT_FILE": on_windows(self.root / "bin/curl-ca-bundle.crt"),
             "PYTHONHOME": on_windows(self.root / "apps/Python311"),
             "CHANGECAP_HOME": on_windows(self.plugins / "home"),
             "CHANGECAP_CACHE": on_windows(self.plugins / "cache"),
@@ -98,6 +111,7 @@ class Windows:
 def windows(tmp_path_factory):
     """With the engine installed from the offline bundle. `facts` are its doctor's."""
     require(shutil.which("wine") and CONDA_PYTHON.exists(), "Wine and a Windows Python")
+    require(OLD_RUNTIME.exists(), "an old Visual C++ runtime")
     folder = tmp_path_factory.mktemp("windows")
     windows = Windows(folder)
     lay_out_osgeo4w(windows.root)
@@ -105,6 +119,8 @@ def windows(tmp_path_factory):
     with zipfile.ZipFile(bundle) as archive:
         archive.extractall(windows.plugins)
     try:
+        subprocess.run(["wineboot", "--init"], env=windows.environment, check=True)
+        copy_visual_cpp(CONDA_PYTHON, windows.system32)
         windows.facts = windows.play("install")
         yield windows
     finally:
@@ -117,27 +133,34 @@ def folder(tmp_path):
     return folder
 
 
-def test_the_offline_bundle_installs_on_qgiss_python(windows):
+def test_the_offline_bundle_installs_on_qgiss_python_despite_its_old_runtime(windows):
     facts = windows.facts
     assert facts["problems"] == [] and facts["system"].startswith("Windows")
     assert "Zoë Muñoz" in facts["python"] and "onnxruntime-ep-webgpu" in facts
     assert [trial["device"] for trial in facts["devices"]] == ["cuda", "webgpu"]
 
 
-def test_an_index_serves_as_well_where_a_plain_environment_lacks_sqlite(windows, tmp_path):
+def test_an_offices_index_serves_as_well_where_a_plain_environment_lacks_sqlite(windows, tmp_path):
     write_wheel(tmp_path, "libraries", modules=LIBRARIES)
-    with serving(tmp_path) as address:
-        seen = windows.play("install_online", index=only_index(address))
+    with serving(tmp_path, authority=write_authority(tmp_path / "office.pem")) as address:
+        seen = windows.play(
+            "install_online", index=only_index(address), certificate=tmp_path / "office.pem"
+        )
+    assert seen["without_certificate"] == "CERTIFICATE"
     assert not seen["plain_works"] and "online\\Lib\\site-packages" in seen["found"]
 
 
-def test_a_missing_visual_cpp_runtime_is_named(windows):
-    library = windows.root / "bin/msvcp140.dll"
-    hidden = library.rename(library.with_suffix(".hidden"))
+@pytest.mark.parametrize("in_qgis", ["old", "missing"])
+def test_visual_cpp_is_named_where_windows_has_no_newer_one(in_qgis, windows):
+    folders = (
+        [windows.system32, windows.root / "bin"] if in_qgis == "missing" else [windows.system32]
+    )
+    hidden = [(one / "msvcp140.dll").rename(one / "msvcp140.hidden") for one in folders]
     try:
-        assert windows.play("without_visual_cpp") == "VISUAL_CPP"
+        assert windows.play("prove_again") == "VISUAL_CPP"
     finally:
-        hidden.rename(library)
+        for library in hidden:
+            library.rename(library.with_suffix(".dll"))
 
 
 def test_the_main_job_gives_the_linux_result_under_accented_paths(windows, pair, folder, out):

@@ -30,7 +30,7 @@ class TrainKeywords(TypedDict, total=False):
         Option(
             "text",
             "Recipe",
-            "compact, open, own, paper, fine-tune or a TOML file. With --from: fine-tune.",
+            "compact, own, paper, fine-tune or a TOML file. With --from: fine-tune.",
             metavar="NAME_OR_FILE",
         ),
     ]

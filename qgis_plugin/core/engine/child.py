@@ -15,6 +15,8 @@ _INHERITED = (
     "PYTHON __PYVENV VIRTUAL_ENV PROJ_ GDAL_DATA GDAL_DRIVER_PATH GDAL_PLUGIN GEOTIFF_CSV "
     "LD_LIBRARY_PATH LD_PRELOAD DYLD_ QT_ PIP_USER PIP_PREFIX PIP_TARGET"
 ).split()
+# Each of them outranks PIP_CERT in pip, or the system's own certificates in uv.
+CERTIFICATE_FILES = ("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")
 _SHARED_PREFIXES = ("/", "/usr", "/usr/local")
 
 
@@ -23,7 +25,7 @@ def _as_folder(path: str) -> str:
 
 
 def without_qgis(environment: Mapping[str, str], prefixes: Sequence[str]) -> dict[str, str]:
-    """A copy with nothing of QGIS's Python, GDAL or PROJ. `prefixes` are QGIS's own folders."""
+    """A copy with nothing of QGIS's Python, GDAL, PROJ or certificates. It lies in `prefixes`."""
     clean = {
         name: value
         for name, value in environment.items()
@@ -31,6 +33,9 @@ def without_qgis(environment: Mapping[str, str], prefixes: Sequence[str]) -> dic
     }
     osgeo4w = environment.get("OSGEO4W_ROOT", "")
     own = tuple(_as_folder(p) for p in (*prefixes, osgeo4w) if p and p not in _SHARED_PREFIXES)
+    for name in (*CERTIFICATE_FILES, "SSL_CERT_DIR"):
+        if clean.get(name) and _as_folder(clean[name]).startswith(own):
+            del clean[name]
     entries = clean.get("PATH", os.defpath).split(os.pathsep)
     entries = [entry for entry in entries if not _as_folder(entry).startswith(own)]
     if osgeo4w and os.name == "nt":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import sys
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -49,15 +49,23 @@ def has_extra(name: str) -> bool:
     return bool(os.environ.get("CHANGECAP_PYTHON")) or name in setting("extras").split()
 
 
-def extra_download(name: str) -> str:
-    """For `train`, the only extra that the plugin offers. On Linux, torch comes with CUDA."""
-    return tr("about 3.4 GB") if sys.platform == "linux" else tr("about 450 MB")
+def has_nvidia_card() -> bool:
+    return bool(shutil.which("nvidia-smi", path=clean_environment()["PATH"]))
 
 
-def install_extra(name: str, on_event: Listener, cancelled: IsCancelled) -> str:
-    """Builds the engine again with that extra, as the user last chose to build it."""
+def can_train_on(device: str) -> bool:
+    """False where the libraries are missing, or where a GPU is named and they are the CPU's."""
+    if not has_extra("train"):
+        return False
+    if device in ("auto", "cpu") or os.environ.get("CHANGECAP_PYTHON"):
+        return True
+    return setting("training_device_kind") == "cuda" or not has_nvidia_card()
+
+
+def install_training(device: str, on_event: Listener, cancelled: IsCancelled) -> None:
+    """Builds the engine again with torch, and otherwise as the user last chose to build it."""
     choices = (setting("base_python"), setting("wheels"), setting("gpu") != "no")
-    return Installer(on_event, cancelled, *choices, extras=[name])()
+    Installer(on_event, cancelled, *choices, extras=["train"], train_on_gpu=device != "cpu")()
 
 
 @contextmanager
@@ -85,12 +93,15 @@ def remove() -> None:
                 raise UserError(message.format(folder))
         for name in ("tools", "downloads"):
             discard(home() / name)
-        for name in ("python", "device", "extras"):
+        for name in ("python", "device", "extras", "training_device", "training_device_kind"):
             save_setting(name, "")
 
 
 class Installer:
-    """`python` and `wheels` are the user's own interpreter and offline folder, if any."""
+    """`python` and `wheels` are the user's own interpreter and offline folder, if any.
+
+    Without `train_on_gpu`, training stays on the CPU if it was installed for that.
+    """
 
     def __init__(
         self,
@@ -100,10 +111,14 @@ class Installer:
         wheels: str = "",
         gpu: bool = True,
         extras: Sequence[str] = (),
+        train_on_gpu: bool | None = None,
     ) -> None:
         self.on_event, self.cancelled = on_event, cancelled
         self.python, self.wheels, self.gpu = python, wheels, gpu
         self.extras = sorted({*extras, *setting("extras").split()})
+        if train_on_gpu is None:
+            train_on_gpu = gpu and setting("train_on_gpu") != "no"
+        self.train_on_gpu = train_on_gpu
         self._commands = Commands(clean_environment(), self._follow)
         self._percent = 0.0
 
@@ -124,12 +139,24 @@ class Installer:
                 "base_python": self.python,
                 "wheels": self.wheels,
                 "gpu": "yes" if self.gpu else "no",
+                **self._training_settings(facts),
             }.items():
                 save_setting(name, value)
             for folder in environments():
                 if not any(folder in Path(kept).parents for kept in (python, self.python)):
                     discard(folder)
         return str(facts["device"])
+
+    def _training_settings(self, facts: Event) -> dict[str, str]:
+        if not facts.get("training_device"):
+            return {"training_device": "", "training_device_kind": ""}
+        kind, reason = (facts["training_device"][key] for key in ("kind", "reason"))
+        name = tr("NVIDIA GPU") if kind == "cuda" else tr("CPU")
+        return {
+            "training_device": f"{name} ({reason})",
+            "training_device_kind": kind,
+            "train_on_gpu": "yes" if self.train_on_gpu else "no",
+        }
 
     def _advance(self, text: str) -> None:
         """Nobody knows how many steps there will be, so each takes a share of what is left."""
@@ -151,6 +178,10 @@ class Installer:
         try:
             with Engine(str(python)) as engine:
                 facts = engine.call(Verb.DOCTOR, {}, cancelled=self.cancelled)
+                if "train" in self.extras and "torch" in facts:
+                    self._advance(tr("Trying a training step"))
+                    tried = engine.call(Verb.TRAINING_DEVICE, {}, cancelled=self.cancelled)
+                    facts["training_device"] = tried.get("device")
         except UserError as error:
             raise SetupError(Cause.LIBRARIES, str(error)) from error
         if self.cancelled():
@@ -184,17 +215,23 @@ class Installer:
 
     def _built(self) -> tuple[str, Event]:
         wheels = self._offline_folder()
-        choices = (self.python, wheels, self.gpu, self.extras)
+        choices = (self.python, wheels, self.gpu, self.extras, self.train_on_gpu)
         try:
             built = Builder(self._commands, home(), requirements(), self._prove, *choices).build()
         except SetupError as error:
             log(error.output or error.detail)
             raise UserError(explain(error, wheels), error.cause.name.lower()) from error
         facts = built.facts
-        if refusal := built.cuda_refusal:
-            log(refusal.output or refusal.detail)
-            has_own_words = refusal.cause in (Cause.OTHER, Cause.LIBRARIES)
-            why = refusal.detail if has_own_words else explain(refusal, wheels)
-            words = tr("{0}. CUDA is left out: {1}").format(facts["device"], why)
-            facts = {**facts, "device": words}
+        if built.cuda_refusal:
+            words = tr("{0}. CUDA is left out: {1}")
+            facts["device"] = words.format(facts["device"], _why(built.cuda_refusal, wheels))
+        if built.training_refusal:
+            words = tr("torch for CUDA is left out: {0}")
+            facts["training_device"]["reason"] = words.format(_why(built.training_refusal, wheels))
         return str(built.python), facts
+
+
+def _why(refusal: SetupError, wheels: str) -> str:
+    log(refusal.output or refusal.detail)
+    has_own_words = refusal.cause in (Cause.OTHER, Cause.LIBRARIES)
+    return refusal.detail if has_own_words else explain(refusal, wheels)

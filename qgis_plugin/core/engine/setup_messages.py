@@ -67,8 +67,12 @@ def explain(error: SetupError, wheels: str = "") -> str:
         ),
         Cause.CERTIFICATE: tr(
             "The download's certificate is not trusted, as happens where an office inspects its "
-            "traffic. Name the office's certificate file in the environment variable PIP_CERT, "
-            "or install from an offline bundle."
+            "traffic. Name the office's certificate file in the environment variable PIP_CERT and "
+            "restart QGIS, or install from an offline bundle."
+        ),
+        Cause.CERTIFICATE_FILE: tr(
+            "The file that PIP_CERT names is missing, or holds no certificate in PEM form. Give "
+            "its path without quotes. Windows calls that form “Base-64 encoded X.509”."
         ),
         Cause.PROXY: tr(
             "The proxy does not answer, or refused the download. Check it under {options}, "

@@ -110,10 +110,12 @@ def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
 
     # An interpreter that has the libraries is used as it is, and the old engine then goes.
     page.python.setFilePath(equipped)
+    QgsSettings().setValue("changecap/extras", "train")
     click(page.install_button)
     until(lambda: not page.installing.busy)
     assert installer.is_ready() and installer.has_extra("train") and not installer.environments()
     assert QgsSettings().value("changecap/python") == equipped
+    assert QgsSettings().value("changecap/training_device").startswith(("CPU (", "NVIDIA GPU ("))
 
 
 def test_each_cause_has_its_own_remedy_for_the_system(user):

@@ -1,6 +1,7 @@
 """The Train tab, and training from Processing."""
 
 import json
+import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,23 +56,53 @@ def test_it_says_what_is_missing_and_asks_before_it_installs(user, result):
     assert user.told("Install them now?") and not page.training.busy
 
 
+def test_choosing_the_gpu_offers_its_libraries_and_a_refusal_is_explained(user, result):
+    from changecap_qgis.core.common import save_setting
+    from changecap_qgis.core.engine import installer
+    from changecap_qgis.core.training import TrainingData
+
+    def refused(device, on_event, cancelled):
+        save_setting("training_device", "CPU (torch for CUDA is left out: no kernel image)")
+
+    user.review(result)
+    user.press("A")
+    page = user.open_tab(TRAIN)
+    page.form.device.setCurrentIndex(page.form.device.findData("cuda"))
+    installer.has_nvidia_card = lambda: False
+    click(page.train_button)
+    assert user.told("No NVIDIA driver was found")
+
+    del os.environ["CHANGECAP_PYTHON"]
+    save_setting("extras", "train")  # as a released version left it
+    installer.has_nvidia_card, installer.install_training = lambda: True, refused
+    TrainingData.write = lambda *_: {}
+    assert installer.can_train_on("auto")
+    user.answers = ["For the GPU"]
+    click(page.train_button)
+    until(lambda: not page.training.busy)
+    assert user.told("Training can run only on the CPU (torch for CUDA is left out: no kernel")
+    assert "no kernel image" in page.form.device_note.text()
+    assert user.fits_a_narrow_dock("train-device")
+
+
 def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, office):
     from changecap_qgis.core.common import UserError
     from changecap_qgis.core.engine import installer
 
-    def no_network(name, on_event, cancelled):
-        raise UserError(f"The extra {name} cannot be downloaded.")
+    def no_network(device, on_event, cancelled):
+        raise UserError(f"torch for {device} cannot be downloaded.")
 
-    installer.has_extra, installer.install_extra = lambda name: False, no_network
+    installer.has_extra, installer.install_training = lambda name: False, no_network
+    installer.has_nvidia_card = lambda: True
     page = user.open_tab(TRAIN)
     choose_office(page.form, office)
-    assert page.form.training().options == {"minutes": 60, "recipe": "own"}
+    assert page.form.training().options == {"minutes": 60, "recipe": "own", "device": "auto"}
     assert user.fits_a_narrow_dock("train-own")
-    user.answers = ["Install"]
+    user.answers = ["For the CPU"]
     with briefly():
         click(page.train_button)
         until(lambda: not page.training.busy)
-    assert user.told("The extra train cannot be downloaded") and page.sheet_button.isVisible()
+    assert user.told("torch for cpu cannot be downloaded") and page.sheet_button.isVisible()
 
 
 def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed):

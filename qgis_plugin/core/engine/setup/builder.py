@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
-from . import interpreters
+from . import interpreters, windows
 from .commands import Cause, Commands, SetupError
 from .environments import Environment
 from .interpreters import Host
-from .requirements import NVIDIA_QUERY, Requirements, cuda_runtimes
+from .requirements import (
+    NVIDIA_QUERY,
+    TORCH_BESIDE_CUDA_12,
+    TORCH_INDEX,
+    Card,
+    Requirements,
+    cuda_runtimes,
+    is_cuda_12,
+    torch_builds,
+)
 
 Facts = dict[str, Any]
 _IMPORTS = "import numpy, onnxruntime, cv2, rasterio, pyogrio, pyproj, shapely"
-_EXTRA_IMPORTS = {"train": "import onnx, torch, transformers"}
+_TRAINING_IMPORTS = "import onnx, torch, transformers"
 _ANOTHER_PYTHON_MAY_DO = (Cause.NO_WHEEL, Cause.LIBRARIES)
 
 
@@ -26,6 +37,7 @@ class Built(NamedTuple):
     python: Path
     facts: Facts
     cuda_refusal: SetupError | None  # why an NVIDIA card is not used, where there is one
+    training_refusal: SetupError | None = None  # and why training does not use it
 
 
 def environment_folders(home: Path) -> list[Path]:
@@ -45,7 +57,10 @@ def discard(folder: Path) -> bool:
 
 @dataclass
 class Builder:
-    """`prove` runs `doctor` on an interpreter, and raises SetupError if it finds a problem."""
+    """`prove` runs `doctor` on an interpreter, and raises SetupError if it finds a problem.
+
+    Where torch is installed, its facts also have the `training_device`.
+    """
 
     commands: Commands
     home: Path
@@ -55,7 +70,9 @@ class Builder:
     wheels: str = ""
     gpu: bool = True
     extras: Sequence[str] = ()
+    train_on_gpu: bool = True
     host: Host = Host()
+    torch_index: str = TORCH_INDEX
 
     def build(self) -> Built:
         """After a failure or a cancel, nothing of the attempt is left."""
@@ -127,14 +144,27 @@ class Builder:
             return error.output if "compute_cap" in error.output else ""
 
     def _fill(self, environment: Environment, scratch: Path) -> Built:
-        cards = self._nvidia_cards() if self.gpu else ""
+        trains = "train" in self.extras
+        cards = self._nvidia_cards() if self.gpu or (trains and self.train_on_gpu) else ""
+        runtime, built = self._with_runtime(environment, cards if self.gpu else "", scratch)
+        if not trains:
+            return built
+        cards = cards if self.train_on_gpu else ""
+        facts, refusal = self._with_torch(environment, runtime, cards, scratch)
+        return built._replace(facts=facts, training_refusal=refusal)
+
+    def _with_runtime(
+        self, environment: Environment, cards: str, scratch: Path
+    ) -> tuple[list[str], Built]:
+        """Installs the first ONNX runtime that is worth keeping."""
         refusal = SetupError(Cause.OLD_CARD, output=cards) if cards else None
         for runtime in cuda_runtimes(cards, environment.base.version):
             cuda: Facts = {}
             try:
-                facts = self._install(environment, runtime, scratch)
+                self._install(environment, runtime, scratch)
+                facts = self.proved(environment, _IMPORTS)
                 if facts["device_kind"] == "cuda":
-                    return Built(environment.python, facts, None)
+                    return runtime, Built(environment.python, facts, None)
                 cuda = next(trial for trial in facts["devices"] if trial["device"] == "cuda")
                 refusal = SetupError(Cause.OTHER, cuda["reason"])
             except SetupError as error:
@@ -143,20 +173,67 @@ class Builder:
             if cuda.get("status") == "works":  # but another device is faster
                 refusal = None
                 break
-        facts = self._install(environment, self.requirements.extras["cpu"], scratch)
-        return Built(environment.python, facts, refusal)
+        runtime = self.requirements.extras["cpu"]
+        self._install(environment, runtime, scratch)
+        return runtime, Built(environment.python, self.proved(environment, _IMPORTS), refusal)
 
-    def _install(self, environment: Environment, runtime: Sequence[str], scratch: Path) -> Facts:
-        extras = [one for extra in self.extras for one in self.requirements.extras[extra]]
-        environment.install([*self.requirements.engine, *runtime, *extras], scratch)
+    def _with_torch(
+        self, environment: Environment, runtime: list[str], cards: str, scratch: Path
+    ) -> tuple[Facts, SetupError | None]:
+        """Adds the first build of torch that trains where it should. Also why not on the card."""
+        wanted = self.requirements.extras["train"]
+        torch = [one for one in wanted if one.startswith("torch")]
+        *builds, _ = [""] if environment.wheels else torch_builds(cards, runtime)
+        refusals: list[SetupError] = []
+        for build in builds:
+            try:
+                environment.install(torch, scratch, f"{self.torch_index}/{build}")
+            except SetupError as error:  # an office may reach only the usual index
+                refusals.append(error)
+                continue
+            try:
+                environment.install([*runtime, *wanted], scratch)
+                facts = self.proved(environment, _TRAINING_IMPORTS)
+                if build == "cpu" or facts["training_device"]["kind"] == "cuda":
+                    break
+                refusals.append(SetupError(Cause.OTHER, facts["training_device"]["reason"]))
+            except SetupError as error:
+                refusals.append(error)
+            environment.create()  # which frees the gigabytes of that build
+            self._install(environment, runtime, scratch)
+        else:
+            if sys.platform == "linux" and is_cuda_12(runtime):
+                wanted = [*wanted, TORCH_BESIDE_CUDA_12]
+            environment.install([*runtime, *wanted], scratch)
+            facts = self.proved(environment, _TRAINING_IMPORTS)
+        if not cards or facts["training_device"]["kind"] == "cuda":
+            return facts, None
+        if not Card.first_of(cards).takes_cuda_12:
+            return facts, SetupError(Cause.OLD_CARD, output=cards)
+        for refusal in refusals:
+            refusal.python = environment.base.version_text
+        return facts, refusals[0] if refusals else None
+
+    def _install(self, environment: Environment, runtime: Sequence[str], scratch: Path) -> None:
+        environment.install([*self.requirements.engine, *runtime], scratch)
         if self.gpu:
             with contextlib.suppress(SetupError):  # not every system has a wheel
                 environment.install(self.requirements.extras["webgpu"], scratch)
-        imports = [_IMPORTS, *(_EXTRA_IMPORTS.get(extra, "pass") for extra in self.extras)]
+
+    def proved(self, environment: Environment, imports: str) -> Facts:
         try:
-            self.commands.run(environment.python, "-c", "; ".join(imports))
+            self._import(environment, imports)
+            return self.prove(environment.python)
+        except SetupError as error:
+            crashed = error.cause is Cause.LIBRARIES
+            if crashed and os.name == "nt" and windows.has_old_visual_cpp(environment.base):
+                error.cause = Cause.VISUAL_CPP
+            raise
+
+    def _import(self, environment: Environment, imports: str) -> None:
+        try:
+            self.commands.run(environment.python, "-c", imports)
         except SetupError as error:
             if error.cause is Cause.OTHER:
                 error.cause = Cause.LIBRARIES
             raise
-        return self.prove(environment.python)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Callable
 
-from ..child import Process
+from ..child import CERTIFICATE_FILES, Process
 
 
 class Cause(Enum):
@@ -16,6 +16,7 @@ class Cause(Enum):
     SOCKS = auto()
     PROXY_LOGIN = auto()
     CERTIFICATE = auto()
+    CERTIFICATE_FILE = auto()
     PROXY = auto()
     NETWORK = auto()
     NO_WHEEL = auto()
@@ -36,7 +37,8 @@ _SIGNS = {
     Cause.LONG_PATH: r"Long Path support|WinError 206",
     Cause.SOCKS: r"dependencies for SOCKS",
     Cause.PROXY_LOGIN: r"failed: 407|407 (Client Error|Proxy)",
-    Cause.CERTIFICATE: r"CERTIFICATE_VERIFY_FAILED",
+    Cause.CERTIFICATE: r"CERTIFICATE_VERIFY_FAILED|invalid peer certificate",
+    Cause.CERTIFICATE_FILE: r"NO_CERTIFICATE_OR_CRL|suitable TLS CA certificate",
     Cause.PROXY: r"ProxyError",
     Cause.NETWORK: r"NewConnectionError|NameResolution|Timeout|timed out|Connection(Reset)?Error",
     Cause.NO_WHEEL: r"No matching distribution|ResolutionImpossible",
@@ -70,7 +72,9 @@ class Commands:
     """`on_line` gets each printed line, and "" while waiting. It may raise, to cancel."""
 
     def __init__(self, environment: Mapping[str, str], on_line: Callable[[str], None]) -> None:
-        self._environment, self._on_line = environment, on_line
+        self._environment, self._on_line = dict(environment), on_line
+        if office := environment.get("PIP_CERT"):
+            self._environment.update(dict.fromkeys(CERTIFICATE_FILES, office))
 
     def run(self, *command: object, **variables: str) -> str:
         """Returns what it printed."""

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import windows
 from .commands import Cause, Commands, SetupError
 from .interpreters import PIP_FLAGS, Interpreter
 
@@ -28,14 +29,6 @@ def has_lost_its_base(python: str) -> bool:
         return not os.path.isdir(_configuration(Path(python).parents[1])["home"])
     except (OSError, ValueError, KeyError, IndexError):  # not a virtual environment
         return False
-
-
-def _dll_folders(base: Interpreter) -> list[Path]:
-    """Where OSGeo4W and conda keep sqlite3.dll, OpenSSL and the Visual C++ runtime."""
-    folders = [base.prefix / "Library" / "bin"]
-    if base.prefix.parent.name.lower() == "apps":
-        folders.append(base.prefix.parents[1] / "bin")
-    return [folder for folder in folders if folder.is_dir()]
 
 
 class Environment:
@@ -65,12 +58,8 @@ class Environment:
             text = "".join(f"{key} = {value}\n" for key, value in values.items())
             (self.folder / "pyvenv.cfg").write_text(text, "utf-8")
         if os.name == "nt":
-            # The base finds them through a sitecustomize.py, which an environment never loads.
-            lines = [
-                f"import os; os.path.isdir({path!a}) and os.add_dll_directory({path!a})\n"
-                for path in map(str, _dll_folders(self.base))
-            ]
-            (self.folder / "Lib/site-packages/base_dlls.pth").write_text("".join(lines), "ascii")
+            text = "".join(f"{line}\n" for line in windows.start_up_lines(self.base))
+            (self.folder / "Lib/site-packages/base_dlls.pth").write_text(text, "ascii")
         self.commands.run(self.python, "-c", _STANDARD_LIBRARY)
         self._pip = self._find_pip()
 
@@ -91,7 +80,10 @@ class Environment:
                 return pip
         raise SetupError(Cause.NO_PIP, self.base.path)
 
-    def install(self, requirements: Sequence[str], cache: Path) -> None:
-        source = ("--no-index", "--find-links", Path(self.wheels).as_uri()) if self.wheels else ()
+    def install(self, requirements: Sequence[str], cache: Path, index: str = "") -> None:
+        """From the wheels if there are any; otherwise from `index`, or from pip's usual one."""
+        source: Sequence[str] = ("--index-url", index) if index else ()
+        if self.wheels:
+            source = ("--no-index", "--find-links", Path(self.wheels).as_uri())
         flags = (*PIP_FLAGS, "--no-compile", "--cache-dir", cache, *source)
         self.commands.run(*self._pip, "install", *flags, *requirements)

@@ -105,6 +105,8 @@ def fetched(commands: Commands, helper: Interpreter, folder: Path, scratch: Path
         find = ("python", "find", "--managed-python", "--system", "--no-project", MANAGED_VERSION)
         path = commands.run(uv, *find, **variables).strip()
     except SetupError as error:
+        if error.cause is Cause.CERTIFICATE:
+            raise
         words = " ".join(error.output.split())
         raise SetupError(Cause.UV, words[max(0, words.find("error:")) :], error.output) from error
     found = probe(commands, path, Host())
