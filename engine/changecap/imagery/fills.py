@@ -245,13 +245,14 @@ def _is_fill(
     view: _View, seed: tuple[int, int], box: Box, region: Image, read: Reader, pixel_m: float
 ) -> bool:
     for metres in (*_FOLLOWED_M, 0):
-        extensive = view.is_extensive(box, region)
-        if not (extensive or view.cuts_off(box)) or not view.ends_abruptly(box, region):
-            return False
+        if view.is_extensive(box, region):
+            return view.ends_abruptly(box, region)
         # Neither a speck nor a web of pale roads is worth another read.
         speck = max(region.shape) < _RUN
-        if extensive or not metres or speck or _solidity(region) < 0.4:
-            return extensive
+        if speck or not metres or not view.cuts_off(box) or _solidity(region) < 0.4:
+            return False
+        if not view.ends_abruptly(box, region):
+            return False
         wider = box.grown(max(16, round(metres / pixel_m)), view.file)
         view = _View(read(wider), wider, view.file, view.kind)
         box, region = view.trace(*seed) or (box, region)

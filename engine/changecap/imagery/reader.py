@@ -10,7 +10,8 @@ from __future__ import annotations
 import copy
 import math
 import threading
-from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import cv2
@@ -69,12 +70,12 @@ def _upsampled(mesh: FloatMap, area: Area) -> FloatMap:
 
 
 class SourceReader:
-    """Threads may share one. They then share its open files and GDAL's cache of their blocks."""
+    """Threads may share one, and read at the same time."""
 
     def __init__(self, source: Source, grid: Grid) -> None:
         self.source, self.grid = source, grid
-        self._datasets: OrderedDict[str, DatasetReader] = OrderedDict()
-        self._lock = threading.Lock()
+        self._idle: list[tuple[str, DatasetReader]] = []  # open files; the last was used last
+        self._lock, self._strips_lock = threading.Lock(), threading.Lock()
         self._index = None
         if len(source.parts) > 1:
             self._index = shapely.STRtree([p.placement.outline(grid.crs) for p in source.parts])
@@ -87,8 +88,8 @@ class SourceReader:
 
     def close(self) -> None:
         with self._lock:
-            while self._datasets:
-                self._datasets.popitem()[1].close()
+            while self._idle:
+                self._idle.pop()[1].close()
 
     def read(self, area: Area) -> Patch:
         parts = list(self.source.parts)
@@ -105,20 +106,30 @@ class SourceReader:
             patch.pixels[gaps], patch.valid[gaps] = other.pixels[gaps], True
         return patch
 
-    def _fetch(self, part: Part, window: Window, factor: int = 1) -> Patch:
+    @contextmanager
+    def _opened(self, path: str) -> Iterator[DatasetReader]:
+        """For this thread alone, since GDAL's datasets are not thread-safe."""
         with self._lock:
-            try:
-                if part.path not in self._datasets:
-                    self._datasets[part.path] = open_raster(part.path)
-                    if len(self._datasets) > _OPEN_FILES:
-                        self._datasets.popitem(last=False)[1].close()
-                self._datasets.move_to_end(part.path)
-                values, valid = part.layout.read(self._datasets[part.path], window, factor)
-            except (RasterioError, RasterError) as error:
-                # GDAL would serve the half-filled blocks from its cache at the next try.
-                if part.path in self._datasets:
-                    self._datasets.pop(part.path).close()
-                raise UnreadableWindow(f"{part.name}: {error.__cause__ or error}") from error
+            found = [index for index, (name, _) in enumerate(self._idle) if name == path]
+            dataset = self._idle.pop(found[-1])[1] if found else open_raster(path)
+        try:
+            yield dataset
+        except BaseException:
+            dataset.close()  # GDAL would serve the half-filled blocks from its cache next time
+            raise
+        with self._lock:
+            self._idle.append((path, dataset))
+            if len(self._idle) > _OPEN_FILES:
+                self._idle.pop(0)[1].close()
+
+    def _fetch(self, part: Part, window: Window, factor: int = 1) -> Patch:
+        # Neighbouring blocks need the same strips, and each open dataset would decode them anew.
+        turn = self._strips_lock if part.striped else nullcontext()
+        try:
+            with turn, self._opened(part.path) as dataset:
+                values, valid = part.layout.read(dataset, window, factor)
+        except (RasterioError, RasterError) as error:
+            raise UnreadableWindow(f"{part.name}: {error.__cause__ or error}") from error
         return Patch(self.source.stretch(values), valid)
 
     def _read_part(self, part: Part, area: Area) -> Patch:

@@ -77,11 +77,14 @@ def trusted(matches: Sequence[Match]) -> list[Match]:
     if len(clear) == 1:
         return clear if clear[0].clarity >= _UNMISTAKABLE else []
 
-    def agree(one: Match, other: Match) -> bool:
-        drift = min(math.dist(one.place, other.place), 6)  # mosaics drift up to a pixel a tile
-        return one is not other and math.dist(one.shift, other.shift) <= _AGREEMENT + drift
+    def distances(points: Sequence[tuple[float, float]]) -> FloatMap:
+        column = np.array(points, float).reshape(-1, 1, 2)
+        return np.linalg.norm(column - column[:, 0], axis=-1)
 
-    support = [sum(agree(one, other) for other in clear) for one in clear]
+    # Mosaics drift up to a pixel a tile.
+    drift = distances([match.place for match in clear]).clip(max=6)
+    agree = distances([match.shift for match in clear]) <= _AGREEMENT + drift
+    support = (agree.sum(1) - 1).tolist()  # less its own
     needed = max(1, max(support, default=0) / 4)
     return [match for match, count in zip(clear, support, strict=True) if count >= needed]
 

@@ -38,6 +38,7 @@ _PROVIDERS = {"cuda": CUDA_PROVIDER, "webgpu": "WebGpuExecutionProvider"}
 # Not every WebGPU adapter has float16, and many share their memory with the screen.
 _PRECISIONS = {"cpu": "int8", "cuda": "fp16", "webgpu": "fp32"}
 _BATCH_SIZES = {"cpu": (1,), "cuda": (1, 4, 16, 64), "webgpu": (1, 4, 16)}
+_SIZING_FEEDS = ("rows", "pixels", "before")  # the first that is given sets the batch's shape
 _DESCRIPTIONS = {
     "cpu": "CPU",
     "cuda": "NVIDIA GPU (ONNX Runtime, float16)",
@@ -173,11 +174,15 @@ class OnnxGraphs:
         session.disable_fallback()
         return session
 
+    def _planned_shape(self, graph: str, feeds: Mapping[str, Any]) -> tuple[int, ...]:
+        """CUDA's convolutions remember their last shape alone, so each shape has its session."""
+        if not self._plans_by_shape or graph == "decoder":  # which has no convolution
+            return ()
+        return next((feeds[name].shape for name in _SIZING_FEEDS if name in feeds), ())
+
     def run(self, graph: str, feeds: Mapping[str, Any]) -> dict[str, Any]:
-        # CUDA's convolutions remember their last shape alone, so each shape has its session.
-        by_shape = self._plans_by_shape and graph == "detector"
         with self._running:
-            session = self.session(graph, feeds["before"].shape if by_shape else ())
+            session = self.session(graph, self._planned_shape(graph, feeds))
             inputs = {port.name: feeds[port.name] for port in session.get_inputs()}
             outputs = [port.name for port in session.get_outputs()]
             if self._bind:

@@ -17,6 +17,7 @@ from changecap.pipeline.executors import Executor
 from changecap.pipeline.outcomes import Plan
 
 _ASSEMBLY_SHARE = 0.08  # of the time in blocks
+_GPU_BLOCKS = 9  # one alone, and two full groups
 
 
 def all_sources(executors: Sequence[Executor]) -> list[Source]:
@@ -67,7 +68,7 @@ def estimate_seconds(executor: Executor, cancel: threading.Event) -> float:
     blocks = list(planned.blocks(executor.device, planned.tile_ids))
     fullest = max(len(wanted) for _, wanted in blocks)
     full = [block for block in blocks if 2 * len(block[1]) > fullest]
-    count = min(len(full), 3 * executor.workers)
+    count = min(len(full), 3 * executor.workers if executor.device == "cpu" else _GPU_BLOCKS)
     sample = [full[(2 * index + 1) * len(full) // (2 * count)] for index in range(count)]
     started = time.monotonic()
     list(executor.map([(sample[0][0], sample[0][1][:2])], cancel))  # loads the graphs

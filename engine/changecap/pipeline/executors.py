@@ -1,4 +1,4 @@
-"""Maps the block function over local threads or a Dask cluster."""
+"""Maps the block function over local threads, a GPU or a Dask cluster."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from itertools import islice
+from typing import Any
 
 import cv2
 import rasterio
@@ -16,12 +17,14 @@ from changecap.errors import Cancelled, InputError, ModelError
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import available_cores
 from changecap.outlines.records import TileResult
+from changecap.pipeline.feeding import Feeder, grouped
 from changecap.pipeline.job import Job, Worker
 from changecap.pipeline.planning import BlockTiles, PlannedJob
 
 _GDAL_CACHE_BYTES = 32 << 20
 _MOST_WORKERS = 8  # past this, Python's own share of a block keeps further threads waiting
-Submit = Callable[[BlockTiles], "Future[list[TileResult]]"]
+_MOST_FEEDERS = 16  # threads that read and trace for a GPU; each holds 50 MB of imagery
+Submit = Callable[[Any], "Future[list[TileResult]]"]  # takes a block, or for a GPU a group of them
 
 
 def _gdal_cache(job: Job) -> int:
@@ -35,27 +38,31 @@ class Executor:
 
     def __init__(self, planned: PlannedJob) -> None:
         self.planned = planned
-        cores = planned.options.threads or available_cores()
+        cores = self._cores = planned.options.threads or available_cores()
         self.workers = max(1, min(cores, _MOST_WORKERS, -(-len(planned.tile_ids) // 16)))
         self.worker = planned.job.worker(cores // self.workers)
         graphs = self.worker.graphs[0]
         self.device, self.description = graphs.device, graphs.description
         self.device_reason = graphs.reason
         self.fingerprint = planned.fingerprint(self.device)
-        if self.device != "cpu":
-            self.workers = min(self.workers, 3)  # enough to keep the GPU fed
         if planned.options.scheduler:
             self.description = f"Dask cluster at {planned.options.scheduler}"
 
     @contextmanager
     def _local(self) -> Iterator[tuple[Submit, int]]:
-        pool, opencv_threads = ThreadPoolExecutor(self.workers), cv2.getNumThreads()
-        cv2.setNumThreads(0)
+        pool = ThreadPoolExecutor(self.workers)
         try:
             yield (lambda block: pool.submit(self.worker, *block)), 2 * self.workers
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            cv2.setNumThreads(opencv_threads)
+
+    @contextmanager
+    def _gpu(self) -> Iterator[tuple[Submit, int]]:
+        feeder = Feeder(self.worker, min(self._cores, _MOST_FEEDERS))
+        try:
+            yield feeder.submit, feeder.window
+        finally:
+            feeder.stop()
 
     @contextmanager
     def _cluster(self, address: str) -> Iterator[tuple[Submit, int]]:
@@ -80,13 +87,19 @@ class Executor:
         self, blocks: Iterable[BlockTiles], cancel: threading.Event
     ) -> Iterator[list[TileResult]]:
         """Blocks as they finish. Only a few are in flight, so memory stays flat."""
-        address, waiting = self.planned.options.scheduler, iter(blocks)
+        waiting: Iterator[Any] = iter(blocks)
+        if address := self.planned.options.scheduler:
+            place = self._cluster(address)
+        elif self.device == "cpu":
+            place = self._local()
+        else:
+            place, waiting = self._gpu(), grouped(blocks, self.device)
         with ExitStack() as stack:
             stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_gdal_cache(self.planned.job)))
             stack.callback(self.worker.reader.close)
-            submit, window = stack.enter_context(
-                self._cluster(address) if address else self._local()
-            )
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(0)
+            submit, window = stack.enter_context(place)
             running: set[Future[list[TileResult]]] = set()
             while running := running | set(map(submit, islice(waiting, window - len(running)))):
                 if cancel.is_set():

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ import pytest
 import changecap
 from changecap.errors import DeviceError
 from changecap.inference import devices
-from changecap.inference.device_trial import Trial, run_trial
+from changecap.inference.device_trial import Trial, prove, run_trial
 from changecap.inference.devices import open_graphs
+from changecap.inference.kinds import MODEL_KINDS
 from changecap.inference.model_folder import find_model
 from changecap.inference.runtime import OnnxGraphs, padded_rows
 from tests.helpers import ENVIRONMENT, ROOT
@@ -169,6 +171,18 @@ def test_cuda_that_is_listed_but_does_not_load_is_found_out(model, monkeypatch):
 )
 def test_a_gpus_batch_is_padded_to_a_fixed_size(device, count, rows):
     assert padded_rows(device, count).tolist() == rows
+
+
+@pytest.mark.parametrize("kind", MODEL_KINDS)
+def test_on_cuda_each_shape_has_a_session_but_the_decoder_has_one(kind, model):
+    model = model if kind == "change" else find_model(None, kind)
+    graphs = OnnxGraphs(model)
+    graphs._plans_by_shape = True
+    for count in (1, 2, 1, 2):
+        prove(graphs, model, count)
+    names = [name for name in MODEL_KINDS[kind].graphs if f"{name}.onnx" in model.manifest.files]
+    expected = dict.fromkeys(names, 2) | {"decoder": 1}
+    assert Counter(graph for graph, _ in graphs._sessions) == expected
 
 
 def test_doctor_gives_the_device_as_fields():
