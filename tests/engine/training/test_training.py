@@ -1,10 +1,7 @@
 """Tiny trainings on drawn blocks, and the loop from reviews to a model."""
 
-import io
 import json
 import shutil
-import subprocess
-import zipfile
 from pathlib import Path
 
 import cv2
@@ -33,18 +30,10 @@ TINY = {
 PAPER = TINY | {"depth": 18, "token_pooling": 4, "joint_steps": 2}
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    """The first release's change model, out of the repository's history."""
-    command = ["git", "archive", "--format=zip", "462ddef:resources/models/lbtcap-compact"]
-    archived = shutil.which("git") and subprocess.run(
-        command, cwd=Path(__file__).parents[3], capture_output=True
-    )
-    if not archived or archived.returncode:
-        pytest.skip("this copy has no git history to take the released model from")
-    folder = tmp_path_factory.mktemp("released")
-    zipfile.ZipFile(io.BytesIO(archived.stdout)).extractall(folder)
-    return folder
+@pytest.fixture
+def released():
+    """The first release's change model, as it was shipped."""
+    return Path(__file__).parents[2] / "data" / "model-format-1"
 
 
 def blocks(seed):
