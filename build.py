@@ -34,6 +34,7 @@ PYTHON = python_in(ENVIRONMENT)
 PLUGIN = "changecap_qgis"
 ZIP_LIMIT = 25_000_000
 TESTED_TORCH = "torch==2.13.0"
+MOST_TEST_WORKERS = 4  # each starts its own QGIS
 CONDA_QGIS = ROOT / ".qgis"
 
 
@@ -118,7 +119,9 @@ def test(require_qgis: bool, pytest_arguments: list[str]) -> None:
         sys.exit("There is no QGIS to test in. Install it, or name its program in CHANGECAP_QGIS.")
     check()
     environment = {**os.environ, "CHANGECAP_QGIS": os.pathsep.join(programs)}
-    pytest = (PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadfile")
+    # One more than the cores, since tests of QGIS, Wine and pip spend much of their time waiting.
+    workers = min((os.cpu_count() or 1) + 1, MOST_TEST_WORKERS)
+    pytest = (PYTHON, "-m", "pytest", "-n", workers, "--dist=loadfile", "--no-loadscope-reorder")
     run(*pytest, *pytest_arguments, environment=environment)
     if not programs:
         print(
@@ -284,6 +287,8 @@ def _owner(parser: argparse.ArgumentParser, given: argparse.Namespace) -> dict[s
 
 
 def main() -> None:
+    # Libraries are installed uncompiled, and every child process would compile them anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     parser = _parser()
     given, others = parser.parse_known_args()
     how = "In QGIS: Plugins > Manage and Install Plugins > Install from ZIP."

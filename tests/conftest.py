@@ -11,6 +11,19 @@ from tests.stand_in import write_stand_in
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Workers take whole files in turn. These go first, so that none is left to run alone at the end.
+SLOWEST = (
+    "test_windows.py test_engine_page.py test_train_page.py test_webgpu.py test_packaging.py "
+    "test_training.py test_recipes.py test_builder.py test_own_model.py"
+).split()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    ranks = {name: rank for rank, name in enumerate(SLOWEST)}
+    items.sort(
+        key=lambda item: (ranks.get(item.path.name, len(ranks)), "window" not in item.path.parts)
+    )
 
 
 def pytest_configure(config):

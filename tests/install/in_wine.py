@@ -78,6 +78,8 @@ def install_online():
     base = next(installed(COMMANDS, HOST))
     COMMANDS.run(base.path, "-m", "venv", "--without-pip", HOME / "plain")
     plain = COMMANDS.attempt(HOME / "plain/Scripts/python.exe", "-c", "import sqlite3")
+    # `install` has put pip into an environment, which is slow.
+    Environment._find_pip = lambda self: (ENGINE_PYTHON, "-m", "pip", "--python", self.python)
     environment = Environment(Commands(CLEAN | JOB["index"], ignore), base, HOME / "online")
     environment.create()
     refusal = cause_of(environment.install, ["libraries"], HOME / "cache")

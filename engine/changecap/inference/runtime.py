@@ -154,6 +154,8 @@ class OnnxGraphs:
         options = self._runtime.SessionOptions()
         options.intra_op_num_threads = self.threads
         options.log_severity_level = 3
+        # Idle threads would otherwise spin, on the cores that read and trace.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Batches come in several sizes, and each remembered pattern holds its own memory.
         options.enable_mem_pattern = False
         providers: list[Any] = ["CPUExecutionProvider"]

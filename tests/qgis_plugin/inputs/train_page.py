@@ -35,6 +35,11 @@ def reviewed(stand_in, out):
     return out
 
 
+@pytest.fixture(scope="session")
+def answers(tmp_path_factory):
+    return tmp_path_factory.mktemp("answers")
+
+
 @pytest.fixture
 def bundled():
     return str(find_model(None, "change").path)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,33 @@ def briefly():
         yield
     finally:
         shutil.rmtree(model_shelf(), ignore_errors=True)
+
+
+def answer_once(answers):
+    """The engine trains, exports and scores for the first QGIS. The next gets those answers."""
+    from changecap_qgis.core.engine.client import Engine
+
+    call = Engine.call
+
+    def remembering(engine, verb, arguments, *listeners, **keywords):
+        if verb not in ("train", "export", "evaluate"):
+            return call(engine, verb, arguments, *listeners, **keywords)
+        kept, output = answers / f"{verb.value}.json", arguments.get("output")
+        # Each QGIS has its own folders.
+        asked = {name: re.sub(r"/[^']*/", "", str(value)) for name, value in arguments.items()}
+        if not kept.exists():
+            done = call(engine, verb, arguments, *listeners, **keywords)
+            if output:
+                shutil.copytree(output, answers / verb.value)
+            kept.write_text(json.dumps([asked, done]))
+            return done
+        first_asked, done = json.loads(kept.read_text())
+        assert asked == first_asked
+        if output:
+            done["model"] = shutil.copytree(answers / verb.value, output)
+        return done
+
+    Engine.call = remembering
 
 
 def choose_office(form, office):
@@ -105,7 +133,8 @@ def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, 
     assert user.told("torch for cpu cannot be downloaded") and page.sheet_button.isVisible()
 
 
-def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed):
+def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed, answers):
+    answer_once(answers)
     user.review(reviewed)
     page = user.open_tab(TRAIN)
     with briefly():
@@ -145,9 +174,10 @@ def test_processing_asks_the_engine_for_the_training_that_was_chosen(user, offic
     assert Path(asked[1]["data"][0], "LevirCCcaptions.json").exists()
 
 
-def test_processing_exports_a_model_and_scores_it(user, reviewed, bundled):
+def test_processing_exports_a_model_and_scores_it(user, reviewed, bundled, answers):
     import processing
 
+    answer_once(answers)
     data, model = str(user.folder / "data"), str(user.folder / "exported")
     processing.run("changecap:dataset", {"INPUT": [str(reviewed)], "OUTPUT": data})
     processing.run("changecap:export", {"MODEL": bundled, "OUTPUT": model})
