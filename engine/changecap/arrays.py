@@ -7,6 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+TILE = 256
+"""The side of a tile, in pixels."""
+
 Image: TypeAlias = NDArray[np.uint8]
 """Rows by columns by RGB, as the models take it. A batch has one more axis in front."""
 

@@ -10,6 +10,7 @@ from typing import TypeVar, overload
 import numpy as np
 import shapely
 
+from changecap.arrays import TILE as TILE
 from changecap.arrays import FloatMap, Integers
 from changecap.errors import NoOverlapError, RasterError
 from changecap.imagery import projection
@@ -17,7 +18,6 @@ from changecap.imagery.projection import WGS84, Geometry
 from changecap.imagery.rasters import Number
 from changecap.imagery.source import Source
 
-TILE = 256
 # Both from benchmarks/coarse_pixels.py: enlarged pixels show the model more buildings.
 _KEPT_UP_TO = 1.3  # times the model's pixel size
 BUILDINGS_UP_TO_M = 3.03  # 3 m, as measured in any CRS

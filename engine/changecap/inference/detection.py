@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from changecap.arrays import FloatMap, Image, Integers
-from changecap.imagery.grid import TILE
+from changecap.arrays import TILE, FloatMap, Image, Integers
 from changecap.inference import cover, regions
 from changecap.inference.cover import Changes
 from changecap.inference.manifest import Manifest

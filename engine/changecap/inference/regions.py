@@ -9,8 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from changecap.arrays import FloatMap, Integers, Mask
-from changecap.imagery.grid import TILE
+from changecap.arrays import TILE, FloatMap, Integers, Mask
 
 Calibration = Mapping[str, float]
 SIDE = TILE // 2  # of the outliner's maps

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from changecap.imagery.grid import TILE
+from changecap.arrays import TILE
 from changecap.nets.bilateral import BilateralAttention, ChangeEncoder
 from changecap.nets.change_head import ChangeHead, HeadOutput
 from changecap.nets.gated_decoder import GatedDecoder

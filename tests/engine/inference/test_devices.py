@@ -192,15 +192,27 @@ def test_doctor_gives_the_device_as_fields():
     assert facts["device_kind"] in ["cpu", *working] and len(facts["devices"]) == 2
 
 
-def test_the_gpu_benchmark_needs_only_numpy_and_a_runtime(stand_in):
-    others = "rasterio shapely pyproj pyogrio click rich torch platformdirs cachetools".split()
+def gpu_check(lacking, *arguments):
+    """What the benchmark prints on a machine that has no GIS library, and lacks one more."""
+    others = [lacking, *"rasterio shapely pyproj pyogrio contourpy platformdirs cachetools".split()]
     code = (
         f"import sys, runpy; sys.modules.update(dict.fromkeys({others}));"
         "runpy.run_module('benchmarks.gpu', run_name='__main__')"
     )
     plain = {name: value for name, value in ENVIRONMENT.items() if name != "PYTHONPATH"}
-    done = subprocess.run(
-        [sys.executable, "-c", code, stand_in], cwd=ROOT, env=plain, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert all(f"| stand-in | {device} |" in done.stdout for device in ("cpu", "cuda", "webgpu"))
+    command = [sys.executable, "-c", code, "--count", "2", *arguments]
+    done = subprocess.run(command, cwd=ROOT, env=plain, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_gpu_check_runs_without_torch(stand_in):
+    printed = gpu_check("torch", stand_in)
+    assert all(f"of stand-in | {device} |" in printed for device in ("cpu", "cuda", "webgpu"))
+    assert "| cpu (float32) | 1 of 2 pairs changed |" in printed
+
+
+def test_the_gpu_check_runs_and_trains_without_onnxruntime():
+    printed = gpu_check("onnxruntime")
+    assert "of 2 pairs changed" in printed and "| the weights learn" in printed
+    assert "| Captioning files | cuda (torch) |" in printed
