@@ -20,6 +20,7 @@ from changecap.resultfile import refreshing
 from changecap.resultfile.database import count_reviews
 from changecap.resultfile.editing import Edit
 from changecap.resultfile.schema import FORMAT_VERSION, LAYERS, Role
+from changecap.results.carrying.flights import shared_periods
 from changecap.results.reading import Result
 from tests.engine.results.towns import decide, open_file, sql
 from tests.helpers import ROOT
@@ -89,6 +90,15 @@ def test_a_reshaped_outline_alone_guards_a_format_1_result(worked_on):
     sql(worked_on, "DELETE FROM changes WHERE change_id IS NULL")
     with pytest.raises(ReviewsAtRiskError, match="1 review"):
         Output(worked_on, "", overwrite=True, discard_reviews=False).check()
+
+
+def test_the_flights_of_format_1_are_known_by_their_files(worked_on, pair):
+    result = Result(worked_on)
+    copies = [
+        old | {"path": str(new)} for old, new in zip(result.run["sources"], pair, strict=True)
+    ]
+    assert shared_periods(result, {"sources": copies, "dates": []}).places == {0: 0}
+    assert shared_periods(result, {"sources": copies[::-1], "dates": []}).places == {}
 
 
 def test_a_dataset_teaches_what_the_reviews_mean(worked_on, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,9 +55,11 @@ def _is_same_file(earlier: Result, old: Row, new: Row) -> bool:
     if all(content):
         members = [sorted(Path(name).name for name in one["used"]) for one in (old, new)]
         return content[0] == content[1] and members[0] == members[1]
-    return os.path.normpath(new["path"]) in map(
-        os.path.normpath, (old["path"], earlier.locate(old))
-    )
+    # Remote imagery has no stamp, and nor has that of the first release.
+    paths = (earlier.locate(old), new["path"])
+    if all(map(os.path.isfile, paths)):
+        return filecmp.cmp(*paths, shallow=False)
+    return os.path.normpath(paths[0]) == os.path.normpath(paths[1])
 
 
 def _known(earlier: Result, sources: Sequence[Row]) -> dict[int, int]:
