@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,12 +24,11 @@ def parquet_layers(file: str, wanted: FieldFilter, batch: int) -> Iterator[Store
     from arro3.core import DataType
     from arro3.io import read_parquet
 
-    try:
-        reader = read_parquet(file, batch_size=batch)
-    except Exception as error:  # the library raises no narrower kind
-        raise VectorError(
-            f"{file} is not Parquet that can be read ({error}). Copy or download it again."
-        ) from error
+    with open(file, "rb") as opened:  # the library panics on a download that broke off
+        opened.seek(-4, os.SEEK_END)
+        if opened.read() != b"PAR1":
+            raise VectorError(f"{file} is not Parquet that can be read. Copy or download it again.")
+    reader = read_parquet(file, batch_size=batch)
     geo = json.loads(reader.schema.metadata_str.get("geo", "{}"))
     geometry, geometries = geo.get("primary_column"), geo.get("columns", {})
     about = geometries.get(geometry, {})

@@ -44,10 +44,6 @@ def holds_buildings(outlines: Shapes, buildings: Shapes, least: int) -> Mask:
     return (counts >= least) & (built < 0.35 * shapely.area(outlines))
 
 
-def _plain(text: str) -> str:
-    return " ".join(cells.words(text))
-
-
 def _drop_land(layer: StoredLayer, where: Where, file: str, metre: float) -> None:
     """OpenStreetMap's `building` tells; without it, an outline's size and what lies in it."""
     tag = next(iter(cells.named(layer.columns, ["building"])), "")
@@ -69,12 +65,16 @@ def _drop_land(layer: StoredLayer, where: Where, file: str, metre: float) -> Non
 
 def _gone_values(name: str, values: set[str]) -> set[str]:
     """`status` may say demolished, or `demolished` may hold a yes or a date."""
-    if _GONE_FIELD.search(_plain(name)):
+    if _GONE_FIELD.search(cells.plain(name)):
         return {
             value for value in values if re.fullmatch(r"y|yes|true|1|.*(19|20)\d\d.*", value, re.I)
         }
     short = (value for value in values if value.count(" ") < 3)
-    return {value for value in short if _GONE.search(_plain(value))} if len(values) < 50 else set()
+    return (
+        {value for value in short if _GONE.search(cells.plain(value))}
+        if len(values) < 50
+        else set()
+    )
 
 
 def _drop_gone(layer: StoredLayer, where: Where, file: str) -> None:
@@ -88,12 +88,12 @@ def _drop_gone(layer: StoredLayer, where: Where, file: str) -> None:
                 f"The field {name} of {file} marks some buildings as demolished, so they do not "
                 "count as recorded. Choose otherwise with --register-where."
             )
-        elif len(values) < 50 and any(_LAND_USE.search(_plain(value)) for value in values):
+        elif len(values) < 50 and any(_LAND_USE.search(cells.plain(value)) for value in values):
             layer.warnings.append(
                 f"The field {name} of {file} names kinds of land, and such polygons count as "
                 f"buildings. {_REMEDY}"
             )
-        elif values and _LIFE_FIELD.search(_plain(name)) and len(set(layer.columns[name])) > 1:
+        elif values and _LIFE_FIELD.search(cells.plain(name)) and len(set(layer.columns[name])) > 1:
             layer.warnings.append(
                 f"The field {name} of {file} may tell which buildings still stand, and was not "
                 f"used. {_REMEDY}"

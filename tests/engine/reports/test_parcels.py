@@ -11,8 +11,18 @@ import shapely
 
 import changecap
 from changecap.errors import InputError
-from tests.helpers import DATA, needs_data, pixel_box, rows
-from tests.town import BUILT, CHANGED, LOTS, REMOVED, UNPERMITTED, write_parcels, write_vector
+from tests.helpers import DATA, needs_data, pixel_box, rows, write_shapes
+from tests.town import (
+    BUILT,
+    CHANGED,
+    HEADER,
+    LOTS,
+    REMOVED,
+    UNPERMITTED,
+    write_parcels,
+    write_table,
+    write_vector,
+)
 
 
 def test_a_sliver_lists_no_neighbour_and_a_terrace_both_parcels(town):
@@ -80,6 +90,32 @@ def test_overlapping_parcels_both_list_a_house_that_counts_once(town):
     )
 
 
+def test_stacked_flats_both_list_a_small_building(town):
+    town.draw("changes", pixel_box(660, 40, 670, 50), kind="appeared")
+    flats = write_vector(town.folder / "f.gpkg", [LOTS[10]] * 2, PIN=["1A", "1B"])
+    found = town.by_parcel(zones=flats)
+    assert found["1A"]["changed_m2"] == found["1B"]["changed_m2"] == "25.0"
+
+
+def test_lines_through_buildings_add_none_to_the_total(town):
+    halves = [pixel_box(0, 0, 768, 48), pixel_box(0, 48, 768, 256)]
+    town.rows(zones=write_vector(town.folder / "h.gpkg", halves, PIN=["1", "2"]), per_zone=True)
+    assert "on 2 parcels: 6 new buildings" in town.written.headline
+
+
+def test_a_new_pool_needs_a_permit_as_a_building_does(town):
+    pools = [pixel_box(20, 90, 40, 100), pixel_box(700, 90, 724, 104)]  # one over a line, by 14 m²
+    for pool in pools:
+        town.draw("ground", pool, cover_before="vegetation", cover_after="pool")
+    job = town.job | {"known_types": "Pool", "cover_after": "pool"}
+    known = write_table(town.folder / "p.csv", [HEADER[:3], ["00000", "Pool", "03/14/2021"]])
+    assert town.unpermitted(**job | {"known": known}, buildings_only=True) == ["00011"]
+    assert "1 new pool" in town.written.headline
+    beside = write_shapes(town.folder / "p.geojson", [pixel_box(690, 80, 692, 82).centroid])
+    (left,) = town.rows(known=beside, cover_after="pool", hide_known=True)
+    assert left["ground_m2"] == "50.0"
+
+
 def test_the_register_tells_new_from_recorded(town):
     recorded = [
         pixel_box(18, 33, 50, 65),  # the same house, surveyed a metre off
@@ -110,11 +146,14 @@ def test_the_register_tells_new_from_recorded(town):
 
 @needs_data
 def test_the_office_case(tmp_path):
-    """Real houses and the shipped model, with invented parcels and permits in four forms."""
+    """Real houses and the shipped model, with invented parcels and permits in fifteen forms."""
     make = DATA.parent / "cases" / "make.py"
     if not make.exists():
         pytest.skip("the cases are absent")
-    subprocess.run([sys.executable, make, tmp_path], check=True)
+    for script in (make, make.with_name("records.py")):
+        subprocess.run([sys.executable, script, tmp_path], check=True)
+    records = tmp_path / "records"
+    tables = [*records.glob("*.csv"), records / "cut-names.shp", records / "permits.zip"]
     office, pair = tmp_path / "office", DATA / "pairs" / "levir-1"
     result = tmp_path / "r.gpkg"
     changecap.caption(pair / "before.tif", pair / "after.tif", result, scenes="none")
@@ -127,9 +166,9 @@ def test_the_office_case(tmp_path):
             ).parcels
             if parcel.listed
         }
-        for table in office.glob("permits*")
+        for table in (*office.glob("permits*"), *tables)
     ]
-    assert len(lists) == 4 and all(found == lists[0] for found in lists)
+    assert len(lists) == 15 and all(found == lists[0] for found in lists)
     unpermitted = set(json.loads((office / "unpermitted.json").read_text()))
     assert lists[0] <= unpermitted
     large = {f"{n:05d}" for n, m2 in enumerate(house_areas(pair)) if m2 >= 100} & unpermitted

@@ -5,6 +5,7 @@ import pytest
 
 from changecap.errors import InputError
 from changecap.vectors.tables import cells
+from changecap.vectors.tables.addresses import AddressIndex
 from changecap.vectors.tables.dates import period, possible_dates
 from changecap.vectors.tables.keys import KeyIndex
 from changecap.vectors.tables.reading import read_table
@@ -27,7 +28,8 @@ def test_thousands_and_non_numbers():
 @pytest.mark.parametrize(
     "cell",
     "2021-03-14|2021/3/14|20210314|2021-03-14T08:00:00Z|2021年3月14日|3/14/21|14.03.2021|"
-    "03/14/2021 8:00 AM|14-Mar-21|March 14, 2021|44269|1615680000000".split("|"),
+    "03/14/2021 8:00 AM|14-Mar-21|March 14, 2021|44269|1615680000000|"
+    "202103141030|20210314103000".split("|"),
 )
 def test_date_spellings(cell):
     assert possible_dates([cell]) == {cell: [date(2021, 3, 14)]}
@@ -80,3 +82,60 @@ def test_a_row_that_spills_over_is_refused(tmp_path):
     path.write_text("PIN,Latitude,Longitude\n1,30.1,-97.2\n2,30,1,-97,2\n")
     with pytest.raises(InputError, match="Row 3 .* more cells"):
         read_table(path)
+
+
+def test_the_year_may_come_first_in_two_digits():
+    assert possible_dates(["21-03-14", "09-06-30"])["21-03-14"] == [date(2021, 3, 14)]
+    assert possible_dates(["21-03-14"])["21-03-14"] == [date(2014, 3, 21), date(2021, 3, 14)]
+    assert possible_dates(["21-03-14"], "ymd")["21-03-14"] == [date(2021, 3, 14)]
+    assert possible_dates(["14.03.21"])["14.03.21"] == [date(2021, 3, 14)]
+
+
+def test_a_decimal_point_is_no_separator():
+    assert KeyIndex(["1000"]).find("10.00") is None and KeyIndex(["10.00"]).find("1000") is None
+    assert KeyIndex(["1000", "10"]).find("10.00") == 1
+    assert KeyIndex(["1000"]).find("1,000") == 0 and KeyIndex(["1000", "1"]).find("1,000") is None
+
+
+def test_a_key_in_parts_finds_its_padding():
+    rows = [("1", "2"), ("1", "12"), ("", "")]
+    assert KeyIndex(["12", "1002", "1012", "112"]).find_rows(rows[:2] * 2)[:2] == [[1], [2]]
+    assert KeyIndex(["001-012", "11-2", "001-002"]).find_rows(rows) == [[2], [0], []]
+
+
+def test_addresses_match_loosely_but_never_a_neighbour():
+    addresses = [
+        "12 North Main Street",
+        "12 Oak",
+        "Hauptstraße 5",
+        "7 Elm Rd, Exampleton",
+        "9 Elm Rd Unit 1",
+        "9 Elm Rd Unit 2",
+        "3 5th Ave Exampleton TX",
+    ]
+    found = {
+        "12 N. MAIN ST EXAMPLETON, TX 00000 (30.1, -97.2)": 0,
+        "12 N Main St, Apt 4, Exampleton": 0,
+        "HAUPTSTR. 5, 12345 Musterstadt": 2,
+        "Rose Cottage, 7 Elm Road": 3,
+        "9 Elm Rd #2": 5,
+        "3 5 AVENUE": 6,
+        **dict.fromkeys(("112 N Main St", "12 S Main St", "12 Oak Hill Rd", "Hauptstraße 5a")),
+        **dict.fromkeys(("7 Elm Rd, Otherton", "9 Elm Rd", "9 Elm Rd Unit 3", "Elm Rd")),
+    }
+    assert {cell: AddressIndex(addresses).find(cell) for cell in found} == found
+
+
+@pytest.mark.parametrize("last", ["ok", '"as built', 'a pipe of 6"'])
+def test_an_open_quote_takes_no_rows(tmp_path, last):
+    path = tmp_path / "t.csv"
+    path.write_text(f'PIN,Note,Type\n1,"as built,New\n2,ok,Fence\n3,{last},Pool')
+    table = read_table(path)
+    assert table.columns["Type"] == ["New", "Fence", "Pool"] and "Line 2" in table.warnings[0]
+
+
+def test_a_note_may_have_several_lines(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text('PIN,Type,Note\n1,New,"Call first\nroof, porch, garage"\n2,Fence,\n')
+    table = read_table(path)
+    assert table.columns["Note"] == ["Call first roof, porch, garage", ""] and not table.warnings

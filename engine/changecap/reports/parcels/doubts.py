@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import combinations
 
 from changecap.errors import VectorError
 from changecap.options import flag_of
 from changecap.options.reports import NO_COLUMN, ROLES
 from changecap.reports.changes import Change
 from changecap.reports.parcels import statuses
-from changecap.reports.parcels.roles import DOUBTFUL, HINT, Roles, repeats_words
+from changecap.reports.parcels.ranks import DOUBTFUL, HINT
+from changecap.reports.parcels.roles import Roles, repeats_words
 from changecap.reports.parcels.table import OWN_SHAPES, Fields
 from changecap.reports.parcels.trial import Trial
 from changecap.reports.wording import some_of
@@ -19,7 +21,7 @@ from changecap.resultfile.summaries import counted
 from changecap.vectors.tables import cells
 
 _NOUNS = {"parcel": "parcel number", "date": "date of issue", "type": "kind of work"}
-_MANY_CONFLICTS = 5
+_MANY_CONFLICTS = 3
 
 
 def _commonest(column: list[str]) -> list[str]:
@@ -184,26 +186,26 @@ class Doubts:
             )
 
     def _disagreements(self) -> Iterator[str]:
-        """A guessed column that most points contradict is likely about something else."""
-        table, place = self.table, self.chosen["place"]
-        if place in table.coarse:
-            if table.zones and not self.chosen["parcel"] and not self.chosen["address"]:
-                yield (
-                    f"The coordinates in {self.file} have three decimals or fewer, so a permit may "
-                    "lie 50 m off, on a neighbour's parcel. Export them with more, or with the "
-                    "parcel's number."
-                )
-            return
-        points = table.homes("place", place)
-        for role in ("parcel", "address"):
-            homes = table.homes(role, self.chosen[role]) if role in self.roles.candidates else {}
-            both = [set(homes[row]).isdisjoint(points[row]) for row in homes if row in points]
-            if sum(both) >= max(_MANY_CONFLICTS, len(both) / 2) and self._at_stake(role, ()):
+        """A guessed column that mostly contradicts another is likely about something else."""
+        table, chosen = self.table, self.chosen
+        is_coarse = chosen["place"] in table.coarse
+        if is_coarse and table.zones and not chosen["parcel"] and not chosen["address"]:
+            yield (
+                f"The coordinates in {self.file} have three decimals or fewer, so a permit may lie "
+                "50 m off, on a neighbour's parcel. Export them with more, or with the parcel's "
+                "number."
+            )
+        ways = ("parcel", "address") if is_coarse else ("parcel", "address", "place")
+        for role, other in combinations(ways, 2):
+            homes, theirs = table.homes(role, chosen[role]), table.homes(other, chosen[other])
+            apart = [set(homes[row]).isdisjoint(theirs[row]) for row in homes if row in theirs]
+            is_doubtful = role in self.roles.candidates and sum(apart) >= _MANY_CONFLICTS
+            if is_doubtful and 2 * sum(apart) >= len(apart) and self._at_stake(role, ()):
                 raise self._ask(
-                    f"In {sum(both):,} of {counted(len(both), 'row')} of {self.file}, "
-                    f"{_shown(self.chosen[role])} names another parcel than the point lies on. "
-                    f"Give {_flag(role)} {_typed(self.chosen[role])} to follow that field, or "
-                    f"{_flag(role)} {NO_COLUMN} to follow the points."
+                    f"In {sum(apart):,} of {counted(len(apart), 'row')} of {self.file}, "
+                    f"{_shown(chosen[role], chosen[other])} name different parcels. Give "
+                    f"{_flag(role)} {_typed(chosen[role])} to follow the first, or "
+                    f"{_flag(role)} {NO_COLUMN} to follow the second."
                 )
 
     def _guesses(self) -> Iterator[str]:

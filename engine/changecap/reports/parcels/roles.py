@@ -7,9 +7,8 @@ the user where two of the highest rank give different lists.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import permutations
 
 import shapely
 
@@ -17,19 +16,13 @@ from changecap.errors import VectorError
 from changecap.options.reports import NO_COLUMN, ROLES
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels import statuses
+from changecap.reports.parcels.key_columns import is_permit_number, key_candidates
+from changecap.reports.parcels.ranks import DOUBTFUL, HINT, LIKELY, Ranks, rank_of
 from changecap.reports.parcels.table import OWN_SHAPES, Fields, PermitTable
-from changecap.reports.parcels.zone_fields import is_parcel_id
 from changecap.vectors.placing import near
 from changecap.vectors.tables import addresses, cells, places
 from changecap.vectors.tables.dates import readings
 
-# A hint is used only if the user names it. A doubtful column may well be about something else.
-HINT, DOUBTFUL, LIKELY = -1, 0, 1
-Ranks = dict[Fields, int]
-_OTHERS = re.compile(
-    r"contractor|owner|applicant|agent|builder|architect|mail|licen[cs]e|inspect|office|"
-    r"\b(old|former|previous|parent)\b"
-)
 _SITE = re.compile(r"\b(site|situs|project|job|property|work)")
 _ISSUED = re.compile(
     r"issu|\biss\b|grant|approv|decision|decided|erteil|genehmig|delivr|otorg|verle"
@@ -44,12 +37,7 @@ _NUMBER_AS_DATE = re.compile(r"\d{1,7}([.-]\d+)?|\d{9,11}|\d{13}")  # or an amou
 _TYPE = re.compile(r"type|class|category|\b(kind|typ|art|tipo|soort|work)\b")
 _WORK = re.compile(r"\b(new|addition|alteration|remodel|repair|demoli|fence|pool|roof|extension)")
 _STATUS = re.compile(r"status|decision|outcome|disposition|statut|entscheid|\b(stat|stage|etat)\b")
-_NUMBER = re.compile(
-    r"(building)?(permit|application|record|case)(number|num|no|nr|id|ref|reference)?|"
-    r"number|reference|ref|id"
-)
-_GENERIC_IDS = ("id", "name", "fid", "objectid")  # two tables mean different things by them
-_MOST_KINDS, _MOST_PARTS = 1000, 10
+_MOST_KINDS = 1000
 
 
 @dataclass
@@ -63,15 +51,6 @@ class Roles:
 
     def in_words(self, role: str) -> str:
         return " + ".join(self.chosen[role]) or NO_COLUMN
-
-
-def _plain(*names: str) -> str:
-    return " ".join(word for name in names for word in cells.words(name))
-
-
-def _rank(fields: Fields, *evidence: object) -> int:
-    """One step higher for each piece of evidence that holds."""
-    return DOUBTFUL if _OTHERS.search(_plain(*fields)) else LIKELY + sum(map(bool, evidence))
 
 
 def _kinds(column: list[str]) -> set[str]:
@@ -91,11 +70,6 @@ def repeats_words(column: list[str]) -> bool:
 
 def _holding(wanted: Sequence[str], column: list[str]) -> int:
     return len(set(map(cells.folded, wanted)) & set(map(cells.folded, _kinds(column))))
-
-
-def _is_telling(key: str) -> bool:
-    """Whether it is unlikely to be a parcel's number by chance, as a row's number can be."""
-    return len(key) >= 7 or (len(key) >= 5 and (key[0] == "0" or not key.isdigit()))
 
 
 class _Judge:
@@ -121,67 +95,17 @@ class _Judge:
                     self.roles.unplaceable.append(error)
                 continue
             fields = place.fields
-            ranks[fields] = _rank(fields, is_named, place.is_wkt, _SITE.search(_plain(*fields)))
+            ranks[fields] = rank_of(
+                fields, is_named, place.is_wkt, _SITE.search(cells.plain(" ".join(fields)))
+            )
         on_imagery = {k: v for k, v in ranks.items() if near(table.shapes[k], table.ground).any()}
         return on_imagery or ranks
-
-    def _is_named_key(self, name: str) -> bool:
-        return is_parcel_id(name) or self._is_zone_field(name)
-
-    def _is_zone_field(self, name: str) -> bool:
-        zones, folded = self.table.zones, cells.folded(name)
-        return bool(zones and folded == cells.folded(zones.id_field) and folded not in _GENERIC_IDS)
-
-    def _as_key(self, fields: Fields) -> tuple[int, float, list[list[int]]]:
-        """The rank, the share of a sample of rows that name a parcel, and those parcels."""
-        step = max(1, self.table.rows // 100)
-        rows = list(zip(*(self.table.columns[name][::step] for name in fields), strict=True))
-        found = self.table.keys.find_rows(rows)
-        keys = ["".join(row) for row, own in zip(rows, found, strict=True) if own]
-        share = len(keys) / max(1, sum(map(any, rows)))
-        named = any(map(self._is_named_key, fields))
-        telling = share >= 0.5 and cells.share(_is_telling, keys) >= 0.5
-        if not named and (not telling or any(_NUMBER.fullmatch(cells.folded(f)) for f in fields)):
-            return HINT, share, found
-        return _rank(fields, named and telling, any(map(self._is_zone_field, fields))), share, found
-
-    def _keys_in_parts(self) -> Iterator[Fields]:
-        code = re.compile(r"[\w.-]{1,8}").fullmatch
-        samples = {name: cells.sample(column, 50) for name, column in self._free().items()}
-        parts = [
-            name
-            for name, sample in samples.items()
-            if cells.share(code, sample) > 0.9 and re.search(r"\d", "".join(sample))
-        ]
-        yield from permutations(parts[:_MOST_PARTS], 2)
-        for size in (3, 4):
-            yield from (tuple(parts[n : n + size]) for n in range(len(parts) - size + 1))
 
     def parcel(self) -> Ranks:
         zones, placed = self.table.zones, self.roles.chosen["place"]
         if not zones or not zones.id_field or (placed and not zones.are_parcels):
             return {}
-        tried: dict[Fields, tuple[int, float, list[list[int]]]] = {
-            (name,): self._as_key((name,)) for name in self._free()
-        }
-        if not any(rank > LIKELY and share > 0.8 for rank, share, _ in tried.values()):
-            for fields in self._keys_in_parts():
-                rank, share, found = self._as_key(fields)
-                alone = [tried[name,] for name in fields]
-                is_better = all(share >= one[1] or one[0] == HINT for one in alone)
-                if share >= 0.5 and is_better and all(found != one[2] for one in alone):
-                    tried[fields] = rank, share, found
-        best = max((share for rank, share, _ in tried.values() if rank > DOUBTFUL), default=0)
-        ranks = {}
-        for fields, (rank, share, _) in tried.items():
-            if rank == HINT:
-                if share >= 0.5 and not best:
-                    ranks[fields] = HINT
-            elif share >= best / 2 and self.table.homes("parcel", fields):
-                ranks[fields] = rank
-            elif not best:
-                ranks[fields] = HINT
-        return ranks
+        return key_candidates(self.table, self._free(), zones.id_field)
 
     def address(self) -> Ranks:
         zones, ranks = self.table.zones, Ranks()
@@ -192,13 +116,13 @@ class _Judge:
             if cells.share(addresses.looks_like_one, sample) >= 0.5 and any(
                 self.table.addresses.find(cell) is not None for cell in sample
             ):
-                ranks[name,] = _rank((name,), _SITE.search(_plain(name)))
+                ranks[name,] = rank_of((name,), _SITE.search(cells.plain(name)))
         return ranks
 
     def date(self) -> Ranks:
         ranks, unreadable = Ranks(), Ranks()
         for name, column in self._free().items():
-            sample, words = cells.sample(column, 100), _plain(name)
+            sample, words = cells.sample(column, 100), cells.plain(name)
             dates = [cell for cell in sample if _is_recent(cell)]
             if 2 * len(dates) <= len(sample):
                 if (
@@ -214,19 +138,19 @@ class _Judge:
             else:
                 is_day = cells.share(re.compile(r"\d{4}").fullmatch, dates) < 0.5
                 issued = _ISSUED.search(words)
-                ranks[name,] = _rank((name,), issued, issued and is_day)
+                ranks[name,] = rank_of((name,), issued, issued and is_day)
         return ranks if max(ranks.values(), default=HINT) >= LIKELY else ranks | unreadable
 
     def type(self) -> Ranks:
         holding, likely = Ranks(), Ranks()
         for name, column in self._free().items():
-            named = _TYPE.search(_plain(name))
+            named = _TYPE.search(cells.plain(name))
             if self.options.known_types and (held := _holding(self.options.known_types, column)):
                 holding[name,] = LIKELY + 2 * held + bool(named)
-            kinds = list(map(_plain, _kinds(column))) if named or repeats_words(column) else []
+            kinds = list(map(cells.plain, _kinds(column))) if named or repeats_words(column) else []
             works = cells.share(_WORK.search, kinds) > 0.25
             if named or works:
-                likely[name,] = _rank((name,), named, works)
+                likely[name,] = rank_of((name,), named, works)
         # Without types to look for, or with none found, the column only serves to list its own.
         best = sorted(likely, key=lambda fields: -likely[fields])[:1]
         return holding or {fields: likely[fields] for fields in best}
@@ -234,7 +158,7 @@ class _Judge:
     def status(self) -> Ranks:
         holding, ranks = Ranks(), Ranks()
         for name, column in self._free().items():
-            kinds, named = _kinds(column), _STATUS.search(_plain(name))
+            kinds, named = _kinds(column), _STATUS.search(cells.plain(name))
             if len(kinds) > 60:
                 continue
             if held := _holding(self.options.known_statuses, column):
@@ -245,12 +169,12 @@ class _Judge:
             )
             is_dates = cells.share(_is_recent, list(kinds)) > 0.5
             if kinds and not is_dates and (named or refuses or cells.share(bool, meant) >= 0.5):
-                ranks[name,] = _rank((name,), named, refuses, refuses)
+                ranks[name,] = rank_of((name,), named, refuses, refuses)
         return holding or ranks
 
     def number(self) -> Ranks:
         """It is only shown, so its name decides."""
-        names = [name for name in self._free() if _NUMBER.fullmatch(cells.folded(name))]
+        names = [name for name in self._free() if is_permit_number(name)]
         return {(max(names, key=len),): LIKELY} if names else {}
 
 

@@ -30,7 +30,7 @@ _NOT = re.compile(r"\b(not|non|no|never|nicht|niet)\b")
 
 def meaning(status: str) -> str:
     """GRANTED, REFUSED or PENDING; "" for a word that is not known, or says two things."""
-    words = " ".join(cells.words(status))
+    words = cells.plain(status)
     refused, granted, pending = (p.search(words) for p in (_REFUSED, _DECIDED_FOR, _PENDING))
     if _NOT.search(words):
         return REFUSED if granted and not refused else ""

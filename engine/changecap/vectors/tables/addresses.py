@@ -43,7 +43,7 @@ def names_a_street(cell: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    plain = re.sub(r"(?:strasse|str)\b", " st", " ".join(cells.words(text)))
+    plain = re.sub(r"(?:strasse|str)\b", " st", cells.plain(text))
     found = (number.lstrip("0") or word for number, word in _TOKEN.findall(plain))
     return [_SHORT.get(token, token) for token in found if token]
 

@@ -38,6 +38,10 @@ def words(name: str) -> list[str]:
     return _WORD.findall("".join(c for c in letters if not unicodedata.combining(c)))
 
 
+def plain(text: str) -> str:
+    return " ".join(words(text))
+
+
 def folded(name: str) -> str:
     return "".join(words(name))
 

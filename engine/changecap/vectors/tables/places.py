@@ -66,23 +66,23 @@ def in_one_column(name: str, column: list[str]) -> Place | None:
     return None
 
 
-def _plain(name: str) -> str:
-    return " ".join(cells.words(name))
-
-
 def in_two_columns(columns: Columns, x: str, y: str) -> Place:
     """Where their names say so, they may be given in either order."""
-    if _LATITUDE.search(_plain(x)) or _NORTHING.search(_plain(x)):
+    if _LATITUDE.search(cells.plain(x)) or _NORTHING.search(cells.plain(x)):
         x, y = y, x
     shapes = _points(*(list(map(cells.number, columns[name])) for name in (x, y)))
-    return Place((x, y), shapes, WGS84 if _LONGITUDE.search(_plain(x)) else None)
+    return Place((x, y), shapes, WGS84 if _LONGITUDE.search(cells.plain(x)) else None)
 
 
 def _named_pairs(columns: Columns) -> Iterator[tuple[str, str]]:
     """`Site Longitude` goes with `Site Latitude`, and not with the contractor's."""
     for across, up in ((_LONGITUDE, _LATITUDE), (_EASTING, _NORTHING)):
         xs, ys = (
-            {name: axis.sub("", _plain(name)) for name in columns if axis.search(_plain(name))}
+            {
+                name: axis.sub("", cells.plain(name))
+                for name in columns
+                if axis.search(cells.plain(name))
+            }
             for axis in (across, up)
         )
         alike = [(x, y) for x in xs for y in ys if x != y and xs[x] == ys[y]]

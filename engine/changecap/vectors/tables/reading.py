@@ -56,18 +56,11 @@ def _is_runaway(lines: list[str], separator: str) -> bool:
         list(_split(lines, separator, strict=True))
     except csv.Error:
         return True
-    return (
-        _widths_agree(lines, separator) and len({_digits(line, separator) for line in lines}) == 1
-    )
-
-
-def _widths_agree(lines: list[str], separator: str) -> bool:
-    return len({len(_alone(line, separator)) for line in lines if line.strip()}) == 1
-
-
-def _digits(line: str, separator: str) -> tuple[bool, ...]:
-    """Rows of one table have digits in the same columns, and the lines of a note do not."""
-    return tuple(bool(re.search(r"\d", cell)) for cell in _alone(line, separator)[:2])
+    # Rows of one table have digits in the same columns, and the lines of a note do not.
+    before = max(1, len(next(_split(lines[:1], separator))) - 1)
+    rows = [_alone(line, separator) for line in lines if line.strip()]
+    looks = {(len(row), *(bool(re.search(r"\d", cell)) for cell in row[:before])) for row in rows}
+    return len(looks) == 1
 
 
 def _records(lines: list[str], separator: str, open_quotes: list[int]) -> Iterator[list[str]]:
