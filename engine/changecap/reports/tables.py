@@ -77,7 +77,7 @@ def write_geojson(report: Report, path: Path) -> None:
 def _write_sheet(
     report: Report, path: Path, name: str, sheet: Sheet, shapes: Sequence[BaseGeometry] | None
 ) -> None:
-    columns = list(zip(*sheet.rows, strict=True)) or [()] * len(sheet.fields)
+    columns = [list(map(column.value, sheet.items)) for column in sheet.columns]
     polygons = None
     if shapes is not None:
         polygons = np.fromiter(shapes, object, len(shapes))

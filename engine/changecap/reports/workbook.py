@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 
 import xlsxwriter
-from xlsxwriter.utility import xl_col_to_name
+from xlsxwriter.utility import xl_range
 from xlsxwriter.worksheet import Worksheet
 
 from changecap.errors import OutputError
@@ -26,7 +26,6 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _COLUMN_STYLE = re.compile(r'<col min="(\d+)" max="(\d+)"[^>]* style="(\d+)"')
 _CHUNK = 5000
 _BLUE = "#14507A"
-Rows = list[list[Cell]]
 
 
 def _data_sheets(report: Report) -> dict[str, Sheet]:
@@ -75,13 +74,14 @@ def _cell_xml(value: Cell, style: str) -> str:
     return f"<c{style}><v>{value:.15g}</v></c>"
 
 
-def _rows_xml(cells: Rows, styles: dict[int, str]) -> Iterator[str]:
+def _rows_xml(sheet: Sheet, styles: dict[int, str]) -> Iterator[str]:
     """A column repeats its values, so each is spelled once."""
-    for start in range(0, len(cells), _CHUNK):
-        columns = []
-        for index, column in enumerate(zip(*cells[start : start + _CHUNK], strict=True), 1):
-            spelled = {value: _cell_xml(value, styles.get(index, "")) for value in set(column)}
-            columns.append(map(spelled.__getitem__, column))
+    for start in range(0, len(sheet.items), _CHUNK):
+        items, columns = sheet.items[start : start + _CHUNK], []
+        for index, column in enumerate(sheet.columns, 1):
+            values = list(map(column.value, items))
+            spelled = {value: _cell_xml(value, styles.get(index, "")) for value in set(values)}
+            columns.append(map(spelled.__getitem__, values))
         lines = enumerate(map("".join, zip(*columns, strict=True)), start + 2)
         yield "".join([f'<row r="{number}">{line}</row>' for number, line in lines])
 
@@ -95,14 +95,12 @@ def _plain_format(column: Column) -> dict[str, object]:
     return {"valign": "top", "num_format": f"+{number};-{number};0" if column.signed else number}
 
 
-def _lay_out(
-    book: xlsxwriter.Workbook, tab: Worksheet, sheet: Sheet, cells: Rows, plain: bool
-) -> None:
+def _lay_out(book: xlsxwriter.Workbook, tab: Worksheet, sheet: Sheet, plain: bool) -> None:
     """All of a sheet but its rows."""
     heading = {"bold": True, "font_color": "white", "bg_color": _BLUE} if plain else {"bold": True}
     for index, column in enumerate(sheet.columns):
         tab.write_string(0, index, column.name, book.add_format(heading))
-        widest = max((len(str(row[index] or "")) for row in cells[:200]), default=0)
+        widest = max((len(str(column.value(item) or "")) for item in sheet.items[:200]), default=0)
         if plain and column.is_numeric:
             widest = 8
         width = min(110 if len(sheet.columns) == 2 else 60, max(len(column.name), widest) + 4)
@@ -114,7 +112,7 @@ def _lay_out(
                 if link:
                     tab.write_url(row, index, link, string=column.name)
     tab.freeze_panes(1, 0)
-    tab.autofilter(0, 0, len(cells), len(sheet.columns) - 1)
+    tab.autofilter(0, 0, len(sheet.items), len(sheet.columns) - 1)
     if plain:
         tab.set_tab_color(_BLUE)
         tab.set_landscape()
@@ -122,17 +120,17 @@ def _lay_out(
         tab.repeat_rows(0)
 
 
-def _filled(xml: str, cells: Rows, width: int) -> Iterator[str]:
-    """A sheet's XML, with `cells` under its heading in the formats of their columns."""
+def _filled(xml: str, sheet: Sheet) -> Iterator[str]:
+    """A sheet's XML, with its rows under its heading in the formats of their columns."""
     start, end = xml.partition("</row>")[0], xml.partition("</sheetData>")[2]
     styles = {
         index: f' s="{style}"'
         for first, last, style in _COLUMN_STYLE.findall(start)
         for index in range(int(first), int(last) + 1)
     }
-    extent = f'<dimension ref="A1:{xl_col_to_name(width - 1)}{len(cells) + 1}"/>'
+    extent = f'<dimension ref="{xl_range(0, 0, len(sheet.items), len(sheet.columns) - 1)}"/>'
     yield re.sub("<dimension [^>]*>", extent, start) + "</row>"
-    yield from _rows_xml(cells, styles)
+    yield from _rows_xml(sheet, styles)
     yield f"</sheetData>{end}"
 
 
@@ -151,9 +149,8 @@ def write_xlsx(report: Report, path: Path) -> None:
                 raise OutputError(
                     f"The sheet {name} has more rows than Excel takes. Write a CSV instead."
                 )
-            cells = list(sheet.rows)
-            _lay_out(book, book.add_worksheet(name), sheet, cells, name in plain)
-            contents[f"xl/worksheets/sheet{number}.xml"] = cells, len(sheet.columns)
+            _lay_out(book, book.add_worksheet(name), sheet, name in plain)
+            contents[f"xl/worksheets/sheet{number}.xml"] = sheet
         book.get_worksheet_by_name("List").activate()
     with (
         zipfile.ZipFile(frame) as empty,
@@ -162,6 +159,6 @@ def write_xlsx(report: Report, path: Path) -> None:
         for part in empty.namelist():
             if part in contents:
                 with io.TextIOWrapper(filled.open(part, "w"), "utf-8", newline="") as file:
-                    file.writelines(_filled(empty.read(part).decode(), *contents.pop(part)))
+                    file.writelines(_filled(empty.read(part).decode(), contents[part]))
             else:
                 filled.writestr(part, empty.read(part))
