@@ -66,7 +66,7 @@ def _renderer(role: str) -> QgsRuleBasedRenderer:
         root.appendChild(QgsRuleBasedRenderer.Rule(symbol, filterExp=where, label=label))
 
     if role == "pages":
-        rule(tr("This page"), "$id = @atlas_featureid", "white", outline_style="dash")
+        rule(tr("This page"), "$id = @atlas_featureid AND dashed", "white", outline_style="dash")
     elif role == "register":
         rule(tr("Recorded"), "", "#566270", style="solid", color="#b4bcc5")
     elif role == "changes":

@@ -32,7 +32,8 @@ HOW_TO_READ = (
 def subtitle(report: Report) -> str:
     dates = [date or name for date, name in zip(report.dates, report.source_names, strict=True)]
     if report.is_reconciled:
-        period = f"The image of {dates[1]} against the register {report.source_names[0]}"
+        image = f"The image of {dates[1]}" if report.dates[1] else dates[1]
+        period = f"{image} against the register {report.source_names[0]}"
     else:
         period = ", ".join(dates) if report.is_series else " to ".join(dates)
     return " · ".join(filter(None, (period, report.options.author)))

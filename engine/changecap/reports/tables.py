@@ -108,7 +108,7 @@ def write_zone_layers(report: Report, path: Path) -> None:
 
 
 def _page(report: Report, site: Site) -> BaseGeometry:
-    """What the atlas frames, and draws dashed."""
+    """What the atlas frames."""
     grid = report.result.grid
     if site.is_district:
         examined = site.zones[0].shape & grid.outline()
@@ -126,6 +126,7 @@ def write_atlas_layers(report: Report, path: Path) -> None:
         Column("summary", str, lambda site: cards.summary(report, site)),
         Column("facts", str, lambda site: "\n".join(map(": ".join, cards.facts(report, site)))),
         Column("small_print", str, cards.small_print),
+        Column("dashed", bool, lambda site: not site.is_outline),
     ]
     pages = [_page(report, site) for site in report.sites]
     _write_sheet(report, path, "pages", Sheet(columns, report.sites), pages)
