@@ -27,7 +27,7 @@ _KM2_A_TILE = 0.128**2
 _PAPER_TILES = 192
 QUICK_PARTS = ("county", "changed", "recall")
 PARTS = (*QUICK_PARTS, "memory", "estimate", "paper")
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def timed(images: Sequence[Path], **options: Any) -> Run:
 
 @dataclass
 class Benchmark:
-    """Each name in PARTS is a method that yields rows: the measure, its result and its target."""
+    """Each name in PARTS is a method that yields rows: a measure and its result."""
 
     levir: Path
     folder: Path
@@ -87,51 +87,48 @@ class Benchmark:
     def _timed(self, images: Sequence[Path], **options: Any) -> Run:
         return timed(images, **{"device": self.device, "model": self.model, **options})
 
-    def _speed(self, run: Run) -> str:
+    def _speed(self, name: str, run: Run) -> Iterator[Row]:
         rate = run.tiles / run.seconds
-        return (
-            f"{rate / self.baseline_rate:.1f}x: {rate:.1f} tiles/s, "
-            f"{3600 * _KM2_A_TILE * rate:,.0f} km² an hour; "
-            f"{run.changed / run.tiles:.0%} of {run.tiles:,} tiles found changed"
+        yield f"{name}, against the baseline", f"{rate / self.baseline_rate:.1f}x"
+        yield f"{name}, tiles a second", f"{rate:.1f}"
+        yield (
+            f"{name}, share of {run.tiles:,} tiles found changed",
+            f"{run.changed / run.tiles:.0%}",
         )
 
     def county(self) -> Iterator[Row]:
         run = self._county_run
-        yield "County mix, default options", self._speed(run), "≥ 30x"
-        yield "Time outside the networks", f"{1 - run.network_seconds / run.seconds:.0%}", ""
-        yield "Start to first tile", f"{run.first_tile_seconds:.1f} s", "≤ 2 s"
-        yield f"Peak memory, {run.tiles:,} tiles", f"{run.peak_bytes / 1e6:.0f} MB", "≤ 1 GB"
+        yield from self._speed("County mix", run)
+        yield "County mix, km² an hour", f"{3600 * _KM2_A_TILE * run.tiles / run.seconds:,.0f}"
+        yield "Time outside the networks", f"{1 - run.network_seconds / run.seconds:.0%}"
+        yield "Start to first tile", f"{run.first_tile_seconds:.1f} s"
+        yield f"Peak memory, {run.tiles:,} tiles", f"{run.peak_bytes / 1e6:.0f} MB"
 
     def changed(self) -> Iterator[Row]:
         images = write_mosaic(self.levir, self.folder, self.tiles // 2, BUILDING_SITE)
-        yield "60% mix, `--scenes none`", self._speed(self._timed(images, scenes="none")), "≥ 15x"
+        yield from self._speed("60% mix", self._timed(images, scenes="none"))
 
     def recall(self) -> Iterator[Row]:
-        yield "Recall given up, on `val`", recall_given_up(self.levir, self.model), "≤ 0.01"
+        yield "Recall given up, on `val`", recall_given_up(self.levir, self.model)
 
     def memory(self) -> Iterator[Row]:
         run = self._county_run
         tenfold = self._timed([repeated(path, 10) for path in self._county_images])
-        growth = tenfold.peak_bytes / run.peak_bytes - 1
-        yield (
-            f"Peak memory, {tenfold.tiles:,} tiles",
-            f"{tenfold.peak_bytes / 1e6:.0f} MB, {growth:+.0%}",
-            "≤ 1 GB, within 25%",
-        )
-        yield "Time for ten times the tiles", f"{tenfold.seconds / run.seconds:.1f}x", "≤ 11x"
+        yield f"Peak memory, {tenfold.tiles:,} tiles", f"{tenfold.peak_bytes / 1e6:.0f} MB"
+        yield "Memory for ten times the tiles", f"{tenfold.peak_bytes / run.peak_bytes:.2f}x"
+        yield "Time for ten times the tiles", f"{tenfold.seconds / run.seconds:.1f}x"
 
     def estimate(self) -> Iterator[Row]:
         options: dict[str, Any] = {"device": self.device, "model": self.model}
         expected = changecap.plan(*self._county_images, **options).seconds or 0
-        error = expected / self._county_run.seconds - 1
-        yield "Error of `plan`'s estimate", f"{error:+.0%}", "within 30%"
+        yield "Error of `plan`'s estimate", f"{expected / self._county_run.seconds - 1:+.0%}"
 
     def paper(self) -> Iterator[Row]:
         net, manifest = baseline.random_paper_model()
         model = baseline.export_paper(net, manifest, self.folder / "paper", self._samples[:2])
         images = write_mosaic(self.levir, self.folder, _PAPER_TILES)
         run = self._timed(images, scenes="none", model=model)
-        yield "`paper` preset through our engine, random weights", self._speed(run), "≥ 3x"
+        yield from self._speed("`paper` preset with random weights", run)
 
 
 def main() -> None:
@@ -143,11 +140,11 @@ def main() -> None:
     parser.add_argument("--model", help="a change model's folder; by default the bundled one")
     given = parser.parse_args()
     print(f"{describe_hardware()}; device {given.device}\n")
-    print("| Measure | Result | Target |\n|---|---|---|")
+    print("| Measure | Result |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(given.levir, Path(folder), given.tiles, given.device, given.model)
         if {"county", "changed", "paper"} & set(given.parts):
-            print(f"| Baseline | {benchmark.baseline_rate:.2f} pairs/s | |", flush=True)
+            print(f"| Baseline | {benchmark.baseline_rate:.2f} pairs/s |", flush=True)
         for part in given.parts:
             for row in getattr(benchmark, part)():
                 print(f"| {' | '.join(row)} |", flush=True)

@@ -46,9 +46,9 @@ def _by_kind(name: str, option: Option) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFeatureSource(name, label, POLYGONS, optional=True)
     if option.kind == "raster":
         return QgsProcessingParameterRasterLayer(name, label, optional=True)
-    if option.kind == "model":
+    if option.kind == "model" or option.metavar == "FOLDER":
         return QgsProcessingParameterFile(name, label, FOLDER, optional=True)
-    if option.kind == "file":
+    if option.kind in ("file", "files"):
         return QgsProcessingParameterFile(name, label, optional=True)
     if option.kind == "crs":
         return QgsProcessingParameterCrs(name, label, optional=True)

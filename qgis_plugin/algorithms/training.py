@@ -27,9 +27,6 @@ from ..core.training import Training, TrainingData, install_training, results_ti
 from .base import Algorithm, Values, processing_errors, relay_to
 from .parameters import FOLDER
 
-# For the bundled models' own recipes, which are run from the command line.
-_NOT_OFFERED = ("preset", "settings", "naip", "sentences", "unlabelled")
-
 
 class _Learning(Algorithm):
     def add_training_data(self) -> None:
@@ -96,7 +93,7 @@ class Train(_Learning):
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add_training_data()
-        self.add_options(Verb.TRAIN, *_NOT_OFFERED, "terms")  # the data's terms serve for both
+        self.add_options(Verb.TRAIN, "terms")  # the data's terms serve for both
         ready = QgsProcessingParameterFile(
             "DATA", tr("A ready training set"), FOLDER, optional=True
         )

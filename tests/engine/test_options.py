@@ -4,6 +4,7 @@ import pickle
 import re
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from changecap.events import PlanEvent
 from changecap.options import flag_of, name_controls, options_of
 from changecap.pipeline.options import Options
 from changecap.results.reading import Result
+from changecap.training.core.recipe import TrainingRequest
 from tests.helpers import ROOT, rows
 
 RUNS = (
@@ -106,6 +108,14 @@ def test_a_bad_value_names_its_option(given, pair, out):
     with pytest.raises(changecap.InputError) as raised:
         changecap.caption(*pair, out, **given)
     assert (raised.value.code, raised.value.facts) == ("bad_option", {"option": next(iter(given))})
+
+
+def test_a_training_request_takes_its_options_as_processing_gives_them(tmp_path):
+    request = TrainingRequest.of((), tmp_path, settings="batch=4 side=128", sentences="a.csv")
+    assert request.settings == {"batch": 4, "side": 128} and request.sentences == (Path("a.csv"),)
+    assert (request.preset, request.seed, request.naip) == ("compact", 0, None)
+    with pytest.raises(changecap.InputError, match="--minutes 0 is not usable"):
+        TrainingRequest.of((), tmp_path, minutes=0)
 
 
 def test_an_unknown_keyword_is_refused(pair, out):

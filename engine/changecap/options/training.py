@@ -45,8 +45,13 @@ class TrainKeywords(TypedDict, total=False):
         ),
     ]
     settings: Annotated[
-        Optional[Mapping[str, Setting]],
-        Option("settings", "Settings", "Override the network or the recipe.", metavar="NAME=VALUE"),
+        Union[Mapping[str, Setting], str, None],
+        Option(
+            "settings",
+            "Settings",
+            "Override the network or the recipe, as in batch=4.",
+            metavar="NAME=VALUE",
+        ),
     ]
     naip: Annotated[
         Optional[PathLike],

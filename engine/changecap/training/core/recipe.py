@@ -119,6 +119,8 @@ class TrainingRequest:
             values[name] = tuple(map(Path, values[name]))
         values["naip"] = Path(values["naip"]) if values["naip"] else None
         values["recipe"] = os.fspath(values["recipe"]) if values["recipe"] else None
+        if isinstance(values["settings"], str):  # as Processing gives them
+            values["settings"] = parse_settings(values["settings"].split())
         return cls(data, output, **values)
 
     @property

@@ -202,7 +202,7 @@ class Builder:
             environment.create()  # which frees the gigabytes of that build
             self._install(environment, runtime, scratch)
         else:
-            if sys.platform == "linux" and is_cuda_12(runtime):
+            if sys.platform == "linux" and is_cuda_12(runtime) and not environment.wheels:
                 wanted = [*wanted, TORCH_BESIDE_CUDA_12]
             environment.install([*runtime, *wanted], scratch)
             facts = self.proved(environment, _TRAINING_IMPORTS)
