@@ -9,9 +9,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import ConvNextConfig, ConvNextModel
 
-from changecap.nets.resnet import ImageNetScaling
+from changecap.nets.resnet import ImageNetScaling, timm_weights
 
 _STEM = "embeddings.patch_embeddings.weight"
+_TIMM_TO_TRANSFORMERS = (
+    (r"^stem\.0\.", "embeddings.patch_embeddings."),
+    (r"^stem\.1\.", "embeddings.layernorm."),
+    (r"^head\.norm\.", "layernorm."),
+    (r"^stages\.", "encoder.stages."),
+    (r"\.downsample\.", ".downsampling_layer."),
+    (r"\.blocks\.", ".layers."),
+    (r"\.conv_dw\.", ".dwconv."),
+    (r"\.norm\.", ".layernorm."),
+    (r"\.mlp\.fc", ".pwconv"),
+    (r"\.gamma$", ".layer_scale_parameter"),
+)
 
 
 def resized(weight: Tensor, shape: Sequence[int]) -> Tensor:
@@ -66,8 +78,11 @@ class ReducedConvNext(nn.Module):
         self.convnext.load_state_dict(state)
 
     def load_published(self, name: str) -> None:
-        published = ConvNextModel.from_pretrained(name)  # nosec B615
-        self.load_resized(published.state_dict())
+        """`name` is a model on Hugging Face: one of timm's, or one for transformers."""
+        if name.startswith("timm/"):
+            self.load_resized(timm_weights(name, _TIMM_TO_TRANSFORMERS))
+        else:
+            self.load_resized(ConvNextModel.from_pretrained(name).state_dict())  # nosec B615
 
     def forward(self, pixels: Tensor) -> Tensor:
         stem = self.convnext.embeddings(self.scaling(pixels))

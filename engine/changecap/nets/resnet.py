@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -43,6 +45,16 @@ class ImageNetScaling(nn.Module):
         return rows.reshape(pixels.shape).permute(0, 3, 1, 2)
 
 
+def timm_weights(model: str, renames: Sequence[tuple[str, Any]]) -> dict[str, Tensor]:
+    """Downloads them. `renames` are substitutions that give each tensor transformers' name."""
+    published = {}
+    for name, tensor in load_file(hf_hub_download(model, "model.safetensors")).items():  # nosec B615
+        for pattern, replacement in renames:
+            name = re.sub(pattern, replacement, name)
+        published[name] = tensor
+    return published
+
+
 def published_name(depth: int) -> str:
     return f"timm/resnet{depth}.a1_in1k"
 
@@ -76,12 +88,7 @@ class TruncatedResNet(nn.Module):
         return self
 
     def load_imagenet(self) -> None:
-        path = hf_hub_download(published_name(self.depth), "model.safetensors")  # nosec B615
-        published = {}
-        for name, tensor in load_file(path).items():
-            for pattern, replacement in _TIMM_TO_TRANSFORMERS:
-                name = re.sub(pattern, replacement, name)
-            published[name] = tensor
+        published = timm_weights(published_name(self.depth), _TIMM_TO_TRANSFORMERS)
         self.resnet.load_state_dict({name: published[name] for name in self.resnet.state_dict()})
 
     def forward(self, pixels: Tensor) -> list[Tensor]:

@@ -36,7 +36,7 @@ class SceneConfig:
     decoder_heads: int = 12
     dropout: float = 0.1
     max_tokens: int = 36
-    convnext_weights: str = "facebook/convnext-tiny-224"
+    convnext_weights: str = "timm/convnext_tiny.fb_in1k"
     gpt_weights: str = "distilbert/distilgpt2"
 
     def __post_init__(self) -> None:

@@ -2,8 +2,12 @@ from dataclasses import replace
 
 import pytest
 import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch.nn import functional as F
 from transformers import GPT2LMHeadModel
 
+from changecap.inference.edges import with_edges
 from changecap.nets.convnext import ReducedConvNext
 from changecap.nets.gpt_decoder import GptDecoder
 from changecap.nets.scene_captioner import PRESETS, SceneCaptioner
@@ -49,6 +53,45 @@ def test_each_reduction_gives_a_smaller_network_that_takes_resized_weights():
             torch.testing.assert_close(tokens, full(pixels[..., :3]), atol=1e-4, rtol=1e-3)
         sizes.append(size(net))
     assert sizes == sorted(set(sizes), reverse=True)
+
+
+def published_convnext(weights, image):
+    """ConvNeXt as its paper gives it, on timm's own names. Returns the last stage's tokens."""
+
+    def layer(name):
+        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    def norm(x, name):
+        return F.layer_norm(x, x.shape[-1:], *layer(name), 1e-6)
+
+    def conv(x, name, **options):
+        return F.conv2d(x.movedim(-1, 1), *layer(name), **options).movedim(1, -1)
+
+    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    x = norm(conv((image / 255 - mean) / deviation, "stem.0", stride=4), "stem.1")
+    for stage, depth in enumerate((3, 3, 9, 3)):
+        if stage:
+            x = norm(x, f"stages.{stage}.downsample.0")
+            x = conv(x, f"stages.{stage}.downsample.1", stride=2)
+        for name in (f"stages.{stage}.blocks.{block}" for block in range(depth)):
+            y = norm(conv(x, f"{name}.conv_dw", padding=3, groups=x.shape[-1]), f"{name}.norm")
+            y = F.linear(F.gelu(F.linear(y, *layer(f"{name}.mlp.fc1"))), *layer(f"{name}.mlp.fc2"))
+            x = x + weights[f"{name}.gamma"] * y
+    return norm(x, "head.norm").flatten(1, 2)
+
+
+@torch.no_grad()
+def test_unreduced_with_silent_edges_it_is_the_published_convnext(images):
+    config = PRESETS["paper"]
+    try:
+        weights = load_file(hf_hub_download(config.convnext_weights, "model.safetensors"))
+    except OSError:
+        pytest.skip("ConvNeXt-Tiny cannot be downloaded here")
+    net = ReducedConvNext(config.stage_widths, config.stage_depths, 1, True, config.activation)
+    net.load_published(config.convnext_weights)
+    pixels = torch.from_numpy(with_edges(images[1][:256, :256], config.side, config.edges))[None]
+    expected = published_convnext(weights, pixels[..., :3])
+    torch.testing.assert_close(net.eval()(pixels), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_compact_is_small():
