@@ -38,15 +38,21 @@ class Building:
     compact: bool
 
 
+def _lawn_like(swatch: Image) -> float:
+    """Green and even: a pattern would repeat, and look built."""
+    red, green, blue = swatch.mean((0, 1))
+    return float(green - max(red, blue) - swatch.std((0, 1)).mean())
+
+
 def with_earlier_date(
     image: Image, gone: Mask, marked: Mask, rng: Generator
 ) -> tuple[Image, Image]:
-    """`gone` lies under the greenest of some swatches of unmarked ground, in another light."""
+    """`gone` lies under the most lawn-like of some swatches of other ground, in another light."""
     taken = (marked | ~image.any(-1)).astype(np.float32)
     crowding = cv2.boxFilter(taken, -1, (_SWATCH, _SWATCH), anchor=(0, 0))[:-_SWATCH, :-_SWATCH]
-    corners = rng.choice(np.argwhere(crowding <= crowding.min() + 1e-6), 12)
+    corners = rng.choice(np.argwhere(crowding <= crowding.min() + 1e-6), 40)
     swatches = [image[y : y + _SWATCH, x : x + _SWATCH] for y, x in corners]
-    swatch = max(swatches, key=lambda own: own.mean((0, 1)) @ (-1, 2, -1))
+    swatch = max(swatches, key=_lawn_like)
     below, right = (side - _SWATCH for side in gone.shape)
     earlier = image.copy()
     ground = cv2.copyMakeBorder(swatch, 0, below, 0, right, cv2.BORDER_REFLECT)
