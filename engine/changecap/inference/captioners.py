@@ -9,14 +9,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from changecap.arrays import FloatMap, Image
+from changecap.arrays import FloatMap, Image, Mask
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
 from changecap.inference.detection import Detection, Detector, FirstLook, OutlineDetector, Outputs
 from changecap.inference.edges import with_edges
 from changecap.inference.format_1 import Format1Detector
 from changecap.inference.manifest import Manifest
+from changecap.inference.plain_sentences import SentenceSearch
 from changecap.inference.runtime import Graphs, batch_sizes, is_out_of_memory, padded_rows
+from changecap.inference.scene_claims import SceneClaims, Shares
 from changecap.inference.vocabulary import BUILDINGS
 
 Result = TypeVar("Result")
@@ -188,17 +190,35 @@ class SceneDescriber(_Batching):
     def __init__(self, graphs: Graphs, manifest: Manifest) -> None:
         super().__init__(graphs, manifest)
         self._search = BeamSearch(graphs, manifest)
+        self._claims = SceneClaims(manifest.vocabulary)
+        plain = map(self._search.vocabulary.encode, manifest.plain_sentences)
+        self._plain = [ids for ids in plain if 0 < len(ids) < self._search.max_steps]
 
-    def __call__(self, images: Sequence[Image]) -> list[Caption]:
+    def __call__(self, images: Sequence[Image], covers: Sequence[Shares] = ()) -> list[Caption]:
+        """No caption contradicts its image's land cover, where `covers` has one for each."""
+        captions = self._in_batches(
+            len(images), lambda rows: self._described(images[rows], self._search)
+        )
+        for row, shares in enumerate(covers):
+            banned = self._claims.contradicted_by(shares)
+            if banned[self._search.vocabulary.encode(captions[row].text)].any():
+                captions[row] = self._without(banned, images[row])
+        return captions
+
+    def _described(
+        self, images: Sequence[Image], search: BeamSearch, banned: Mask | None = None
+    ) -> list[Caption]:
         side, edges = self.manifest.preprocessing["side"], self.manifest.preprocessing["edges"]
+        pixels = np.stack([with_edges(image, side, edges) for image in images])
+        padded = pixels[padded_rows(self.graphs.device, len(pixels))]
+        encoded = self.graphs.run("encoder", {"pixels": padded})
+        return search(encoded, len(padded), banned)[: len(pixels)]
 
-        def describe(rows: slice) -> list[Caption]:
-            pixels = np.stack([with_edges(image, side, edges) for image in images[rows]])
-            padded = pixels[padded_rows(self.graphs.device, len(pixels))]
-            encoded = self.graphs.run("encoder", {"pixels": padded})
-            return self._search(encoded, len(padded))[: len(pixels)]
-
-        return self._in_batches(len(images), describe)
+    def _without(self, banned: Mask, image: Image) -> Caption:
+        """A model that lists no plain sentence for this ground can only avoid the words."""
+        if true := [ids for ids in self._plain if not banned[ids].any()]:
+            return self._described([image], SentenceSearch(self.graphs, self.manifest, true))[0]
+        return self._described([image], self._search, banned[None])[0]
 
     def marked(self, caption: Caption) -> str:
         """The sentence, flagged where the model is unsure of it."""

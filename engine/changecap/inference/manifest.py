@@ -60,6 +60,7 @@ class Manifest:
     recipe: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     cover_classes: list[str] = field(default_factory=list)
+    plain_sentences: list[str] = field(default_factory=list)
     phrases: dict[str, str] = field(default_factory=dict)  # two words, and those that may follow
 
     @property
@@ -96,6 +97,7 @@ class Manifest:
             yield "no_change_sentences", _are_words(quiet) and bool(quiet), "one sentence or more"
         else:
             yield "preprocessing", "edges" in self.preprocessing, "an object that has edges"
+            yield "plain_sentences", _are_words(self.plain_sentences), "a list of sentences"
         if classes := self.cover_classes:
             distinct = _are_words(classes) and len(set(classes)) == len(classes) > 1
             yield "cover_classes", distinct, "two or more different names"

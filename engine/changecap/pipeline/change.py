@@ -17,8 +17,10 @@ from changecap.inference.captioners import (
     content_attention,
 )
 from changecap.inference.cover import building_pairs
+from changecap.inference.detection import OutlineDetector
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.regions import leans
+from changecap.inference.scene_claims import Shares, cover_shares
 from changecap.outlines.contours import (
     attention_bands,
     footprint_pieces,
@@ -112,13 +114,26 @@ class ChangeWorker(Worker[ChangeFinding]):
         if self.describer:
             everywhere = self.job.scenes == "all"
             rows = [row for row, one in enumerate(findings) if everywhere or one.prediction.caption]
-            scenes = self.describer([date for row in rows for date in tiles[row].dates])
+            covers = [own for row in rows for own in self._covers(tiles[row], findings[row])]
+            scenes = self.describer([date for row in rows for date in tiles[row].dates], covers)
             sentences = map(self.describer.marked, scenes)
             for row in rows:
                 findings[row] = replace(
                     findings[row], scene_before=next(sentences), scene_after=next(sentences)
                 )
         return findings
+
+    def _covers(self, tile: Tile, finding: ChangeFinding) -> list[Shares]:
+        """Of both dates. A quiet tile has not been mapped yet."""
+        detector, maps = self.captioner.detector, finding.prediction.maps
+        classes = detector.manifest.cover_classes
+        if not classes or not isinstance(detector, OutlineDetector):
+            return [cover_shares(None, classes, tile.valid, detector.coarse)] * 2
+        if maps and maps.buildings is not None and maps.cover is not None:
+            dates = list(map(detector.one_date, maps.buildings, maps.cover))
+        else:
+            dates = detector.standing(tile.dates)
+        return [cover_shares(date.cover, classes, tile.valid, detector.coarse) for date in dates]
 
     def trace(self, tile: Tile, finding: ChangeFinding) -> TileResult:
         prediction = finding.prediction

@@ -10,6 +10,7 @@ from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.detection import OutlineDetector, Standing
 from changecap.inference.model_folder import ModelFolder
+from changecap.inference.scene_claims import cover_shares
 from changecap.outlines.contours import cover_pieces, footprint_pieces
 from changecap.outlines.records import TileResult
 from changecap.pipeline.job import Job, Worker
@@ -49,16 +50,19 @@ class DescribeWorker(Worker[SceneFinding]):
     def __init__(self, job: DescribeJob, threads: int) -> None:
         super().__init__(job, threads)
         self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
-        self.detector = None
+        self.detector, self._coarse = None, job.coarse
+        self._classes = job.building_model.manifest.cover_classes if job.building_model else []
         if job.building_model and job.building_model.manifest.has_outlines:
             self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest, job.coarse)
 
     def predict(self, tiles: Sequence[Tile]) -> list[SceneFinding]:
         images = [tile.dates[0] for tile in tiles]
-        scenes = self.describer(images)
-        if self.detector is None:
-            return list(map(SceneFinding, scenes))
-        return list(map(SceneFinding, scenes, self.detector.standing(images)))
+        maps = self.detector.standing(images) if self.detector else [None] * len(images)
+        covers = [
+            cover_shares(own.cover if own else None, self._classes, tile.valid, self._coarse)
+            for tile, own in zip(tiles, maps, strict=True)
+        ]
+        return list(map(SceneFinding, self.describer(images, covers), maps))
 
     def trace(self, tile: Tile, finding: SceneFinding) -> TileResult:
         result = TileResult(
@@ -68,11 +72,10 @@ class DescribeWorker(Worker[SceneFinding]):
             confidence=round(finding.scene.confidence, 3),
             valid_m2=self.valid_m2(tile),
         )
-        if self.detector is None or finding.standing is None:
+        if finding.standing is None:
             return result
         place, cover = (tile.valid, self.corner(tile)), finding.standing.cover
         result = replace(result, pieces=footprint_pieces(finding.standing.buildings, None, *place))
         if cover is None:
             return result
-        classes = self.detector.manifest.cover_classes
-        return replace(result, cover=cover_pieces(cover, classes, *place))
+        return replace(result, cover=cover_pieces(cover, self._classes, *place))

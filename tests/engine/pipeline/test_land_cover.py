@@ -6,6 +6,9 @@ import shapely
 from rasterio import Affine
 
 import changecap
+from changecap.inference import scene_claims
+from changecap.inference.beam_search import Caption
+from changecap.inference.captioners import SceneDescriber
 from tests.helpers import NORTH, WEST, changed_ids, pixel_box, rows, write_raster
 from tests.stand_in import (
     BUILT,
@@ -114,3 +117,18 @@ def test_describe_outlines_buildings_and_maps_all_the_ground(pixel_m, stand_in, 
     roofs = [row["shape"].area / pixel_m**2 for row in rows(out, "buildings")]
     assert roofs == ([pytest.approx(40 * 32, rel=0.05)] if pixel_m < 3 else [])
     assert ("building" in pixels) == (pixel_m < 3)
+
+
+@pytest.mark.parametrize("verb", ["describe", "caption"])
+def test_each_scene_is_held_to_its_own_dates_cover(verb, run, stand_in, tmp_path, out, monkeypatch):
+    """Whatever the scene model says freely, only a date with water may have it said again."""
+    monkeypatch.setattr(scene_claims, "_NEEDS", {r"\w+": {"water": 0.1}})
+    monkeypatch.setattr(SceneDescriber, "_without", lambda *_: Caption("dry", 1, None))
+    lake = [("water", (20, 20, 200, 200))]
+    if verb == "describe":
+        changecap.describe(write_raster(tmp_path / "a.tif", picture(*lake)), out, model=stand_in)
+        assert [tile["caption"] == "dry" for tile in rows(out)] == [False, True]
+    else:
+        run([], lake, scenes="all")
+        said = [tile[f"scene_{date}"] for tile in rows(out) for date in ("before", "after")]
+        assert [sentence == "dry" for sentence in said] == [True, False, True, True]

@@ -91,8 +91,8 @@ def test_the_same_image_twice_has_no_change(pair, stand_in, out):
     assert all(tile["scene_before"] == tile["scene_after"] != "" for tile in rows(out))
 
 
-def test_describe_captions_each_tile(pair, clean_result, out):
-    changecap.describe(pair[1], out)
+def test_describe_captions_each_tile(pair, stand_in, clean_result, out):
+    changecap.describe(pair[1], out, model=stand_in)
     assert {tile["status"] for tile in rows(out)} == {"described"}
     assert rows(out)[2]["caption"] == rows(clean_result)[2]["scene_after"]
 

@@ -13,6 +13,7 @@ from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.detection import OutlineDetector, Standing
 from changecap.inference.model_folder import ModelFolder
+from changecap.inference.scene_claims import cover_shares
 from changecap.outlines.records import TileResult
 from changecap.pipeline.job import Job, Worker
 from changecap.pipeline.register.roof_maps import CELL, NO_ROOF, SIDE, RoofMap, View
@@ -56,8 +57,13 @@ class ReconcileWorker(Worker[Finding]):
 
     def predict(self, tiles: Sequence[Tile]) -> list[Finding]:
         images = [tile.dates[0] for tile in tiles]
-        scenes = self.describer(images) if self.describer else [None] * len(images)
-        return list(zip(self.detector.standing(images), scenes, strict=True))
+        maps, classes = self.detector.standing(images), self.detector.manifest.cover_classes
+        covers = [
+            cover_shares(own.cover, classes, tile.valid, self.detector.coarse)
+            for tile, own in zip(tiles, maps, strict=True)
+        ]
+        scenes = self.describer(images, covers) if self.describer else [None] * len(images)
+        return list(zip(maps, scenes, strict=True))
 
     def trace(self, tile: Tile, finding: Finding) -> TileResult:
         standing, scene = finding

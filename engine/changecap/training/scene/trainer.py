@@ -13,6 +13,7 @@ from torch import nn
 from changecap.errors import DatasetError
 from changecap.events import Listener
 from changecap.inference.model_folder import Manifest, ModelFolder, find_model
+from changecap.inference.plain_sentences import plain_sentences
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.scene_captioner import (
     GRID,
@@ -124,12 +125,15 @@ def train_scene(
     if request.teacher != "none":
         datasets += [read_unlabelled(folder) for folder in request.unlabelled]
         folders += request.unlabelled
+    plain = plain_sentences((scene.sentences for dataset in datasets for scene in dataset), words)
+    inherited = parent.manifest.plain_sentences if parent else []
     manifest = Manifest(
         "scene",
         network=asdict(config),
         vocabulary=words.words,
         preprocessing={"side": config.side, "pixels": "uint8 RGB", "edges": config.edges},
         pixel_range_m=[0.25, 2.0],
+        plain_sentences=list(dict.fromkeys(plain + inherited)),
         recipe=asdict(recipe),
         **recipe.decoding,  # type: ignore[arg-type]
         **trace(request, parent, folders, recipe),
