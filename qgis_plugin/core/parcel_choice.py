@@ -13,14 +13,17 @@ from .common import UserError
 from .engine_modules import load
 from .files import short_hash
 from .options import in_control_words
+from .result_format import database
 
 if TYPE_CHECKING:
     from changecap import options as table
+    from changecap.resultfile import cover_words
 else:
-    table = load("options")
+    table, cover_words = load("options"), load("resultfile.cover_words")
 
 NO_COLUMN, ROLES = table.NO_COLUMN, table.ROLES
-_SCOPE, _LAST = "changecap", "parcels/last"
+_SCOPE = "changecap"
+BY_WARD = {"zone_kind": "zone", "per_zone": True}
 Options = dict[str, Any]  # keywords of the engine's `report`
 
 
@@ -37,15 +40,36 @@ def parcel_options(result: Path) -> Options:
     return _read(_key(result))
 
 
-def suggested_options(result: Path) -> Options:
-    """Next year's result starts from the last choice, but for its dates."""
-    last = {name: one for name, one in _read(_LAST).items() if name not in table.OF_ONE_RUN}
-    return parcel_options(result) or last
+def _is_by_ward(options: Options) -> bool:
+    return BY_WARD.items() <= options.items() and "known" not in options
+
+
+def _last_key(wards: bool) -> str:
+    return "parcels/last_wards" if wards else "parcels/last"
+
+
+def suggested_options(result: Path, wards: bool = False) -> Options:
+    """The last choice of parcels, or of wards, with none but this result's own dates."""
+    own = parcel_options(result)
+    if own and _is_by_ward(own) == wards:
+        return own
+    last = _read(_last_key(wards))
+    kept = {name: one for name, one in last.items() if name not in table.OF_ONE_RUN}
+    return {**kept, **{name: own[name] for name in ("before_date", "after_date") if name in own}}
 
 
 def save_parcel_options(result: Path, options: Options) -> None:
-    for key in (_key(result), _LAST):
+    for key in (_key(result), _last_key(_is_by_ward(options))):
         QgsProject.instance().writeEntry(_SCOPE, key, json.dumps(options))
+
+
+def cover_titles(result: Path) -> dict[str, str]:
+    """The land-cover classes that a report of it can be filtered by."""
+    try:
+        classes = cover_words.classes_of(database.read_run(result))
+    except database.FileError:  # the preview will say what is wrong with it
+        classes = cover_words.CLASSES
+    return {name: cover_words.class_name(name) for name in classes}
 
 
 def export_choices(path: str, options: Options) -> None:

@@ -35,6 +35,7 @@ from ..core.inputs.areas import transformed_extent
 from ..core.layers import open_layer
 from ..core.parcel_choice import (
     Options,
+    cover_titles,
     export_choices,
     import_choices,
     save_parcel_options,
@@ -46,6 +47,7 @@ from .widgets import label
 
 _MOST_ROWS = 2000
 _CHOICES_FILTER = "ChangeCap choices (*.json)"
+_NO_PERMITS = {"unmatched": [], "unmatched_count": 0, "conflicts": [], "conflict_count": 0}
 _FIELDS_READ = "fields_read"  # an event of this dialog's own
 
 
@@ -54,15 +56,17 @@ class ParcelsDialog(QDialog):
 
     report_wanted = pyqtSignal()
 
-    def __init__(self, parent: QWidget, result: Path) -> None:
+    def __init__(self, parent: QWidget, result: Path, wards: bool = False) -> None:
         super().__init__(parent)
-        self.setWindowTitle(tr("Parcels and permits for {0}").format(result.name))
+        title = tr("Land change by ward for {0}") if wards else tr("Parcels and permits for {0}")
+        self.setWindowTitle(title.format(result.name))
+        self._wards, self._covers = wards, cover_titles(result)
         self.path, self.engine, self.runner = result, Engine(), TaskRunner(self)
         self._tables: dict[tuple[str, str], Event] = {}
         self._parcels: Sequence[Event] = ()
         self._asked: Options = {}
         self._scroller = QScrollArea()
-        self._set_form(suggested_options(result))
+        self._set_form(suggested_options(result, wards))
         self.headline, self.facts = label(), label()
         font = self.headline.font()
         font.setBold(True)
@@ -96,7 +100,7 @@ class ParcelsDialog(QDialog):
         self._outdate()
 
     def _set_form(self, options: Options) -> None:
-        self.form = ParcelsForm(options)
+        self.form = ParcelsForm(options, self._covers, self._wards)
         self.form.changed.connect(self._follow_form)
         self._scroller.setWidget(self.form)
 
@@ -109,8 +113,13 @@ class ParcelsDialog(QDialog):
         self.notes.setReadOnly(True)
         self.notes.setMaximumHeight(8 * self.notes.fontMetrics().lineSpacing())
         self.tabs.addTab(self.parcels, "")
-        self.tabs.addTab(self.unmatched, "")
-        self.tabs.addTab(self.conflicts, "")
+        if self._wards:
+            self.parcels.hideColumn(1)
+            self.parcels.hideColumn(3)
+            self.parcels.headerItem().setText(0, tr("Ward"))
+        else:
+            self.tabs.addTab(self.unmatched, "")
+            self.tabs.addTab(self.conflicts, "")
         scroller = self._scroller
         scroller.setWidgetResizable(True)
         scroller.setFrameShape(QFrame.Shape.NoFrame)
@@ -133,7 +142,7 @@ class ParcelsDialog(QDialog):
         permits: Event | None = None,
         notes: Sequence[str] = (),
     ) -> None:
-        self.headline.setText(headline)
+        self.headline.setText(self.form.in_own_words(headline))
         self.facts.setText(facts)
         self.parcels.clear()
         for number, parcel in enumerate(self._parcels[:_MOST_ROWS]):
@@ -141,26 +150,21 @@ class ParcelsDialog(QDialog):
             item = QTreeWidgetItem(texts)
             item.setData(0, Qt.ItemDataRole.UserRole, number)
             self.parcels.addTopLevelItem(item)
-        self.tabs.setTabText(0, tr("Parcels in the report ({0:,})").format(len(self._parcels)))
-        lists = (
-            (
-                self.unmatched,
-                tr("Permits that matched nothing ({0:,})"),
-                "unmatched_count",
-                "unmatched",
-            ),
-            (
-                self.conflicts,
-                tr("Permits that name two parcels ({0:,})"),
-                "conflict_count",
-                "conflicts",
-            ),
-        )
-        for tab, (widget, title, count, rows) in enumerate(lists, 1):
+        permits = permits or _NO_PERMITS
+        for widget, rows in ((self.unmatched, "unmatched"), (self.conflicts, "conflicts")):
             widget.clear()
-            widget.addItems(permits[rows] if permits else ())
-            self.tabs.setTabText(tab, title.format(permits[count] if permits else 0))
-        self.notes.setPlainText("\n".join(f"• {note}" for note in notes))
+            widget.addItems(permits[rows])
+        listed = (
+            tr("Wards with change ({0:,})") if self._wards else tr("Parcels in the report ({0:,})")
+        )
+        titles = (
+            listed.format(len(self._parcels)),
+            tr("Permits that matched nothing ({unmatched_count:,})").format(**permits),
+            tr("Permits that name two parcels ({conflict_count:,})").format(**permits),
+        )
+        for tab in range(self.tabs.count()):
+            self.tabs.setTabText(tab, titles[tab])
+        self.notes.setPlainText("\n".join(f"• {self.form.in_own_words(note)}" for note in notes))
         self.notes.setVisible(bool(notes))
         self.ok_button.setEnabled(usable)
         self.report_button.setEnabled(usable)
@@ -179,7 +183,8 @@ class ParcelsDialog(QDialog):
             self._pause.start(400)
         else:
             self._pause.stop()
-            self._fill(tr("Choose your parcels and permits, from the project or as files."), True)
+            wanted = tr("Choose your parcels and permits, from the project or as files.")
+            self._fill(tr("Choose your wards.") if self._wards else wanted, True)
 
     def _preview(self) -> None:
         options, tables, engine = self.form.options(), self._tables, self.engine

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qgis.gui import QgsCollapsibleGroupBoxBasic
 from qgis.PyQt.QtCore import QLocale, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
@@ -16,11 +17,12 @@ from qgis.PyQt.QtWidgets import (
 from ..core.common import tr
 from ..core.engine.protocol import Event, Verb
 from ..core.options import in_control_words, options_of
-from ..core.parcel_choice import ROLES, Options
+from ..core.parcel_choice import BY_WARD, ROLES, Options
 from .parcels_pickers import FieldPicker, SourcePicker, TickList
-from .widgets import choice, folded, label, text_field
+from .widgets import choice, label, text_field
 
 _ZONE_FIELDS = ("zone_field", "zone_address_field")
+_COVERS = ("cover_before", "cover_after")
 _TICKED = {"type": "known_types", "status": "known_statuses"}  # by the role whose values they list
 
 
@@ -36,47 +38,54 @@ def _needs(name: str) -> set[str]:
     return {source for source, own in starts.items() if name.startswith(own)}
 
 
+def _groups(wards: bool) -> tuple[dict[str, str], dict[str, str]]:
+    """The options under each title: those in sight, and those that are folded away."""
+    if wards:
+        return {
+            tr("Wards"): "zones zone_field",
+            tr("Land cover"): "cover_before cover_after",
+            tr("Report"): "before_date after_date units title author",
+        }, {tr("More"): "zones_where zones_crs paper encoding"}
+    return {
+        tr("Parcels"): "zones zone_field zone_columns",
+        tr("Permits"): "known known_types known_statuses known_since",
+        tr("Report"): "before_date after_date units per_zone hide_known",
+        tr("Columns of the permits"): " ".join(ROLES.values()),
+    }, {
+        tr("Filters and the register"): "known_where zones_where cover_before cover_after "
+        "buildings_only register register_where",
+        tr("More"): "title author paper known_until known_date_order zone_address_field "
+        "zone_kind zones_crs known_crs register_crs encoding",
+    }
+
+
 class ParcelsForm(QWidget):
+    """`covers` are the result's land-cover classes, with their titles."""
+
     changed = pyqtSignal()
 
-    def __init__(self, saved: Options) -> None:
+    def __init__(self, saved: Options, covers: dict[str, str], wards: bool) -> None:
         super().__init__()
         in_feet = QLocale().measurementSystem() == QLocale.MeasurementSystem.ImperialUSSystem
         self._saved = {"per_zone": True, "units": "us" if in_feet else "metric", **saved}
-        self._table = options_of(Verb.REPORT)
+        self._table, self._covers = options_of(Verb.REPORT), covers
+        self._labels = {"zones": tr("Wards"), "zone_field": tr("Name field")} if wards else {}
+        self._implied = BY_WARD if wards else {}
         self._permits: Event = {"fields": [], "values": {}, "places": []}
         self.controls: dict[str, QWidget] = {}
         self.pickers: dict[str, SourcePicker] = {}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        groups = {
-            tr("Parcels"): "zones zone_field zone_columns",
-            tr("Permits"): "known known_types known_statuses known_since",
-            tr("Report"): "before_date after_date units per_zone hide_known",
-            tr("Columns of the permits"): " ".join(ROLES.values()),
-        }
-        for title, names in groups.items():
-            box = QGroupBox(title)
-            form = QFormLayout(box)
-            for text, control in self._rows(names).items():
-                if isinstance(control, QCheckBox):
-                    form.addRow(control)
-                else:
-                    form.addRow(text, control)
+        in_sight, folded = _groups(wards)
+        for title, names in in_sight.items():
+            layout.addWidget(self._filled(QGroupBox(title), names))
+        for title, names in folded.items():
+            box = self._filled(QgsCollapsibleGroupBoxBasic(title), names)
+            box.setCollapsed(True)
             layout.addWidget(box)
-        folds = {
-            tr("Filters and the register"): "known_where zones_where cover_after buildings_only "
-            "register register_where",
-            tr("More"): "title author paper known_until known_date_order zone_address_field "
-            "zone_kind zones_crs known_crs register_crs encoding",
-        }
-        for title, names in folds.items():
-            rows = self._rows(names).items()
-            layout.addWidget(
-                folded(title, {"" if isinstance(c, QCheckBox) else t: c for t, c in rows})
-            )
         # A file of choices may hold any option of a report.
-        self._others = {name: one for name, one in saved.items() if name not in self.controls}
+        shown = {*self.controls, *self._implied}
+        self._others = {name: one for name, one in saved.items() if name not in shown}
         if self._others:
             others = (f"{self._table[name].label}: {one}" for name, one in self._others.items())
             layout.addWidget(label(tr("Also chosen: {0}").format("; ".join(others))))
@@ -84,11 +93,23 @@ class ParcelsForm(QWidget):
         self.changed.connect(self._enable)
         self._enable()
 
-    def _rows(self, names: str) -> dict[str, QWidget]:
+    def _filled(self, box: QGroupBox, names: str) -> QGroupBox:
+        form = QFormLayout(box)
         for name in names.split():
-            self.controls[name] = self._control(name)
-            self.controls[name].setToolTip(in_control_words(self._table[name].help))
-        return {self._table[name].label: self.controls[name] for name in names.split()}
+            option, control = self._table[name], self._control(name)
+            self.controls[name] = control
+            control.setToolTip(in_control_words(option.help))
+            if option.kind == "flag":
+                form.addRow(control)
+            else:
+                form.addRow(self._labels.get(name, option.label), control)
+        return box
+
+    def in_own_words(self, message: str) -> str:
+        """The engine calls a control by its option's label."""
+        for name, own in self._labels.items():
+            message = message.replace(f"“{self._table[name].label}”", f"“{own}”")
+        return message
 
     def _control(self, name: str) -> QWidget:
         option, saved = self._table[name], self._saved.get(name) or ""
@@ -100,9 +121,9 @@ class ParcelsForm(QWidget):
         elif option.kind == "shapes":
             control = self.pickers[name] = SourcePicker(option.label, saved)
             signal = control.changed
-        elif name == "zone_columns" or name in _TICKED.values():
+        elif name in ("zone_columns", *_COVERS, *_TICKED.values()):
             names = saved if isinstance(saved, list) else list(filter(None, saved.split(",")))
-            control = TickList(names, _hints()[name])
+            control = TickList(names, _hints()[name], self._covers if name in _COVERS else {})
             signal = control.changed
         elif name in ROLES.values() or name in _ZONE_FIELDS:
             control = FieldPicker(text, name != "zone_field")
@@ -126,9 +147,10 @@ class ParcelsForm(QWidget):
 
     def offer_fields(self, source: str, table: Event) -> None:
         if source == "zones":
-            for name in _ZONE_FIELDS:
+            for name in self.controls.keys() & _ZONE_FIELDS:
                 self.controls[name].offer(table["fields"])
-            self.controls["zone_columns"].offer(table["fields"], keep_ticked=False)
+            if "zone_columns" in self.controls:
+                self.controls["zone_columns"].offer(table["fields"], keep_ticked=False)
         else:
             self._permits = table
             for role, name in ROLES.items():
@@ -144,6 +166,8 @@ class ParcelsForm(QWidget):
 
     def show_roles(self, roles: dict[str, str]) -> None:
         """The columns that the engine took, and their types and statuses to tick."""
+        if "known" not in self.controls:
+            return
         for role, name in ROLES.items():
             if not self.controls[name].value():
                 self.controls[name].show_guess(roles[role])
@@ -166,7 +190,7 @@ class ParcelsForm(QWidget):
             for name, value in values.items()
             if (value or value is False) and self.controls[name].isEnabled()
         }
-        return {**self._others, **chosen}
+        return {**self._others, **chosen, **(self._implied if "zones" in chosen else {})}
 
 
 def _choice_titles() -> dict[str, str]:
@@ -193,7 +217,7 @@ def _hints() -> dict[str, str]:
         "known_where": tr("Such as Value > 5000"),
         "zones_where": tr("Such as TYPE <> 'road'"),
         "register_where": tr("Such as status = 'standing'"),
-        "cover_after": tr("Such as pool"),
+        **dict.fromkeys(_COVERS, tr("Any")),
         "known_since": tr("YYYY-MM-DD; else 2 years before the imagery"),
         "known_until": tr("YYYY-MM-DD; else the last image's date"),
         "before_date": tr("Such as 2018 or 2018-06-30"),

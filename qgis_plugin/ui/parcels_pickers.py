@@ -114,26 +114,34 @@ class FieldPicker(QComboBox):
 
 
 class TickList(QgsCheckableComboBox):
+    """`titles` are shown for the values that have one."""
+
     changed = pyqtSignal()
 
-    def __init__(self, saved: Sequence[str], unticked: str) -> None:
+    def __init__(
+        self, saved: Sequence[str], unticked: str, titles: dict[str, str] | None = None
+    ) -> None:
         super().__init__()
+        self._titles = titles or {}
         self.setDefaultText(unticked)
         self.setSizeAdjustPolicy(_NARROW)
-        self.addItems(saved)
-        self.setCheckedItems(saved)
+        self._fill([*self._titles, *saved], saved)
         self.checkedItemsChanged.connect(self.changed)
+
+    def _fill(self, names: Sequence[str], ticked: Sequence[str]) -> None:
+        self._names = list(dict.fromkeys(names))
+        self.blockSignals(True)
+        self.clear()
+        self.addItems([self._titles.get(name, name) for name in self._names])
+        self.setCheckedItems([self._titles.get(name, name) for name in ticked])
+        self.blockSignals(False)
 
     def offer(self, names: Sequence[str], keep_ticked: bool = True) -> None:
         """A tick that went without a word could let every permit count."""
         ticked = [name for name in self.value() if keep_ticked or name in names]
-        items = list(dict.fromkeys([*names, *ticked]))
-        if items != list(map(self.itemText, range(self.count()))):
-            self.blockSignals(True)
-            self.clear()
-            self.addItems(items)
-            self.setCheckedItems(ticked)
-            self.blockSignals(False)
+        if list(dict.fromkeys([*names, *ticked])) != self._names:
+            self._fill([*names, *ticked], ticked)
 
     def value(self) -> list[str]:
-        return list(self.checkedItems())
+        ticked = self.checkedItems()
+        return [name for name in self._names if self._titles.get(name, name) in ticked]

@@ -36,7 +36,8 @@ class ReportButton(QToolButton):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         menu = QMenu(self)
-        menu.addAction(tr("Parcels and permits…"), self.choose_parcels)
+        menu.addAction(tr("Parcels and permits…"), lambda: self.choose_parcels())
+        menu.addAction(tr("Land change by ward…"), lambda: self.choose_parcels(wards=True))
         menu.addAction(tr("Print layout"), self._lay_out)
         menu.addAction(tr("Report with all options…"), lambda: self._open_algorithm("report"))
         menu.addAction(tr("Make a training set…"), lambda: self._open_algorithm("dataset"))
@@ -59,10 +60,10 @@ class ReportButton(QToolButton):
             self.dialog.deleteLater()
             self.dialog = None
 
-    def choose_parcels(self) -> None:
+    def choose_parcels(self, wards: bool = False) -> None:
         if (result := self.result()) is not None:
             self._close_dialog()
-            self.dialog = ParcelsDialog(self, result)
+            self.dialog = ParcelsDialog(self, result, wards)
             self.dialog.accepted.connect(self.parcels_chosen)
             self.dialog.report_wanted.connect(lambda: self._write(result))
             self.dialog.show()

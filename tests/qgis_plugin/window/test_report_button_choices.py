@@ -99,3 +99,22 @@ def test_the_dialog_asks_and_its_choices_serve_processing(user, town):
         assert sorted(row["zone_id"] for row in csv.DictReader(file)) == ["00000", *UNPERMITTED]
     more = json.loads((town / "more.json").read_text("utf-8"))
     assert more["known_where"] == "REF <> 'B-1'" and more["known_date_field"] == "DT_A"
+
+
+def test_choosing_wards_leaves_the_choice_of_permits_alone(user, town):
+    from changecap_qgis.core.parcel_choice import parcel_options, save_parcel_options
+
+    result, zones = town / "town.gpkg", str(town / "parcels.gpkg")
+    save_parcel_options(result, {"zones": zones, "known": str(town / "permits.csv")})
+    button = user.review(result).report_button
+    button.choose_parcels(wards=True)
+    dialog = button.dialog
+    dialog.form.controls["zones"].choose(zones)
+    dialog.form.controls["cover_after"].setCheckedItems(["buildings"])
+    assert "00020" not in previewed(dialog) and "“Name field”" in dialog.notes.toPlainText()
+    user.photograph("wards", dialog)
+    click(dialog.ok_button)
+    chosen = parcel_options(result)
+    assert (chosen["zone_kind"], chosen["cover_after"]) == ("zone", ["building"])
+    assert "known" not in chosen and "known" in open_dialog(button).form.options()
+    button.dialog.reject()
