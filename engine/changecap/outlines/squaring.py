@@ -15,10 +15,13 @@ _ROUND = 0.86  # of its enclosing circle; a square fills 0.64
 _LEAST_ROUND_PIXELS = 200  # smaller roofs are all traced as blobs
 _LONGEST = 1500
 _TOLERANCE = 0.75
+_NOISE = 0.2  # pixels; fewer corners are quicker to square
 
 
 def _rings(shape: BaseGeometry) -> list[Ring]:
-    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
+    rings = [shape]
+    if not isinstance(shape, shapely.Polygon) or shapely.get_num_interior_rings(shape):
+        rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
     return [shapely.get_coordinates(ring).view(complex)[:, 0].tolist() for ring in rings]
 
 
@@ -34,10 +37,11 @@ def squared(shape: BaseGeometry, seen: BaseGeometry | None = None) -> BaseGeomet
     radius = shapely.minimum_bounding_radius(shape)
     if shape.area > max(_LEAST_ROUND_PIXELS, _ROUND * math.pi * radius**2) or 2 * radius > _LONGEST:
         return None
+    traced = _rings(shape.simplify(_NOISE))
     if seen is None:
-        rings = square_rings(_rings(shape), _LEAST_OVERLAP)
+        rings = square_rings(traced, _LEAST_OVERLAP)
     else:
-        rings = square_rings(_rings(shape), _LEAST_OVERLAP, _rings(seen), partial(_lies_in, seen))
+        rings = square_rings(traced, _LEAST_OVERLAP, _rings(seen), partial(_lies_in, seen))
     if not rings:
         return None
     shell, *holes = ([(point.real, point.imag) for point in ring] for ring in rings)

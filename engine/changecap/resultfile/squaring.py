@@ -28,8 +28,8 @@ def _steps(rings: Sequence[Ring]) -> Iterator[tuple[complex, complex]]:
     for ring in rings:
         for start, end in zip(ring, ring[1:]):
             count = math.ceil(abs(end - start) / _LONGEST_STEP)
+            step = (end - start) / max(count, 1)
             for index in range(count):
-                step = (end - start) / count
                 yield start + (index + 0.5) * step, step
 
 
@@ -61,15 +61,17 @@ def _areas(rings: Sequence[Ring], xs: list[float], ys: list[float]) -> dict[Cell
     """The area inside the rings in each cell, by Green's theorem."""
     areas: dict[Cell, float] = defaultdict(float)
     for ring in rings:
-        for start, end in zip(ring, ring[1:]):
-            cuts = [0.0, 1.0]
-            for walls, one, other in ((xs, start.real, end.real), (ys, start.imag, end.imag)):
-                low, high = sorted((bisect(walls, one), bisect(walls, other)))
-                cuts += [(wall - one) / (other - one) for wall in walls[low:high]]
+        places = [(point, bisect(xs, point.real), bisect(ys, point.imag)) for point in ring]
+        for (start, x0, y0), (end, x1, y1) in zip(places, places[1:]):
+            step, cuts = end - start, [0.0, 1.0]
+            if x0 != x1:
+                cuts += [(x - start.real) / step.real for x in xs[min(x0, x1) : max(x0, x1)]]
+            if y0 != y1:
+                cuts += [(y - start.imag) / step.imag for y in ys[min(y0, y1) : max(y0, y1)]]
             cuts.sort()
             for since, until in zip(cuts, cuts[1:]):
-                middle = start + (end - start) * (since + until) / 2
-                row, rise = bisect(ys, middle.imag) - 1, (end - start).imag * (until - since)
+                middle = start + step * (since + until) / 2
+                row, rise = bisect(ys, middle.imag) - 1, step.imag * (until - since)
                 if 0 <= row < len(ys) - 1:
                     for column in range(min(bisect(xs, middle.real), len(xs) - 1)):
                         areas[column, row] += (min(middle.real, xs[column + 1]) - xs[column]) * rise
