@@ -66,6 +66,8 @@ SAME_LIST = {
     | {"Lot": [pin[4] for pin in PIN], "Block": [pin[:4] for pin in PIN]},
     "addresses, the owners' first": {"Owner Address": STREET[::-1], "Where": STREET}
     | without("PIN"),
+    "an address in two columns": without("PIN")
+    | {"No": [int(pin) + 1 for pin in PIN], "On": ["Canon Rd"] * 6},
     "a city named like WKT": {"City": ["Point Venture"] * 6} | without("PIN") | places(""),
     "row numbers that are parcel numbers": {"Line": range(1, 7)} | without("PIN") | places(""),
     "a decision beside the status": USUAL | {"Status": ["Closed"] * 6, "Decision": STATUS},
@@ -107,6 +109,11 @@ def test_a_rival_is_named_with_what_it_would_change(office):
             {"known_statuses": "f,i"},
         ),
         (
+            without("Status") | {"Voided": list("NNNNNY")},
+            "--known-where, such as \"Voided\" = 'N'",
+            {"known_where": "\"Voided\" = 'N'"},
+        ),
+        (
             without("PIN") | {"Nr": [int(pin) for pin in PIN]},
             "may be Nr. Name one with --known-key",
             {"known_key": "Nr"},
@@ -134,6 +141,8 @@ def test_a_column_without_a_role_is_named(office):
     assert "00003" not in office(columns) and "Tila (myönnetty, hylätty)" in office.warnings
     assert office(columns, known_where="tila <> 'hylätty'") == UNPERMITTED
     assert "Tila" not in office.warnings
+    assert "00003" not in office(without("Status") | {"CD": list("111119")})
+    assert "CD (1, 9)" in office.warnings
     assert "00002" not in office(without("Issued")) and "however old" in office.warnings
 
 

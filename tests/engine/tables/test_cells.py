@@ -77,6 +77,12 @@ def test_an_encoding_is_announced_or_named(tmp_path):
     assert table.columns["Type"] == ["Жилой дом"] and not table.warnings
 
 
+def test_utf_8_is_never_taken_for_western(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("Type,Lon\n" + "New,−97.75\n" * 12, "utf-8")
+    assert read_table(path).columns["Lon"][0] == "−97.75"
+
+
 def test_a_row_that_spills_over_is_refused(tmp_path):
     path = tmp_path / "t.csv"
     path.write_text("PIN,Latitude,Longitude\n1,30.1,-97.2\n2,30,1,-97,2\n")

@@ -18,9 +18,11 @@ from changecap.reports.parcels.table import OWN_SHAPES, Fields
 from changecap.reports.parcels.trial import Trial
 from changecap.reports.wording import some_of
 from changecap.resultfile.summaries import counted
+from changecap.vectors.filters import Where
 from changecap.vectors.tables import cells
 
 _NOUNS = {"parcel": "parcel number", "date": "date of issue", "type": "kind of work"}
+_UNMARKED = ("", "n", "no", "false", "0", "null")
 _MANY_CONFLICTS = 3
 
 
@@ -50,6 +52,7 @@ class Doubts:
     def warnings(self) -> list[str]:
         """Raises where only the user can decide."""
         self._need_a_location()
+        self._heed_marks()
         found = [*self._types(), *self._rivals(), *self._statuses(), *self._disagreements()]
         return [*self._guesses(), *found, *self._gaps(), *self._unused()]
 
@@ -100,6 +103,21 @@ class Doubts:
             "Or correct --zone-field."
         )
 
+    def _heed_marks(self) -> None:
+        """A column such as `Voided` or `Withdrawn on` is a status that only its name tells."""
+        where = Where(self.options.known_where)
+        for name, column in self.table.columns.items():
+            is_free = (name,) not in self.chosen.values() and not where.mentions(name)
+            if is_free and statuses.meaning(name) == statuses.REFUSED:
+                marked = [cell.lower() not in _UNMARKED for cell in column]
+                if at_stake := len(self._cleared - self.trial.cleared(self.chosen, marked)):
+                    plain = min(column, key=lambda cell: cell.lower() not in _UNMARKED)
+                    raise self._ask(
+                        f"The field {name} of {self.file} seems to mark applications that are no "
+                        f"permits, which would list {counted(at_stake, 'more change')}. Say which "
+                        f"rows count with --known-where, such as \"{name}\" = '{plain}'."
+                    )
+
     def _missing(self, role: str) -> VectorError:
         return self._ask(
             f"No field of {self.file} looks like the permit's {_NOUNS.get(role, role)}. "
@@ -146,7 +164,10 @@ class Doubts:
                     f"clears or lists {counted(max(map(stakes.__getitem__, tied)), 'change')}. "
                     f"Give {choices}."
                 )
-            if others := [f for f in others if f in stakes or not chosen]:
+            hints = [
+                f for f in others if f not in stakes and not set(f) < set(self.chosen["address"])
+            ]
+            if others := [*stakes, *([] if chosen else hints)]:
                 most = max(stakes.values(), default=0)
                 effect = f", which would decide otherwise for {counted(most, 'change')}"
                 yield (
@@ -240,11 +261,11 @@ class Doubts:
         """A status or a kind of work may be in any language, or in codes."""
         flags = [_flag(role) for role in ("status", "type") if role in self.roles.candidates]
         named = [*self.chosen.values(), *(f for r in self.roles.candidates.values() for f in r)]
-        used, where = {name for fields in named for name in fields}, self.options.known_where
+        used, where = {name for fields in named for name in fields}, Where(self.options.known_where)
         unused = [
             f"{name} ({some_of(_commonest(column), 3)})"
             for name, column in self.table.columns.items()
-            if name not in used and name not in where and repeats_words(column)
+            if name not in used and not where.mentions(name) and repeats_words(column)
         ]
         if unused and flags:
             yield (

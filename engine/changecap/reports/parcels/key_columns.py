@@ -41,8 +41,7 @@ def _is_telling(key: str) -> bool:
 
 
 def _try(table: PermitTable, fields: Fields, id_field: str) -> _Tried:
-    step = max(1, table.rows // 100)
-    rows = list(zip(*(table.columns[name][::step] for name in fields), strict=True))
+    rows = table.sample(fields)
     parcels = table.keys.find_rows(rows)
     keys = ["".join(row) for row, own in zip(rows, parcels, strict=True) if own]
     share = len(keys) / max(1, sum(map(any, rows)))

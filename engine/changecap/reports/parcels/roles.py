@@ -24,6 +24,7 @@ from changecap.vectors.tables import addresses, cells, places
 from changecap.vectors.tables.dates import readings
 
 _SITE = re.compile(r"\b(site|situs|project|job|property|work)")
+_ADDRESS = re.compile(r"addr|adres|situs|direccion|location")
 _ISSUED = re.compile(
     r"issu|\biss\b|grant|approv|decision|decided|erteil|genehmig|delivr|otorg|verle"
 )
@@ -32,7 +33,8 @@ _OTHER_EVENT = re.compile(
     r"void|withdr|birth|ablauf|gultig"
 )
 _DATE = re.compile(r"date|datum|fecha|year|jahr|\b(dt|dat|data|issued)\b")
-_ONLY_DATE = re.compile(r"(permit)?(date)?(issued?)?(date|on)?")
+_ONLY_DATE = re.compile(r"(permit)?(date|(date)?issued?(date|on)?)")
+_IN_OTHER_WORDS = re.compile(r"\d\d?\D{4,20}(19|20)\d\d\b")  # as 14 mars 2021
 _NUMBER_AS_DATE = re.compile(r"\d{1,7}([.-]\d+)?|\d{9,11}|\d{13}")  # or an amount, or an id
 _TYPE = re.compile(r"type|class|category|\b(kind|typ|art|tipo|soort|work)\b")
 _WORK = re.compile(r"\b(new|addition|alteration|remodel|repair|demoli|fence|pool|roof|extension)")
@@ -60,12 +62,10 @@ def _kinds(column: list[str]) -> set[str]:
 
 
 def repeats_words(column: list[str]) -> bool:
-    """As a column of statuses or of kinds of work does."""
+    """Or short codes, as a column of statuses or of kinds of work does."""
     values = set(column)
     few = 1 < len(values) <= min(40, max(3, len(column) // 2))
-    return (
-        few and cells.share(re.compile(r"[^\W\d]{2}|^[^\W\d]$").search, list(values - {""})) > 0.5
-    )
+    return few and cells.share(re.compile(r"[^\W\d]{2}|^\w\w?$").search, list(values - {""})) > 0.5
 
 
 def _holding(wanted: Sequence[str], column: list[str]) -> int:
@@ -111,33 +111,44 @@ class _Judge:
         zones, ranks = self.table.zones, Ranks()
         if not zones or not zones.address_field or not zones.are_parcels:
             return {}
-        for name, column in self._free(sharing="place").items():
-            sample = cells.sample(column, 100)
-            if cells.share(addresses.looks_like_one, sample) >= 0.5 and any(
-                self.table.addresses.find(cell) is not None for cell in sample
-            ):
-                ranks[name,] = rank_of((name,), _SITE.search(cells.plain(name)))
+        free = self._free(sharing="place")
+        found: dict[Fields, int] = {(name,): self._addresses_in((name,)) for name in free}
+        if not any(found.values()):  # the house's number may stand apart from its street
+            names = list(free)
+            runs = (tuple(names[n : n + size]) for size in (2, 3, 4) for n in range(len(names)))
+            best = max(runs, key=self._addresses_in, default=())
+            found = {best: self._addresses_in(best)}
+        for fields, count in found.items():
+            if count:
+                words = cells.plain(" ".join(fields))
+                ranks[fields] = rank_of(fields, _SITE.search(words), _ADDRESS.search(words))
         return ranks
+
+    def _addresses_in(self, fields: Fields) -> int:
+        """How many of a sample of the rows name a parcel."""
+        sample = cells.sample([" ".join(filter(None, row)) for row in self.table.sample(fields)])
+        if cells.share(addresses.looks_like_one, sample) < 0.5:
+            return 0
+        return sum(self.table.addresses.find(cell) is not None for cell in sample)
 
     def date(self) -> Ranks:
         ranks, unreadable = Ranks(), Ranks()
         for name, column in self._free().items():
             sample, words = cells.sample(column, 100), cells.plain(name)
-            dates = [cell for cell in sample if _is_recent(cell)]
+            dates, issued = list(filter(_is_recent, sample)), _ISSUED.search(words)
             if 2 * len(dates) <= len(sample):
-                if (
-                    (folded := cells.folded(name))
-                    and _ONLY_DATE.fullmatch(folded)
-                    and folded != "permit"
-                ):
+                if _ONLY_DATE.fullmatch(cells.folded(name)):
                     unreadable[name,] = LIKELY
-            elif cells.share(_NUMBER_AS_DATE.fullmatch, dates) > 0.5 and not _DATE.search(words):
+                elif cells.share(_IN_OTHER_WORDS.match, sample) > 0.5:
+                    ranks[name,] = HINT
+            elif cells.share(_NUMBER_AS_DATE.fullmatch, dates) > 0.5 and not (
+                issued or _DATE.search(words)
+            ):
                 ranks[name,] = HINT
             elif _OTHER_EVENT.search(words):
                 ranks[name,] = DOUBTFUL
             else:
                 is_day = cells.share(re.compile(r"\d{4}").fullmatch, dates) < 0.5
-                issued = _ISSUED.search(words)
                 ranks[name,] = rank_of((name,), issued, issued and is_day)
         return ranks if max(ranks.values(), default=HINT) >= LIKELY else ranks | unreadable
 

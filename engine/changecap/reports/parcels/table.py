@@ -58,6 +58,11 @@ class PermitTable:
     def parts(self, fields: Fields) -> list[tuple[str, ...]]:
         return list(zip(*(self.columns[name] for name in fields), strict=True))
 
+    def sample(self, fields: Fields) -> list[tuple[str, ...]]:
+        """About a hundred rows, from all over the table."""
+        step = max(1, self.rows // 100)
+        return list(zip(*(self.columns[name][::step] for name in fields), strict=True))
+
     def add_place(self, place: places.Place) -> None:
         fields = place.fields
         self.shapes[fields] = self._placer.placed(place.shapes, place.crs, self.said_of[fields])

@@ -58,8 +58,9 @@ def address_field(columns: Columns) -> str:
 
 def wanted(options: ReportOptions) -> FieldFilter:
     """A county's layer has dozens of fields; all are read only to guess among them."""
-    given = (options.zone_field, *cells.listed(options.zone_field), options.zone_address_field)
-    named = {cells.folded(name) for name in (*given, *options.zone_columns)}
+    given = (options.zone_field, options.zone_address_field)
+    parts = (name for names in given for name in cells.listed(names))
+    named = {cells.folded(name) for name in (*given, *parts, *options.zone_columns)}
     return lambda name: (
         not options.zone_field or cells.folded(name) in named or _is_named_address(name)
     )

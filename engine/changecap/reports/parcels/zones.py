@@ -87,9 +87,19 @@ def _read(path: str, grid: Grid, options: ReportOptions, wanted: FieldFilter) ->
     )
 
 
+def _joined(features: Features, fields: Sequence[str], mark: str) -> list[str]:
+    rows = zip(*(features.columns[name] for name in fields), strict=True)
+    return [mark.join(filter(None, row)) for row in rows] or [""] * len(features.shapes)
+
+
 def _address_field(features: Features, carried: list[str], options: ReportOptions) -> str:
     if given := options.zone_address_field:
-        return "" if given.lower() == NO_COLUMN else features.field(given)
+        if given.lower() == NO_COLUMN:
+            return ""
+        fields = features.fields(given)
+        if len(fields) > 1:
+            features.columns[given] = _joined(features, fields, " ")
+        return given if len(fields) > 1 else fields[0]
     shown = {name: features.columns[name] for name in carried}
     return zone_fields.address_field(shown) or zone_fields.address_field(features.columns)
 
@@ -125,8 +135,7 @@ def read_zones(path: str, grid: Grid, options: ReportOptions) -> Zones:
     if not areas.any():
         raise VectorError(f"{path} has no polygons. Give parcels, wards or the like.")
     id_fields = zone_fields.id_fields(features, options.zone_field, warnings)
-    parts = zip(*(features.columns[name] for name in id_fields), strict=True)
-    ids = ["-".join(filter(None, row)) for row in parts] or [""] * len(shapes)
+    ids = _joined(features, id_fields, "-")
     rows_by_id: dict[str | int, list[int]] = defaultdict(list)
     for row in np.flatnonzero(areas).tolist():
         rows_by_id[ids[row] or row].append(row)

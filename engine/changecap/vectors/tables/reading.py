@@ -94,7 +94,8 @@ def _text_rows(path: Path, encoding: str, warnings: list[str]) -> Rows:
 
     # Excel saves these three in the West; any other code page has to be named.
     candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = from_path(path, cp_isolation=candidates, threshold=1, language_threshold=1).best()
+    fitting = from_path(path, cp_isolation=candidates, threshold=1, language_threshold=1)
+    decoded = min(fitting, key=lambda one: one.encoding != "utf_8", default=None)
     if decoded is None:
         raise VectorError(
             f"{path} is not text in {encoding or 'UTF-8'}. Save it as CSV UTF-8, or name its "
