@@ -92,4 +92,4 @@ class SceneClaims:
             return sum(shares.get(name, 1.0) for name in names.split()) < least
 
         false = [any(map(lacks, needs, needs.values())) for needs in self._needs]
-        return self._words[false].any(0)
+        return np.asarray(self._words[false].any(0))

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from changecap.inference.beam_search import Caption
+from changecap.inference.captioners import Prediction
 from changecap.inference.claims import Claims
 from changecap.inference.detection import QUIET_SCORE, OutlineDetector
 from changecap.inference.manifest import Manifest
 from changecap.inference.regions import Buildings, Regions, leans
 from changecap.outlines.records import TileResult
-from changecap.pipeline.change import ChangeJob
+from changecap.pipeline.change import ChangeJob, with_shapes
 
 
 class Scripted:
@@ -46,6 +48,25 @@ def test_a_quiet_pair_pays_only_for_what_decides():
     assert detect(0, -3)[1] == [("detector", 128), ("detector", 256)]
     found, calls = detect(0, 5)
     assert calls[2:] == [("outliner", 256)] and found.changed_buildings.appeared == 1
+
+
+@pytest.mark.parametrize(("coarse", "outlines", "patches"), [(False, 1, 1), (True, 0, 2)])
+def test_without_a_map_of_cover_shapes_have_no_classes(coarse, outlines, patches):
+    class WithCleared(Scripted):
+        def run(self, graph, feeds):
+            out = super().run(graph, feeds)
+            if graph == "outliner":
+                out["ground"] = out["ground"].copy()
+                out["ground"][:, 20:28, 4:12] = 5
+            return out
+
+    after = np.full((256, 256, 3), (100, 105, 95), np.uint8)
+    after[20:60, 180:240, 2] = 105
+    detector = OutlineDetector(WithCleared(), Manifest("change", "", {}, [], {}), coarse)
+    (found,), _ = detector([0 * after], [after], 0.5)
+    tile = with_shapes(1, Prediction(**vars(found), caption=Caption("", 1, None)), None, (0, 0))
+    assert (len(tile.pieces), len(tile.ground)) == (outlines, patches)
+    assert {(p.cover_before, p.cover_after) for p in tile.pieces + tile.ground} == {(None, None)}
 
 
 def test_a_low_threshold_outlines_a_quiet_pair_without_moving_its_score():

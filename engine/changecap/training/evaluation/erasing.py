@@ -66,7 +66,7 @@ def new_pools(find: Finder, tiles: Sequence[Tile]) -> tuple[list[bool], list[boo
     found: list[bool] = []
     false: list[bool] = []
     for tile in tiles:
-        pools = tile.marks == 1
+        pools = np.asarray(tile.marks) == 1
         patches = find(*with_earlier_date(tile.after, pools, pools, rng)).ground
         patches = [patch for patch in patches if patch.cover_after == POOL]
         _, labels = cv2.connectedComponents(pools.astype(np.uint8))
