@@ -8,12 +8,35 @@ from typing import TYPE_CHECKING, Any
 from .engine_modules import load
 
 if TYPE_CHECKING:
-    from changecap.resultfile import colours, database, editing, reviews, schema, summaries
+    from changecap.resultfile import (
+        audit,
+        colours,
+        cover_words,
+        database,
+        editing,
+        reviews,
+        schema,
+        summaries,
+        units,
+    )
 else:
     database, editing = load("resultfile.database"), load("resultfile.editing")
     reviews, schema = load("resultfile.reviews"), load("resultfile.schema")
     colours, summaries = load("resultfile.colours"), load("resultfile.summaries")
+    audit, units = load("resultfile.audit"), load("resultfile.units")
+    cover_words = load("resultfile.cover_words")
 
 Row = dict[str, Any]
 
-__all__ = ["Row", "colours", "database", "editing", "reviews", "schema", "summaries"]
+__all__ = [
+    "Row",
+    "audit",
+    "colours",
+    "cover_words",
+    "database",
+    "editing",
+    "reviews",
+    "schema",
+    "summaries",
+    "units",
+]

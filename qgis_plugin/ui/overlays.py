@@ -1,4 +1,4 @@
-"""What the dock draws on a canvas without adding a layer."""
+"""What the panel draws on a canvas without adding a layer."""
 
 from __future__ import annotations
 
@@ -33,10 +33,8 @@ def remove_item(canvas: QgsMapCanvas, item: QgsMapCanvasItem) -> None:
 
 class Outline:
     def __init__(self, canvas: QgsMapCanvas, colour: str, width: int = 1, opacity: int = 0) -> None:
-        self.canvas, self.band = (
-            canvas,
-            QgsRubberBand(canvas, QgsWkbTypes.GeometryType.PolygonGeometry),
-        )
+        self.canvas = canvas
+        self.band = QgsRubberBand(canvas, QgsWkbTypes.GeometryType.PolygonGeometry)
         fill = QColor(colour)
         fill.setAlpha(opacity)
         self.band.setStrokeColor(QColor(colour))
@@ -50,9 +48,6 @@ class Outline:
         """In place of what it showed. They are in the canvas's own CRS."""
         drawn = [shape for shape in shapes if not shape.isNull()]
         self.band.setToGeometry(QgsGeometry.collectGeometry(drawn), None)
-
-    def set_colour(self, colour: str) -> None:
-        self.band.setStrokeColor(QColor(colour))
 
     def add_boxes(
         self, boxes: Sequence[Sequence[float]], crs: QgsCoordinateReferenceSystem
@@ -69,31 +64,6 @@ class Outline:
 
     def remove(self) -> None:
         remove_item(self.canvas, self.band)
-
-
-class Spotlight(QgsMapCanvasItem):
-    """Darkens a tile except where the model looked."""
-
-    def __init__(self, canvas: QgsMapCanvas) -> None:
-        super().__init__(canvas)
-        self.image: QImage | None = None
-
-    def show_map(
-        self, values: Sequence[Sequence[float]], bounds: Sequence[float] = (0, 0, 1, 1)
-    ) -> None:
-        """No values clear it."""
-        image = QImage(len(values), len(values), QImage.Format.Format_ARGB32)
-        for y, line in enumerate(values):
-            for x, value in enumerate(line):
-                image.setPixelColor(x, y, QColor(10, 10, 40, int(170 * (1 - value**0.5))))
-        self.image = image if values else None
-        self.setRect(QgsRectangle(*bounds))
-        self.update()
-
-    def paint(self, painter: QPainter, *_: object) -> None:
-        if self.image is not None:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(self.boundingRect().adjusted(1, 1, -1, -1), self.image)
 
 
 class _Curtain(QgsMapCanvasItem):

@@ -15,8 +15,9 @@ from ..core.engine.client import Engine
 from ..core.files import same_file
 from ..core.review.session import ReviewSession
 from .report_button import ReportButton
+from .review.about import AboutButton
 from .review.details import Details
-from .review.explanation import Explanation
+from .review.explanation import WHOLE_PICTURE, Explanation
 from .review.filter_bar import FilterBar, tally
 from .review.item_list import ItemList
 from .review.main_map import MainMap
@@ -24,6 +25,7 @@ from .review.outline_tool import Mode, OutlineEditor, instructions
 from .review.parcels import ParcelFetcher
 from .review.pictures import Pictures
 from .review.toolbar import Toolbar
+from .review.updates_button import UpdatesButton
 from .review.verdict_panel import VerdictPanel
 from .review.workbench import Workbench
 from .widgets import Messages, button, choice, column, label, row
@@ -39,6 +41,8 @@ class ReviewPage(QWidget):
         self.report_button = ReportButton(self.messages, lambda: self.path)
         self.filters, self.list = FilterBar(session), ItemList(session)
         self.tally, self.hint = label(), label()
+        self.about = AboutButton(session)
+        self.updates = UpdatesButton(session, engine, self.messages)
         self.pictures = Pictures(session)
         self.explanation = Explanation(session, self.pictures, engine)
         self.details = Details(session, self.explanation)
@@ -63,25 +67,34 @@ class ReviewPage(QWidget):
             (row(self.results, opener, self.report_button, stretch=0), 0),
             (self.filters, 0),
             (self.list, 5),
-            (self.tally, 0),
+            (row(self.tally, self.about, stretch=0), 0),
             (self.details, 4),
             (self.verdicts, 0),
+            (self.updates, 0),
         )
         pictures = column(
-            (self.toolbar, 0), (self.pictures, 1), (self.main_map.swipe_slider, 0), (self.hint, 0)
+            (self.toolbar, 0),
+            (self.pictures, 1),
+            (self.main_map.swipe_slider, 0),
+            (self.hint, 0),
+            (self.explanation.legend, 0),
         )
-        self.hint.setFixedHeight(2 * self.hint.fontMetrics().lineSpacing())
+        self.hint.setFixedHeight(self.explanation.legend.minimumHeight())
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignTop)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
         bench = self.workbench = Workbench(controls, pictures, layout)
         self.return_button = button(tr("Bring the review back here"), bench.put_back)
         self.return_button.hide()
         layout.addWidget(self.return_button)
-        add = self.toolbar.add
-        self.pop_out = add(tr("Own window"), "mActionNewMap", Qt.Key.Key_P, bench.toggle_window)
-        self.full_screen = add(
-            tr("Full screen"), "mActionZoomFullExtent", Qt.Key.Key_F11, bench.toggle_full_screen
+        add, view = self.toolbar.add, self.toolbar.view
+        view.addSeparator()
+        self.whole_picture = view.addAction(
+            tr("What stands out in the later picture"),
+            lambda: self.explanation.choose_word(WHOLE_PICTURE),
         )
+        self.pop_out = add(view, tr("In a window of its own"), Qt.Key.Key_P, bench.toggle_window)
+        add(view, tr("On the full screen"), Qt.Key.Key_F11, bench.toggle_full_screen)
         self.list.keys = (
             self.verdicts.keys() | self.toolbar.keys | {Qt.Key.Key_Escape: self._escape}
         )
@@ -94,14 +107,15 @@ class ReviewPage(QWidget):
         session.noticed.connect(self._notify)
         for signal in (self.verdicts.done, self.filters.done, self.editor.touched):
             signal.connect(self.list.setFocus)
-        self.toolbar.actionTriggered.connect(lambda: self.list.setFocus())
+        self.explanation.changed.connect(self._show_state)
         self.editor.mode_changed.connect(self._show_state)
         self.results.activated.connect(self._use_chosen)
         self.workbench.visibility_changed.connect(self._follow_visibility)
         self.workbench.placed.connect(self._follow_placing)
         self.filters.unit.activated.connect(self.parcels.choose_if_needed)
         self.parcels.wants_choice.connect(self.report_button.choose_parcels)
-        self.parcels.said.connect(self.hint.setText)
+        self.parcels.said.connect(self._say)
+        self.report_button.parcels_chosen.connect(session.follow_units)
         self.report_button.parcels_chosen.connect(self.parcels.forget)
         QgsProject.instance().layersAdded.connect(self._list_results)
         QgsProject.instance().layersRemoved.connect(self._list_results)
@@ -124,7 +138,7 @@ class ReviewPage(QWidget):
         try:
             act()
         except UserError as error:
-            self.hint.setText(str(error))
+            self._say(str(error))
             return False
         return True
 
@@ -139,11 +153,13 @@ class ReviewPage(QWidget):
 
     def _notify(self, text: str) -> None:
         self.messages.warning(text)
-        QTimer.singleShot(0, lambda: self.hint.setText(text))
+        QTimer.singleShot(0, lambda: self._say(text))
 
     def _escape(self) -> None:
         if self.editor.mode != Mode.CHOOSE:
             self.editor.cancel()
+        elif self.explanation.word:
+            self.explanation.choose_word("")
         elif self.session.subject:
             self.session.choose(None)
         elif self.workbench.isFullScreen():
@@ -152,8 +168,26 @@ class ReviewPage(QWidget):
     def _count(self) -> None:
         self.tally.setText(tally(self.session))
 
+    def _say(self, text: str) -> None:
+        """Under the pictures. With nothing to say, a heatmap's legend has the place."""
+        self.hint.setText(text)
+        legend = not text and bool(self.explanation.word)
+        self.hint.setVisible(not legend)
+        self.explanation.legend.setVisible(legend)
+
+    def _advice(self) -> str:
+        shape = self.session.shape
+        if self.explanation.word:
+            return ""
+        if shape and shape.layer == "ground" and not shape.row["cover_after"]:
+            return tr("Press W to say what this ground was, and B what it became.")
+        if self.explanation.tile:
+            return tr("Click a word of the caption to see where the model looked for it.")
+        return ""
+
     def _show_state(self) -> None:
-        self.hint.setText(instructions(self.editor.mode))
+        self._say(instructions(self.editor.mode) or self._advice())
+        self.whole_picture.setEnabled(self.explanation.tile is not None)
         self.report_button.setEnabled(self.path is not None)
 
     def _follow_visibility(self, visible: bool) -> None:

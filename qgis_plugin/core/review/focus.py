@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from qgis.core import QgsGeometry, QgsRectangle
 
-from ..result_format import Row, editing, schema
+from ..result_format import Row, editing, reviews, schema, summaries, units
 from .geometry import box_of, from_wkb
-from .items import PARCELS, SHAPE_LAYERS, UNMATCHED, Key, parcel_members
+from .items import PARCELS, SHAPE_LAYERS, UNMATCHED, Key
+from .parcels import is_built, members
 
 
 @dataclass
@@ -26,6 +27,11 @@ class Shape:
     def key(self) -> Key:
         return self.layer, self.row["fid"]
 
+    def within(self, frame: QgsGeometry) -> Row:
+        """Its row, with the area of the part in `frame`."""
+        share = self.outline.intersection(frame).area() / self.outline.area()
+        return self.row | {"area_m2": share * self.row["area_m2"]}
+
 
 def read_shape(file: editing.ResultFile, key: Key) -> Shape | None:
     rows = file.rows(key[0], "fid = ?", key[1], wkb=True)
@@ -35,6 +41,14 @@ def read_shape(file: editing.ResultFile, key: Key) -> Shape | None:
 def shapes_near(file: editing.ResultFile, extent: QgsRectangle) -> list[Shape]:
     box, layers = box_of(extent), schema.shape_layers(file.run["task"])
     return [Shape(layer, row) for layer in layers for row in file.near(layer, box, wkb=True)]
+
+
+def recorded_near(file: editing.ResultFile, extent: QgsRectangle) -> list[Shape]:
+    """The register's own outlines, in a result that was compared with one."""
+    rows = (
+        file.near("register", box_of(extent), wkb=True) if file.run["task"] == "reconcile" else []
+    )
+    return [Shape("register", row) for row in rows]
 
 
 @dataclass
@@ -55,10 +69,22 @@ class Focus:
         whole = self.outline.boundingBox()
         if self.layer != PARCELS or not self.shapes:
             return whole
-        changes = QgsGeometry.collectGeometry([s.outline for s in self.shapes]).boundingBox()
+        shown = [shape for shape in self.shapes if is_built(shape.layer, shape.row)] or self.shapes
+        changes = QgsGeometry.collectGeometry([shape.outline for shape in shown]).boundingBox()
         if whole.area() < 40 * changes.area():
             changes.combineExtentWith(whole)
         return changes
+
+    def summary(self, area_units: units.Units) -> str:
+        """As a tile's stored one: a building counts where most of it is, and ground is shared."""
+        kept = [shape for shape in self.shapes if reviews.counts(shape.row)]
+        changes = [shape.row for shape in kept if shape.layer == "changes"]
+        ground = [shape for shape in kept if shape.layer == "ground"]
+        patches = [shape.row for shape in ground]
+        if self.layer == "tiles":
+            changes = [row for row in changes if row["tile_id"] == self.row["tile_id"]]
+            patches = [shape.within(self.outline) for shape in ground]
+        return summaries.summarize(changes, patches, units=area_units)
 
     @property
     def is_unchanged_tile(self) -> bool:
@@ -70,15 +96,16 @@ def _tiles_of(file: editing.ResultFile, shapes: list[Shape]) -> list[Row]:
 
 
 def _largest_first(shapes: list[Shape]) -> list[Shape]:
-    return sorted(shapes, key=lambda shape: (shape.layer, -(shape.row["area_m2"] or 0)))
+    """Buildings and new pools come before other ground."""
+    return sorted(shapes, key=lambda s: (not is_built(s.layer, s.row), -(s.row["area_m2"] or 0)))
 
 
-def read_focus(file: editing.ResultFile, key: Key, parcels: list[Row]) -> Focus | None:
+def read_focus(file: editing.ResultFile, key: Key, parcels: dict[int, Row]) -> Focus | None:
     layer, number = key
     if layer == PARCELS:
-        parcel = parcels[number]
-        members = (read_shape(file, member) for member in parcel_members(parcel))
-        shapes = _largest_first([shape for shape in members if shape])
+        if (parcel := parcels.get(number)) is None:
+            return None
+        shapes = _largest_first([s for key in members(parcel) if (s := read_shape(file, key))])
         outline = QgsGeometry.fromWkt(parcel["wkt"])
         return Focus(layer, parcel, outline, shapes, _tiles_of(file, shapes))
     rows = file.rows(layer, "site_id = ?" if layer == "sites" else "fid = ?", number, wkb=True)

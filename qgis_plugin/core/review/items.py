@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
 from typing import NamedTuple
 
-from ..common import tr
-from ..result_format import Row, database, editing, reviews, schema
+from ..result_format import Row, database, editing, reviews, schema, summaries, units
+from .parcels import is_built, members, permit_state
+from .wording import shape_title
 
-Key = tuple[str, int]  # a layer and a fid; for a site its id, and for a parcel its index
+Key = tuple[str, int]  # a layer and a fid; for a site its id, and for a parcel its number
 SHAPE_LAYERS = ("changes", "ground", "buildings")
 PARCELS, UNMATCHED = "parcels", "unmatched_reviews"
-# A change that has no outline, such as a road, must not escape a review by building.
+# A change that has no outline must not escape a review by building. A tile that a patch of
+# the next tile reaches into has one.
+_COVERED = " + ".join(
+    f"(SELECT total(s.area_m2) FROM changecap_shares s JOIN {layer} ON {layer}.rowid = s.fid "  # nosec B608
+    f"WHERE s.tile_id = tiles.tile_id AND +s.layer = '{layer}' AND origin = '{schema.MODEL}')"
+    for layer in ("changes", "ground")
+)
 _WITHOUT_OUTLINES = (
-    "(status = 'changed' OR review IN ('missed', 'check')) "
+    f"(review IN ('missed', 'check') OR status = 'changed' AND {_COVERED} < {schema.MIN_AREA_M2}) "
     "AND NOT EXISTS (SELECT 1 FROM model_outlines m WHERE m.tile_id = tiles.tile_id)"
 )
+_OUTLINED = "(SELECT sum(area_m2) FROM changecap_shares s WHERE s.tile_id = tiles.tile_id)"
 
 
 class Unit(str, Enum):
@@ -35,6 +44,7 @@ class Showing(str, Enum):
     UNREVIEWED = "unreviewed"
     CHECK = "check"
     CONFLICTS = "conflicts"
+    NO_PERMIT = "no permit"
 
 
 class Place(NamedTuple):
@@ -49,11 +59,13 @@ class Item:
     title: str
     outcome: str
     score: float | None  # none for what a reviewer drew
-    area_m2: float
+    area_m2: float | None  # none where nothing is outlined
     group: int | None = None  # the tile or site with which it is read again
     conflict: bool = False
     persists: bool = True
     unfinished: bool = False  # one member's `check` would otherwise hide the unreviewed others
+    built: bool = True  # it is, or has, a building or a new pool
+    permit: str = ""  # a parcel's `permit_state`
 
     @property
     def is_open(self) -> bool:
@@ -64,23 +76,9 @@ class Item:
             return self.is_open
         if showing == Showing.CHECK:
             return self.outcome == schema.CHECK
+        if showing == Showing.NO_PERMIT:
+            return self.permit in ("none", "partly")
         return self.conflict or showing == Showing.ALL
-
-
-def kind_titles() -> dict[str, str]:
-    return {"appeared": tr("Appeared"), "removed": tr("Removed"), "altered": tr("Altered")}
-
-
-def shape_title(layer: str, row: Row) -> str:
-    others = {"ground": tr("Ground"), "buildings": tr("Building")}
-    what = others.get(layer) or kind_titles().get(row["kind"], tr("Altered"))
-    return f"{what} {row['first_seen']}" if row.get("first_seen") else what
-
-
-def parcel_members(parcel: Row) -> list[Key]:
-    return [("changes", fid) for fid in parcel["change_fids"]] + [
-        ("ground", fid) for fid in parcel["ground_fids"]
-    ]
 
 
 def among(field: str, ids: Iterable[int] | None) -> str:
@@ -88,115 +86,129 @@ def among(field: str, ids: Iterable[int] | None) -> str:
     return "1" if ids is None else f"{field} IN {database.listed(ids)}"
 
 
-def _select(file: editing.ResultFile, layer: str, fields: str, where: str) -> list[Row]:
+def _select(file: editing.ResultFile, layer: str, fields: str, where: str, *more: str) -> list[Row]:
     """Only the fields that a list shows: there may be 100,000 rows."""
     names = [name for name in fields.split() if name in schema.LAYERS[layer].fields]
-    return file.query(f"SELECT fid, {', '.join(names)} FROM {layer} WHERE {where}")  # nosec B608
+    columns = ", ".join(["fid", *names, *more])
+    return file.query(f"SELECT {columns} FROM {layer} WHERE {where}")  # nosec B608
 
 
 def _shapes(file: editing.ResultFile, tile_ids: Iterable[int] | None) -> Iterator[Item]:
-    fields = "tile_id kind first_seen persists score area_m2 outcome review conflict"
+    task, titled = file.run["task"], ("kind", "cover_before", "cover_after", "first_seen")
+    fields = f"tile_id persists score area_m2 outcome review conflict {' '.join(titled)}"
     where = f"{among('tile_id', tile_ids)} OR tile_id IS NULL"  # drawn outside all tiles
-    for layer in schema.shape_layers(file.run["task"]):
-        titles: dict[tuple[str | None, str | None], str] = {}
+    for layer in schema.shape_layers(task):
+        titles: dict[tuple[str | None, ...], str] = {}
         for row in _select(file, layer, fields, where):
-            sort = row.get("kind"), row.get("first_seen")
-            title = titles.get(sort) or titles.setdefault(sort, shape_title(layer, row))
+            sort = tuple(map(row.get, titled))
+            if sort not in titles:
+                titles[sort] = shape_title(task, layer, row)
             yield Item(
                 (layer, row["fid"]),
-                title,
+                titles[sort],
                 row["outcome"] or "",
                 row["score"],
                 row["area_m2"] or 0.0,
                 row["tile_id"],
                 reviews.in_conflict(row),
                 row.get("persists") != 0,
+                built=is_built(layer, row),
             )
 
 
 def tile_items(file: editing.ResultFile, where: str) -> Iterator[Item]:
-    fields = "tile_id caption review_caption change_score changed_m2 outcome review conflict"
-    for row in _select(file, "tiles", fields, where):
+    fields = "tile_id caption review_caption change_score outcome review conflict"
+    for row in _select(file, "tiles", fields, where, f"{_OUTLINED} AS area_m2"):
         yield Item(
             ("tiles", row["fid"]),
             row["review_caption"] or row["caption"] or "",
             row["outcome"] or "",
             row["change_score"],
-            row["changed_m2"] or 0.0,
+            row["area_m2"],
             row["tile_id"],
             reviews.in_conflict(row),
         )
 
 
-def _sites(file: editing.ResultFile, site_ids: Iterable[int] | None) -> Iterator[Item]:
-    where = among("site_id", site_ids)
-    in_conflict: set[int] = set()
-    unfinished: set[int] = set()
-    for layer in ("tiles", "changes", "ground"):
-        for row in _select(file, layer, "site_id review conflict", f"conflict <> '' AND {where}"):
-            if reviews.in_conflict(row):
-                in_conflict.add(row["site_id"])
-        to_check = f"SELECT site_id FROM sites WHERE outcome = 'check' AND {where}"  # nosec B608
-        waiting = _select(file, layer, "site_id", f"outcome = '' AND site_id IN ({to_check})")
-        unfinished.update(row["site_id"] for row in waiting)
-    for row in _select(file, "sites", "site_id summary caption score changed_m2 outcome", where):
+def _sites(
+    file: editing.ResultFile, site_ids: Iterable[int] | None, area_units: units.Units
+) -> Iterator[Item]:
+    where = f"site_id IS NOT NULL AND {among('site_id', site_ids)}"
+    fields = "site_id kind cover_before cover_after area_m2 outcome review conflict"
+    tiles, changes, ground = parts = [defaultdict[int, list[Row]](list) for _ in range(3)]
+    for layer, by_site in zip(("tiles", "changes", "ground"), parts):
+        for row in _select(file, layer, fields, where):
+            by_site[row["site_id"]].append(row)
+    for row in _select(file, "sites", "site_id score changed_m2 ground_m2 outcome", where):
         site = row["site_id"]
+        rows = tiles[site] + changes[site] + ground[site]
+        kept = (list(filter(reviews.counts, shapes[site])) for shapes in (changes, ground))
         yield Item(
             ("sites", site),
-            row["summary"] or row["caption"] or "",
+            summaries.summarize(*kept, units=area_units),
             row["outcome"] or "",
             row["score"],
-            row["changed_m2"] or 0.0,
+            (row["changed_m2"] or 0) + (row["ground_m2"] or 0) or None,
             site,
-            conflict=site in in_conflict,
-            unfinished=site in unfinished,
+            conflict=any(map(reviews.in_conflict, rows)),
+            unfinished=row["outcome"] == schema.CHECK and not all(r["outcome"] for r in rows),
         )
 
 
 def _unmatched(file: editing.ResultFile) -> Iterator[Item]:
     for row in file.rows(UNMATCHED):
         title = row["review_note"] or row["review_caption"] or row["kind"] or row["caption"]
-        yield Item((UNMATCHED, row["fid"]), title, row["review"], None, 0.0)
+        yield Item((UNMATCHED, row["fid"]), title, row["review"], None, None)
 
 
 def _parcel(index: int, parcel: Row, shapes: Sequence[Item]) -> Item:
+    """Where it has buildings or new pools, its area is theirs and not its ground's."""
+    built = [shape for shape in shapes if shape.built]
     return Item(
         (PARCELS, index),
         parcel["title"],
         reviews.group_outcome(shape.outcome for shape in shapes),
         max((shape.score for shape in shapes if shape.score is not None), default=None),
-        sum(shape.area_m2 for shape in shapes if shape.outcome != schema.REJECTED),
+        sum(s.area_m2 or 0 for s in built or shapes if s.outcome != schema.REJECTED),
         conflict=any(shape.conflict for shape in shapes),
-        unfinished=any(not shape.outcome for shape in shapes),
         persists=any(shape.persists for shape in shapes),
+        unfinished=any(not shape.outcome for shape in shapes),
+        built=bool(built),
+        permit=permit_state(parcel),
     )
 
 
 class Items:
     """All items of one unit. After a decision, only those that it touched are read again."""
 
-    def __init__(self, file: editing.ResultFile, unit: Unit, parcels: Sequence[Row]) -> None:
-        self._file, self._unit, self._parcels = file, unit, parcels
+    def __init__(
+        self,
+        file: editing.ResultFile,
+        unit: Unit,
+        parcels: Mapping[int, Row],
+        area_units: units.Units,
+    ) -> None:
+        self._file, self._unit, self._parcels, self._area_units = file, unit, parcels, area_units
         self._read = {item.key: item for item in self._items(None, None)}
         self.by_key = self._read
         if unit == Unit.PARCEL:
             self.by_key = {}
             self._parcels_of: dict[Key, list[int]] = {}
-            for index, parcel in enumerate(parcels):
+            for index, parcel in parcels.items():
                 self.by_key[PARCELS, index] = self._parcel(index)
-                for key in parcel_members(parcel):
+                for key in members(parcel):
                     self._parcels_of.setdefault(key, []).append(index)
 
     def _parcel(self, index: int) -> Item:
         parcel = self._parcels[index]
-        members = [self._read[key] for key in parcel_members(parcel) if key in self._read]
-        return _parcel(index, parcel, members)
+        shapes = [self._read[key] for key in members(parcel) if key in self._read]
+        return _parcel(index, parcel, shapes)
 
     def _items(
         self, tile_ids: Iterable[int] | None, site_ids: Iterable[int] | None
     ) -> Iterator[Item]:
         if self._unit == Unit.SITE:
-            return _sites(self._file, site_ids)
+            return _sites(self._file, site_ids, self._area_units)
         if self._unit == Unit.UNMATCHED:
             return _unmatched(self._file)
         if self._unit == Unit.PARCEL:

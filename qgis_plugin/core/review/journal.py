@@ -14,7 +14,7 @@ from ..result_format import Row, database, editing, schema
 from .geometry import Geometry
 from .items import Key, Place, among
 
-_DECISIONS = ("review", "review_note", "review_caption")
+_DECISIONS = schema.REVIEW_FIELDS["tiles"]
 
 
 def reviewer_name() -> str:
@@ -24,7 +24,7 @@ def reviewer_name() -> str:
 def _question(theirs: Row) -> str:
     said = "; ".join(theirs[name] for name in _DECISIONS if theirs.get(name))
     text = tr("{0} has changed this: {1}\n\nReplace that with yours?")
-    return text.format(theirs["reviewer"] or tr("Someone else"), said or tr("its outline or kind"))
+    return text.format(theirs["reviewer"] or tr("Someone else"), said or tr("its outline or class"))
 
 
 @dataclass

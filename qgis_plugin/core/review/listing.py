@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Callable
 
-from ..result_format import Row, editing
+from ..result_format import Row, database, editing, units
 from . import audit
-from .items import UNMATCHED, Item, Items, Key, Showing, Unit, parcel_members
-from .search import Search
+from .items import UNMATCHED, Item, Items, Key, Showing, Unit
+from .parcels import likeness, members, permit_state
+from .search import Fields, Search, listed_only
 
 SORT_KEYS: dict[str, Callable[[Item], Any]] = {
-    "outcome": lambda item: (item.outcome, item.area_m2),
-    "title": lambda item: (item.title.lower(), item.area_m2),
-    "score": lambda item: (item.persists, 1.0 if item.score is None else item.score, item.area_m2),
-    "area": lambda item: item.area_m2,
+    "outcome": lambda item: item.outcome,
+    "title": lambda item: item.title.lower(),
+    "score": lambda item: (item.persists, 1.0 if item.score is None else item.score),
+    "area": lambda item: item.area_m2 or 0,
+    "permit": lambda item: item.permit,
 }
 
 
@@ -22,49 +25,102 @@ class Listing:
     def __init__(self) -> None:
         self.unit, self.showing, self.search = Unit.BUILDING, Showing.ALL, Search()
         self.order, self.descending = "score", True
-        self.parcels: list[Row] = []
+        self.area_units = units.UNITS["metric"]
+        self.parcels: dict[int, Row] = {}
         self.items: list[Item] = []
         self._all: Items | None = None
+        self._parcel_numbers: dict[tuple[str, str], int] = {}
 
     @property
     def every_item(self) -> dict[Key, Item]:
         return self._all.by_key if self._all else {}
 
+    @property
+    def has_permits(self) -> bool:
+        return self.unit == Unit.PARCEL and any(map(permit_state, self.parcels.values()))
+
+    def set_unit(self, unit: Unit) -> None:
+        """Parcels begin with the largest change, as in the report; the others with the surest."""
+        if (unit == Unit.PARCEL) != (self.unit == Unit.PARCEL):
+            self.order, self.descending = "area" if unit == Unit.PARCEL else "score", True
+        self.unit = unit
+
+    def set_parcels(self, parcels: Sequence[Row]) -> None:
+        """A parcel keeps its key, for undo's sake, in whatever order they come."""
+        numbers = self._parcel_numbers
+        self.parcels = {
+            numbers.setdefault((p["zone_id"], p["wkt"]), len(numbers)): p for p in parcels
+        }
+
     def read(self, file: editing.ResultFile | None) -> None:
-        self._all = Items(file, self.unit, self.parcels) if file else None
+        self._all = Items(file, self.unit, self.parcels, self.area_units) if file else None
+        if self.showing == Showing.NO_PERMIT and not self.has_permits:
+            self.showing = Showing.ALL
         self.select(file)
+
+    def read_again(self, file: editing.ResultFile | None, current: Key | None) -> None:
+        """Rows stay where the reviewer last saw them, and new ones follow the current one."""
+        earlier = self.items
+        self.read(file)
+        new, kept, at = {item.key: item for item in self.items}, [], None
+        for item in earlier:
+            if item.key in new:
+                kept.append(new.pop(item.key))
+            elif item.key == current and current in self.every_item:
+                kept.append(self.every_item[item.key])
+            elif item.key == current and self.unit == Unit.AUDIT:  # dealt, and without a verdict
+                kept.append(item)
+            if item.key == current:
+                at = len(kept)
+        at = len(kept) if at is None else at
+        self.items = [*kept[:at], *new.values(), *kept[at:]]
 
     def select(self, file: editing.ResultFile | None) -> None:
         items = list(self.every_item.values())
         if self.unit == Unit.AUDIT:
             self.items = items
             return
+        items = [item for item in items if self.fits(item)]
+        items.sort(key=SORT_KEYS["area"], reverse=self.descending)
+        items.sort(key=SORT_KEYS[self.order], reverse=self.descending)
+        if self.unit == Unit.PARCEL and self.order == "area":  # a field would lead the houses
+            items.sort(key=lambda item: not item.built)
         if file and self.search and self.unit != Unit.UNMATCHED:
             items = self._found(file, items)
-        self.items = [item for item in items if self.fits(item)]
-        self.items.sort(key=SORT_KEYS[self.order], reverse=self.descending)
+        self.items = items
 
-    def _found(self, file: editing.ResultFile, items: Sequence[Item]) -> list[Item]:
-        if self.unit != Unit.PARCEL:
-            found = self.search.found(file, {item.key[0] for item in items})
-            return [item for item in items if item.key in found]
-        layers = {key[0] for parcel in self.parcels for key in parcel_members(parcel)}
-        found = self.search.found(file, layers)
+    def _found(self, file: editing.ResultFile, items: list[Item]) -> list[Item]:
+        if self.search.no_permit:
+            items = [item for item in items if item.belongs(Showing.NO_PERMIT)]
+        if self.unit == Unit.PARCEL:
+            return self._found_parcels(file, items)
+        found = self.search.found(file, {item.key[0] for item in items})
+        return [item for item in items if item.key in found]
 
-        def matches(item: Item) -> bool:
+    def _found_parcels(self, file: editing.ResultFile, items: list[Item]) -> list[Item]:
+        """Those whose address fits best come first, and last those found by their outlines."""
+        by_words = self.search.found(file, ("changes", "ground"))
+        by_the_rest = replace(self.search, words=()).found(file, ("changes", "ground"))
+        ranks = {}
+        for item in items:
             parcel = self.parcels[item.key[1]]
-            said = (
-                parcel["zone_id"],
-                parcel["title"],
-                parcel["summary"],
-                *parcel["columns"].values(),
-            )
-            text = " ".join(map(str, said)).lower()
-            likely = item.score is None or item.score >= self.search.least_score
-            named = likely and all(word in text for word in self.search.words)
-            return named or not found.isdisjoint(parcel_members(parcel))
+            rank = likeness(parcel, self.search.words)
+            if not (by_the_rest if rank else by_words).isdisjoint(members(parcel)):
+                ranks[item.key] = rank
+        found = [item for item in items if item.key in ranks]
+        return sorted(found, key=lambda item: -ranks[item.key])
 
-        return [item for item in items if matches(item)]
+    def map_condition(self, layer: str, fields: Fields) -> str:
+        """By parcel, a search shows the outlines of the parcels that are listed."""
+        narrowed = self.search or self.showing == Showing.NO_PERMIT
+        if self.unit != Unit.PARCEL or not narrowed:
+            return self.search.condition(layer, fields)
+        keys = [key for item in self.items for key in members(self.parcels[item.key[1]])]
+        fids = {
+            name: database.listed(fid for of, fid in keys if of == name)
+            for name in ("changes", "ground")
+        }
+        return listed_only(fids, layer, fields)
 
     def fits(self, item: Item) -> bool:
         return self.unit in (Unit.AUDIT, Unit.UNMATCHED) or item.belongs(self.showing)

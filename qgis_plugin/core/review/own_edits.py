@@ -8,13 +8,14 @@ from weakref import WeakSet
 from qgis.core import QgsFeature, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
+from ..result_format import schema
 from .items import SHAPE_LAYERS, Key
 
-_DECIDED = {"review", "review_note", "review_caption", "kind"}
+_DECIDED = {*schema.REVIEW_FIELDS["tiles"], *schema.LAYERS["changes"].named(schema.Role.LABEL)}
 
 
 class OwnEdits(QObject):
-    saved = pyqtSignal(object)  # the keys of the rows whose review, kind or outline changed
+    saved = pyqtSignal(object)  # the keys of the rows whose review, class, kind or outline changed
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, Callable
@@ -12,19 +13,23 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 from .. import layers
 from ..common import UserError, save_setting, setting, tr
 from ..parcel_choice import parcel_options
-from ..result_format import Row, database, editing
+from ..result_format import Row, cover_words, database, editing, schema
 from .focus import Focus, Shape, read_focus, read_shape
 from .items import SHAPE_LAYERS, Key, Place, Showing, Unit
 from .journal import Journal
 from .listing import Listing, units_of
+from .map_filter import filter_map
 from .own_edits import OwnEdits
 from .search import Search
+from .wording import chosen_units
 
 _WATCH_MS = 1500
 
 
 def _reshapes(edits: Sequence[editing.Edit]) -> bool:
-    return any(edit.values is None or "wkb" in edit.values for edit in edits)
+    """A patch that becomes a pool counts too, since its parcel then needs a permit."""
+    moving = {"wkb", *schema.LAYERS["changes"].named(schema.Role.LABEL)}
+    return any(edit.values is None or moving & edit.values.keys() for edit in edits)
 
 
 def _reporting(method: Callable[..., None]) -> Callable[..., None]:
@@ -67,11 +72,23 @@ class ReviewSession(QObject):
         self.own_edits.saved.connect(self._take_in_own_edits)
         self._watch = QTimer(self)
         self._watch.timeout.connect(self.look_for_changes)
+        self._watch.timeout.connect(self.follow_units)  # QGIS 3.22 has no signal for the project's
         self._watch.start(_WATCH_MS)
 
     @property
     def file(self) -> editing.ResultFile | None:
         return self.journal.file if self.journal else None
+
+    @property
+    def task(self) -> str:
+        return str(self.file.run["task"]) if self.file else ""
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """Those that a reviewer may give, also where the model gave none."""
+        return (
+            cover_words.classes_of(self.file.run) if self.file and self.task != "describe" else ()
+        )
 
     @property
     def shape(self) -> Shape | None:
@@ -88,22 +105,25 @@ class ReviewSession(QObject):
         self.leaving.emit()
         if self.journal and self.path:
             self.journal.file.close()
-            Search().filter_map(self.path)
+            filter_map(self.path, Search().condition)
         self.path = self.journal = self.current = self.focus = self.subject = None
-        self.units, self.listing.parcels = [], []
+        self.units, self.listing.parcels = [], {}
         try:
             self.journal = Journal(path, self._confirm) if path else None
         except UserError as error:
             self.failed.emit(error)
         if path and self.file:
             self.path, self.units = path, units_of(self.file)
-            self.listing.search.filter_map(path)  # a saved project holds the filter of its day
         remembered = setting("review_unit"), setting("review_showing")
-        self.listing.unit = next((u for u in self.units if u == remembered[0]), Unit.BUILDING)
-        if self.listing.unit == Unit.PARCEL and not (path and parcel_options(path)):
-            self.listing.unit = Unit.BUILDING
+        unit = next((u for u in self.units if u == remembered[0]), Unit.BUILDING)
+        if unit == Unit.PARCEL and not (path and parcel_options(path)):
+            unit = Unit.BUILDING
+        self.listing.set_unit(unit)
+        self.listing.area_units = chosen_units(self.path)
+        self.listing.search = replace(self.listing.search, was="", became="")
         self.listing.showing = next((s for s in Showing if s == remembered[1]), Showing.ALL)
         self.listing.read(self.file)
+        self._filter_map()  # a saved project holds the filter of its day
         self.opened.emit()
         self._relist(None)
 
@@ -112,34 +132,50 @@ class ReviewSession(QObject):
         self.leaving.emit()
         if unit not in (Unit.AUDIT, Unit.UNMATCHED):
             save_setting("review_unit", unit.value)
-        self.listing.unit = unit
+        self.listing.set_unit(unit)
         self.listing.read(self.file)
+        self._filter_map()
         self._relist(None)
 
     @_reporting
     def set_parcels(self, parcels: list[Row]) -> None:
         """As the engine's `parcels` gives them."""
         self.leaving.emit()
-        listing, key = self.listing, None
-        if listing.unit == Unit.PARCEL and self.focus:
-            ids = [parcel["zone_id"] for parcel in parcels]
-            if self.focus.row["zone_id"] in ids:
-                key = self.current = self.focus.layer, ids.index(self.focus.row["zone_id"])
-        listing.parcels = parcels
-        if listing.unit == Unit.PARCEL:
-            listing.read(self.file)
-            self._relist(key)
+        self.listing.set_parcels(parcels)
+        if self.listing.unit == Unit.PARCEL:
+            self.listing.read_again(self.file, self.current)
+            self._filter_map()
+            self._relist(self.current)
 
     def set_showing(self, showing: Showing) -> None:
         save_setting("review_showing", showing.value)
         self.listing.showing = showing
         self._select()
+        self._filter_map()
 
     def set_search(self, search: Search) -> None:
-        self.listing.search = search
+        """A search for a parcel goes to the one that fits best, reviewed or not."""
+        listing, retyped = self.listing, search.words != self.listing.search.words
+        listing.search = search
         self._select()
+        self._filter_map()
+        if listing.unit == Unit.PARCEL and retyped and search.words and listing.items:
+            self.go_to(listing.items[0].key)
+
+    def set_cover(self, was: str, became: str) -> None:
+        """Narrows the list and the map to these classes. "" stands for any."""
+        self.set_search(replace(self.listing.search, was=was, became=became))
+
+    @_reporting
+    def follow_units(self) -> None:
+        if (chosen := chosen_units(self.path)) != self.listing.area_units:
+            self.listing.area_units = chosen
+            self.listing.read_again(self.file, self.current)
+            self._relist(self.current)
+
+    def _filter_map(self) -> None:
         if self.path:
-            search.filter_map(self.path)
+            filter_map(self.path, self.listing.map_condition)
 
     def set_order(self, order: str, descending: bool) -> None:
         self.listing.order, self.listing.descending = order, descending
@@ -248,7 +284,6 @@ class ReviewSession(QObject):
     def _reload(self, by_another: bool = True) -> None:
         if not self.journal or not self.path:
             return
-        dealt = [item for item in self.listing.items if item.key == self.current]
         created = self.journal.file.run["created"]
         decisions = self.journal.reload(by_another)
         if self.journal.file.run["created"] != created:  # its rows have other ids now
@@ -257,11 +292,7 @@ class ReviewSession(QObject):
             self.open(self.path)
             return
         self.units = units_of(self.journal.file)
-        self.listing.read(self.file)
-        if self.current:
-            self.listing.include(self.current)
-            if self.listing.unit == Unit.AUDIT and self.listing.position(self.current) is None:
-                self.listing.items[:0] = dealt
+        self.listing.read_again(self.file, self.current)
         layers.refresh(self.path, fields=True)
         self.reshaped.emit()
         if decisions and by_another:

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from html import escape
 
 from qgis.PyQt.QtCore import QDateTime, QLocale, Qt, QUrl
+from qgis.PyQt.QtGui import QPalette
 from qgis.PyQt.QtWidgets import QSizePolicy, QTextBrowser
 
 from ...core.common import tr
 from ...core.options import in_control_words
-from ...core.result_format import Row, reviews, schema, summaries
+from ...core.result_format import Row, colours, cover_words, reviews, schema
 from ...core.review.decisions import noted_row
 from ...core.review.focus import Focus, Shape
-from ...core.review.items import PARCELS, SHAPE_LAYERS, UNMATCHED, shape_title
+from ...core.review.items import PARCELS, UNMATCHED
 from ...core.review.session import ReviewSession
-from .explanation import AFTER_MAP, Explanation
+from ...core.review.wording import shape_title
+from .about import cautions
+from .explanation import Explanation
 
 
 def _bold(text: str) -> str:
@@ -24,6 +27,10 @@ def _bold(text: str) -> str:
 
 def _faint(text: str) -> str:
     return f'<span style="color: gray">{escape(text)}</span>'
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{_faint(label)} {escape(text)}"
 
 
 def _verdict_titles() -> dict[str, str]:
@@ -36,14 +43,21 @@ def _verdict_titles() -> dict[str, str]:
     }
 
 
-def _shape_lines(shape: Shape) -> Iterator[str]:
-    row = shape.row
-    line = _bold(f"{shape_title(shape.layer, row)}, {row['area_m2'] or 0:,.0f} m²")
+def _shape_lines(session: ReviewSession, shape: Shape) -> Iterator[str]:
+    row, area_units = shape.row, session.listing.area_units
+    in_words = area_units.land if shape.layer == "ground" else area_units.floor
+    line = _bold(f"{shape_title(session.task, shape.layer, row)}, {in_words(row['area_m2'] or 0)}")
     if row["origin"] == schema.REVIEWER:
         line += " " + _faint(tr("drawn by a reviewer"))
     elif row["edited"]:
         line += " " + _faint(tr("edited"))
     yield line
+    if row.get("kind") == "appeared" and row["cover_before"]:
+        yield _labelled(tr("It was:"), cover_words.class_name(row["cover_before"]))
+    if row.get("kind") == "removed" and row["cover_after"]:
+        yield _labelled(tr("It became:"), cover_words.class_name(row["cover_after"]))
+    if row.get("register_id"):
+        yield _labelled(tr("In the register:"), row["register_id"])
     if row.get("persists") == 0:
         yield escape(tr("A later date does not confirm this."))
 
@@ -53,18 +67,12 @@ def _parcel_lines(parcel: Row) -> Iterator[str]:
     known = [parcel["zone_id"], *map(str, parcel["columns"].values())]
     if others := [text for text in known if text and text not in parcel["title"]]:
         yield escape(", ".join(others))
+    if parcel["permit_words"]:
+        yield escape(parcel["permit_words"])
     for permit in parcel["permits"]:
-        text = tr("Permit: {0}").format(permit["text"])
-        yield escape(text) if permit["counts"] else _faint(text)
-    if not parcel["permits"]:
-        yield escape(tr("No permit is listed."))
-
-
-def _measured(focus: Focus) -> str:
-    if focus.layer != PARCELS:
-        return str(focus.row.get("summary", ""))
-    kept = [shape for shape in focus.shapes if reviews.counts(shape.row)]
-    return summaries.summarize(*([s.row for s in kept if s.layer == n] for n in SHAPE_LAYERS[:2]))
+        if permit["text"] not in parcel["permit_words"]:
+            text = tr("Permit: {0}").format(permit["text"])
+            yield escape(text) if permit["counts"] else _faint(text)
 
 
 def _decision_lines(row: Row) -> Iterator[str]:
@@ -78,51 +86,65 @@ def _decision_lines(row: Row) -> Iterator[str]:
 
 
 class Details(QTextBrowser):
+    """The run's warnings and the models' terms stand under the first item alone."""
+
     def __init__(self, session: ReviewSession, explanation: Explanation) -> None:
         super().__init__()
         self.session, self.explanation = session, explanation
+        self._moves = 0
         self.setOpenLinks(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMinimumHeight(2 * self.fontMetrics().height())
-        self.setToolTip(tr("Click a word of the caption to see where the model looked for it"))
         self.anchorClicked.connect(self._choose_word)
+        session.opened.connect(self._start_counting)
+        session.moved.connect(self._count_move)
         session.updated.connect(self._show)
         explanation.changed.connect(self._show)
+
+    def _start_counting(self) -> None:
+        self._moves = 0
+
+    def _count_move(self) -> None:
+        if self.session.focus:
+            self._moves += 1
 
     def _choose_word(self, link: QUrl) -> None:
         self.explanation.choose_word(link.toString())
 
-    def _link(self, target: str, text: str) -> str:
-        decoration = "underline" if target == self.explanation.word else "none"
-        return f'<a href="{target}" style="text-decoration: {decoration}">{text}</a>'
+    def _link(self, index: int, word: str) -> str:
+        """Qt's own blue cannot be read in a dark theme."""
+        dark = self.palette().color(QPalette.ColorRole.Text).lightness() > 128
+        style = f"color: {'#8ecbff' if dark else '#0b5cad'}"
+        if str(index) == self.explanation.word:
+            style = f"color: black; background: {colours.ATTENTION[0.75]}"
+        return f'<a href="{index}" style="text-decoration: none; {style}">{escape(word)}</a>'
 
     def _tile_lines(self, tile: Row) -> Iterator[str]:
         words = escape(tile["caption"])
-        if tile["status"] == schema.CHANGED:
-            links = [self._link(str(n), word) for n, word in enumerate(words.split())]
-            after = self._link(AFTER_MAP, f"<small>{escape(tr('(after-image map)'))}</small>")
-            words = " ".join([*links, after])
+        if self.explanation.tile:
+            words = " ".join(self._link(n, word) for n, word in enumerate(tile["caption"].split()))
         if words:
-            yield f"{_faint(tr('Model, of the tile:'))} {words}"
+            yield f"{_faint(tr('The model says of the tile:'))} {words}"
         if self.explanation.word and self.explanation.reason:
             text = tr("This is the attention stored with the whole caption. {0}")
             yield f"<i>{escape(text.format(in_control_words(self.explanation.reason)))}</i>"
         for title, field in ((tr("Before:"), "scene_before"), (tr("After:"), "scene_after")):
             if tile[field]:
-                yield f"{_faint(title)} {escape(tile[field])}"
+                yield _labelled(title, tile[field])
 
     def _item_lines(self, focus: Focus) -> Iterator[str]:
+        session = self.session
         if focus.layer == PARCELS:
             yield from _parcel_lines(focus.row)
         elif focus.layer == UNMATCHED:
             yield _bold(tr("Carried over from {source}").format(**focus.row))
             yield from map(escape, filter(None, (focus.row["reason"], focus.row["review_caption"])))
-        if self.session.is_on_shape and self.session.shape:
-            yield from _shape_lines(self.session.shape)
-        elif measured := _measured(focus):
-            yield f"{_faint(tr('Measured:'))} {_bold(measured)}"
-        if noted := noted_row(self.session):
+        if session.is_on_shape and session.shape:
+            yield from _shape_lines(session, session.shape)
+        elif focus.layer == PARCELS or focus.row.get("summary"):
+            yield f"{_faint(tr('Measured:'))} {_bold(focus.summary(session.listing.area_units))}"
+        if noted := noted_row(session):
             yield from _decision_lines(noted[1])
         if focus.tile:
             yield from self._tile_lines(focus.tile)
@@ -130,8 +152,6 @@ class Details(QTextBrowser):
     def _show(self) -> None:
         focus, file = self.session.focus, self.session.file
         paragraphs = [list(self._item_lines(focus))] if focus else []
-        if file:
-            terms = [f"{model['name']}: {model['terms']}" for model in file.run["models"]]
-            notes = [*(f"⚠ {in_control_words(text)}" for text in file.run["warnings"]), *terms]
-            paragraphs.append([f"<small>{_faint(text)}</small>" for text in notes])
+        if file and self._moves <= 1:
+            paragraphs.append([f"<small>{_faint(text)}</small>" for text in cautions(file.run)])
         self.setHtml("".join(f"<p>{'<br>'.join(lines)}</p>" for lines in paragraphs))

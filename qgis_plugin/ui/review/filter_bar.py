@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from qgis.gui import QgsFilterLineEdit
 from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
-from qgis.PyQt.QtWidgets import QSlider, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QComboBox, QSlider, QVBoxLayout, QWidget
 
 from ...core.common import tr
-from ...core.result_format import database
+from ...core.result_format import cover_words, database
 from ...core.review import audit
 from ...core.review.items import Showing, Unit
-from ...core.review.search import Search
 from ...core.review.session import ReviewSession
-from ..widgets import choice, label, row
+from ..widgets import choice, label, row, text_field
 
 _TYPING_MS = 200
 
@@ -28,6 +26,26 @@ def _unit_titles() -> dict[Unit, str]:
     }
 
 
+def _showing_titles(permits: bool) -> dict[str, str]:
+    titles = {
+        Showing.ALL.value: tr("All"),
+        Showing.UNREVIEWED.value: tr("Unreviewed only"),
+        Showing.CHECK.value: tr("Needs a visit"),
+        Showing.CONFLICTS.value: tr("Conflicts"),
+    }
+    if permits:
+        titles[Showing.NO_PERMIT.value] = tr("No permit")
+    return titles
+
+
+def _offer(box: QComboBox, titles: dict[str, str], chosen: str) -> None:
+    if list(titles) != [box.itemData(index) for index in range(box.count())]:
+        box.clear()
+        for value, title in titles.items():
+            box.addItem(title, value)
+    box.setCurrentIndex(box.findData(chosen))
+
+
 def tally(session: ReviewSession) -> str:
     listing = session.listing
     if session.file is None:
@@ -41,6 +59,8 @@ def tally(session: ReviewSession) -> str:
         return tr("Reviews that matched nothing in this run: {0:,}").format(len(listing.items))
     if listing.unit == Unit.PARCEL and not listing.parcels:
         return tr("No changed parcels yet. They come from Report > Parcels and permits.")
+    if listing.search.no_permit and not listing.has_permits:
+        return tr("Permits are searched By parcel, once a list of them is chosen.")
     items = listing.every_item.values()
     reviewed = sum(not item.is_open for item in items)
     return tr("{0:,} of {1:,} reviewed, {2:,} listed").format(
@@ -53,22 +73,19 @@ class FilterBar(QWidget):
 
     def __init__(self, session: ReviewSession) -> None:
         super().__init__()
-        self.session, self.unit = session, choice({})
-        self.showing = choice(
-            {
-                Showing.ALL.value: tr("All"),
-                Showing.UNREVIEWED.value: tr("Unreviewed only"),
-                Showing.CHECK.value: tr("Needs a visit"),
-                Showing.CONFLICTS.value: tr("Conflicts"),
-            }
-        )
-        for box, name in ((self.unit, tr("What to review")), (self.showing, tr("Which to list"))):
+        self.session = session
+        self.unit, self.showing, self.was, self.became = (choice({}) for _ in range(4))
+        for box, name in (
+            (self.unit, tr("What to review")),
+            (self.showing, tr("Which to list")),
+            (self.was, tr("What the ground was")),
+            (self.became, tr("What the ground became")),
+        ):
             box.setMinimumContentsLength(8)
             box.setToolTip(name)
             box.activated.connect(self.done)
-        self.search = QgsFilterLineEdit()
-        self.search.setPlaceholderText(tr("Search"))
-        self.search.setShowSearchIcon(True)
+        self.search = text_field(tr("Search: road, pool…"))
+        self.search.setClearButtonEnabled(True)
         self.least_score, self._score_text = QSlider(Qt.Orientation.Horizontal), label("≥ 0.00")
         self.least_score.setRange(0, 100)
         self.least_score.setToolTip(tr("Minimum score"))
@@ -78,6 +95,8 @@ class FilterBar(QWidget):
         layout.setSpacing(3)
         layout.addWidget(row(self.unit, self.showing))
         layout.addWidget(row(self.search, self.least_score, self._score_text, stretch=0))
+        self._classes = row(self.was, self.became)
+        layout.addWidget(self._classes)
         self._typing = QTimer(self)
         self._typing.setSingleShot(True)
         self._typing.timeout.connect(self._search)
@@ -89,23 +108,35 @@ class FilterBar(QWidget):
         self.showing.activated.connect(
             lambda: session.set_showing(Showing(self.showing.currentData()))
         )
+        for box in (self.was, self.became):
+            box.activated.connect(
+                lambda: session.set_cover(self.was.currentData(), self.became.currentData())
+            )
         session.listed.connect(self._show)
+        self._show()
 
     def _search_soon(self) -> None:
         self._score_text.setText(f"≥ {self.least_score.value() / 100:.2f}")
         self._typing.start(_TYPING_MS)
 
     def _search(self) -> None:
-        words = tuple(self.search.text().lower().split())
-        self.session.set_search(Search(words, self.least_score.value() / 100))
+        search = self.session.listing.search
+        self.session.set_search(search.typed(self.search.text(), self.least_score.value() / 100))
 
     def _show(self) -> None:
-        listing, units = self.session.listing, self.session.units
-        if len(units) != self.unit.count():
-            self.unit.clear()
-            for unit in units:
-                self.unit.addItem(_unit_titles()[unit], unit.value)
-        self.unit.setCurrentIndex(self.unit.findData(listing.unit.value))
-        self.showing.setCurrentIndex(self.showing.findData(listing.showing.value))
-        for widget in (self.showing, self.search, self.least_score):
-            widget.setEnabled(bool(units) and listing.unit not in (Unit.AUDIT, Unit.UNMATCHED))
+        session, listing = self.session, self.session.listing
+        titles = _unit_titles()
+        _offer(self.unit, {unit.value: titles[unit] for unit in session.units}, listing.unit.value)
+        _offer(self.showing, _showing_titles(listing.has_permits), listing.showing.value)
+        names = {"": tr("anything")} | {
+            cover: cover_words.class_name(cover) for cover in session.classes
+        }
+        for box, text, chosen in (
+            (self.was, tr("Was {0}"), listing.search.was),
+            (self.became, tr("Became {0}"), listing.search.became),
+        ):
+            _offer(box, {cover: text.format(name) for cover, name in names.items()}, chosen)
+        self._classes.setVisible(session.task == "caption")
+        narrowable = bool(session.units) and listing.unit not in (Unit.AUDIT, Unit.UNMATCHED)
+        for widget in (self.showing, self.search, self.least_score, self._classes):
+            widget.setEnabled(narrowable)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from html import escape
 from typing import Callable
 
 from qgis.PyQt.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, Qt, QTimer
@@ -10,8 +11,8 @@ from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTa
 
 from ...core.common import tr
 from ...core.result_format import schema
-from ...core.review.items import Item, Key
-from ...core.review.listing import SORT_KEYS
+from ...core.review.items import Item, Key, Unit
+from ...core.review.listing import SORT_KEYS, Listing
 from ...core.review.session import ReviewSession
 
 Keys = dict[Qt.Key, Callable[[], object]]
@@ -25,11 +26,15 @@ MARKS = {
 }
 _DISPLAY = Qt.ItemDataRole.DisplayRole
 _ROOT = QModelIndex()
+_MARK, _TITLE, _SCORE, _AREA, _PERMIT = range(5)
 
 
 class ItemModel(QAbstractTableModel):
-    def __init__(self, parent: QObject) -> None:
+    """Its columns are those of `SORT_KEYS`."""
+
+    def __init__(self, listing: Listing, parent: QObject) -> None:
         super().__init__(parent)
+        self.listing = listing
         self.items: list[Item] = []
 
     def rowCount(self, parent: QModelIndex = _ROOT) -> int:
@@ -41,31 +46,39 @@ class ItemModel(QAbstractTableModel):
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY
     ) -> str | None:
-        titled = role == _DISPLAY and orientation == Qt.Orientation.Horizontal
-        return ("", tr("Change"), tr("Score"), tr("m²"))[section] if titled else None
+        if role != _DISPLAY or orientation != Qt.Orientation.Horizontal:
+            return None
+        what = tr("Parcel") if self.listing.unit == Unit.PARCEL else tr("Change")
+        return ("", what, tr("Score"), self.listing.area_units.areas[0][0], tr("Permit"))[section]
 
-    def data(self, index: QModelIndex, role: int = _DISPLAY) -> str | None:
+    def data(self, index: QModelIndex, role: int = _DISPLAY) -> object:
+        if role == Qt.ItemDataRole.TextAlignmentRole and index.column() == _AREA:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role == Qt.ItemDataRole.ToolTipRole and index.column() == _TITLE:
+            return f"<p>{escape(self.items[index.row()].title)}</p>"
         if role != _DISPLAY:
             return None
-        item = self.items[index.row()]
+        item, in_units = self.items[index.row()], self.listing.area_units.floor_number
+        permits = {"yes": tr("Yes"), "partly": tr("Partly"), "none": tr("None")}
         cells = (
             "⚠" if item.conflict else MARKS.get(item.outcome, ""),
             item.title if item.persists else tr("{0} (not seen later)").format(item.title),
             "" if item.score is None else f"{item.score:.2f}",
-            f"{item.area_m2:,.0f}",
+            "" if item.area_m2 is None else f"{in_units(item.area_m2):,.0f}",
+            permits.get(item.permit, ""),
         )
         return cells[index.column()]
 
-    def show(self, items: list[Item]) -> None:
+    def show(self) -> None:
         self.beginResetModel()
-        self.items = list(items)
+        self.items = list(self.listing.items)
         self.endResetModel()
 
 
 class ItemList(QTableView):
     def __init__(self, session: ReviewSession) -> None:
         super().__init__()
-        self.session, self.rows = session, ItemModel(self)
+        self.session, self.rows = session, ItemModel(session.listing, self)
         self.keys: Keys = {}
         self._following = False
         self._wanted: Key | None = None
@@ -82,28 +95,35 @@ class ItemList(QTableView):
         self.setWordWrap(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         line = self.fontMetrics().height()
-        self.setMinimumHeight(4 * line)
+        self.setMinimumHeight(3 * line)
         self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(line)
         self.verticalHeader().setDefaultSectionSize(line + 4)
         header = self.horizontalHeader()
-        header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(_TITLE, QHeaderView.ResizeMode.Stretch)
         header.setHighlightSections(False)
-        for column, lines in ((0, 1.5), (2, 4), (3, 3.2)):
+        for column, lines in ((_MARK, 1.5), (_SCORE, 3.6), (_AREA, 3.8), (_PERMIT, 4)):
             header.resizeSection(column, int(lines * line))
         header.setSortIndicatorShown(True)
-        header.setSortIndicator(2, Qt.SortOrder.DescendingOrder)
         header.sortIndicatorChanged.connect(self._sort)
         self.selectionModel().currentRowChanged.connect(self._chosen)
         session.listed.connect(self._fill)
         session.updated.connect(self._mark_current)
+        self._fill()
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
-        self.session.set_order(list(SORT_KEYS)[column], order == Qt.SortOrder.DescendingOrder)
+        listing = self.session.listing
+        wanted = list(SORT_KEYS)[column], order == Qt.SortOrder.DescendingOrder
+        if wanted != (listing.order, listing.descending):
+            self.session.set_order(*wanted)
 
     def _fill(self) -> None:
-        scrolled = self.verticalScrollBar().value()
-        self.rows.show(self.session.listing.items)
+        listing, scrolled = self.session.listing, self.verticalScrollBar().value()
+        self.rows.show()
+        self.setColumnHidden(_SCORE, listing.unit == Unit.PARCEL)
+        self.setColumnHidden(_PERMIT, not listing.has_permits)
+        order = Qt.SortOrder.DescendingOrder if listing.descending else Qt.SortOrder.AscendingOrder
+        self.horizontalHeader().setSortIndicator(list(SORT_KEYS).index(listing.order), order)
         self.verticalScrollBar().setValue(scrolled)
 
     def _mark_current(self) -> None:

@@ -11,7 +11,6 @@ from ...core import layers
 from ...core.common import UserError, log, tr
 from ...core.inputs.areas import transformed_extent
 from ...core.review.items import SHAPE_LAYERS
-from ...core.review.map_view import set_reviewing
 from ...core.review.session import ReviewSession
 from ..overlays import Comparison, Outline, crs_of
 from .pictures import Pictures
@@ -46,7 +45,7 @@ class MainMap(QObject):
         self.plain.setChecked(True)
         group.triggered.connect(self._compare)
         self._active = False
-        session.opened.connect(self._restyle)
+        session.opened.connect(self.plain.trigger)
         session.moved.connect(self._follow)
         session.updated.connect(self._mark)
         self.canvas.destinationCrsChanged.connect(self._mark)
@@ -54,14 +53,9 @@ class MainMap(QObject):
     def set_active(self, active: bool) -> None:
         """The map is left alone while the review is out of sight."""
         self._active = active
-        self._restyle()
+        self.plain.trigger()
         self._mark()
         QTimer.singleShot(0, self._follow)  # after QGIS has zoomed to a project's first layers
-
-    def _restyle(self) -> None:
-        self.plain.trigger()
-        shown = layers.loaded_layers(self.session.path) if self.session.path else {}
-        set_reviewing(self.canvas, shown.values(), self._active and bool(shown))
 
     def _follow(self) -> None:
         focus, file = self.session.focus, self.session.file
@@ -88,6 +82,8 @@ class MainMap(QObject):
 
     def _compare(self) -> None:
         path, dates, stacks = self.session.path, self.pictures.dates, []
+        for action in (self.swipe, self.flicker):
+            action.setEnabled(self.session.task == "caption")
         self.swipe_slider.setVisible(self.swipe.isChecked())
         self.comparison.set_share(self.swipe_slider.value() / 100)
         if path and dates and not self.plain.isChecked():

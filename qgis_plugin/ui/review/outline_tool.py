@@ -24,6 +24,7 @@ _LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 class Mode(Enum):
     CHOOSE = "choose"
     DRAW = "draw"
+    DRAW_GROUND = "ground"
     REDRAW = "redraw"
     RESHAPE = "reshape"
     SPLIT = "split"
@@ -34,6 +35,7 @@ def instructions(mode: Mode) -> str:
     return {
         Mode.CHOOSE: "",
         Mode.DRAW: tr("Click each corner on a date that shows the building. Right-click ends."),
+        Mode.DRAW_GROUND: tr("Click each corner of the changed ground. Right-click ends."),
         Mode.REDRAW: tr("Click each corner of the new outline. Right-click ends."),
         Mode.RESHAPE: tr("Drag a corner or a wall. Right-click removes a corner. Esc ends."),
         Mode.SPLIT: tr("Click a line across the outline. Right-click ends."),
@@ -106,7 +108,8 @@ class OutlineEditor(QObject):
 
     def start(self, mode: Mode) -> None:
         """Asking for the mode that is on ends it."""
-        possible = mode == Mode.DRAW or self._attempt(lambda: outlines.chosen(self.session))
+        drawing = mode in (Mode.DRAW, Mode.DRAW_GROUND)
+        possible = drawing or self._attempt(lambda: outlines.chosen(self.session))
         self._set_mode(mode if possible and mode != self.mode else Mode.CHOOSE)
 
     def cancel(self) -> None:
@@ -192,6 +195,8 @@ class OutlineEditor(QObject):
     def _apply(self) -> None:
         if self.mode == Mode.DRAW:
             outlines.draw(self.session, self._points, self._date)
+        elif self.mode == Mode.DRAW_GROUND:
+            outlines.draw_ground(self.session, self._points, self._date)
         elif self.mode == Mode.REDRAW:
             outlines.reshape(self.session, geometry.polygon_through(self._points))
         elif self.mode == Mode.SPLIT:

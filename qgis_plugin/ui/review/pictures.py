@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from typing import NamedTuple
 
 from qgis.core import (
     QgsCubicRasterResampler,
@@ -14,39 +15,63 @@ from qgis.core import (
 )
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtGui import QResizeEvent
+from qgis.PyQt.QtGui import QColor, QResizeEvent
 from qgis.PyQt.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from ...core.common import tr
 from ...core.layers import open_heatmap
-from ...core.result_format import Row, database, schema
-from ...core.review.focus import Shape, shapes_near
+from ...core.result_format import Row, colours, database, reviews, schema
+from ...core.review.focus import Shape, recorded_near, shapes_near
 from ...core.review.items import SHAPE_LAYERS
 from ...core.review.session import ReviewSession
 from ...core.source_layers import imagery_layer
-from ..overlays import BLUE, Outline, Spotlight, crs_of
+from ..overlays import Outline, crs_of
+from .heat import Heat
 
-_COLOURS = {
-    "appeared": BLUE,
-    "removed": "#d55e00",
-    "altered": "#f0e442",
-    "ground": "#009e73",
-    "buildings": "#cc79a7",
-    schema.REJECTED: "#bebebe",
-}
 _NARROWEST_M, _WIDEST_OUTLINED_M = 45, 3000
 _GAP = 3
+_PAPER = "#e9e6df"
 
 
-def _colour(shape: Shape) -> str:
-    rejected = shape.row["outcome"] == schema.REJECTED
-    return _COLOURS[schema.REJECTED if rejected else shape.row.get("kind", shape.layer)]
+class Pen(NamedTuple):
+    colour: str
+    width: int = 1
+    opacity: int = 0  # of the fill
+    dashes: Qt.PenStyle = Qt.PenStyle.SolidLine
+    depth: int = 2  # higher ones are drawn later
 
 
-def _date_titles(run: Row) -> list[str]:
-    if run["task"] == "describe":
-        return [run["sources"][0]["name"]]
-    return run["dates"] or [tr("Before"), tr("After")]
+Strokes = dict[Pen, list[QgsGeometry]]
+_HALO = Pen("#ffffff", 6, depth=1)  # under the outline that an edit applies to
+_FRAME = Pen("#ffffff", 2, dashes=Qt.PenStyle.DashLine, depth=0)  # a tile, site or parcel
+_RECORDED = Pen("#5c6670", 1, 110, depth=0)
+_RECORDED_ON_PHOTO = Pen("#ffffff", dashes=Qt.PenStyle.DotLine)
+_CANNOT_TELL = Pen(colours.CHECK, 2, 30, Qt.PenStyle.DashLine, depth=0)
+
+
+def _pen(shape: Shape) -> Pen:
+    """As on the map: bold and filled once accepted, dotted for a visit, and grey if rejected."""
+    row = shape.row
+    if row["outcome"] == schema.REJECTED:
+        return Pen(colours.REJECTED, dashes=Qt.PenStyle.DashLine)
+    if row["outcome"] == schema.CHECK:
+        return Pen(colours.CHECK, 2, dashes=Qt.PenStyle.DotLine)
+    if shape.layer == "ground":
+        colour = colours.COVER.get(row["cover_after"], colours.OTHER_COVER)
+    else:
+        colour = colours.KINDS.get(row.get("kind", ""), colours.COVER["building"])
+    return Pen(colour, 3, 60) if reviews.is_confirmed(row) else Pen(colour, 2)
+
+
+def _views(run: Row) -> list[tuple[str, Row | None]]:
+    """Each picture's title and source. The register, which stands for a date, has no source."""
+    sources = run["sources"]
+    if run["task"] == "caption":
+        return list(zip(run["dates"] or [tr("Before"), tr("After")], sources))
+    photo = sources[0]["name"], sources[0]
+    if run["task"] == "reconcile":
+        return [(tr("Register: {name}").format(**run["settings"]["register"]), None), photo]
+    return [photo]
 
 
 class Picture(QgsMapCanvas):
@@ -56,7 +81,6 @@ class Picture(QgsMapCanvas):
         super().__init__(parent)
         self.imagery: QgsRasterLayer | None = None
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setCanvasColor(Qt.GlobalColor.darkGray)
         self.enableAntiAliasing(True)
         # A cancelled job outlives its canvas, and QGIS crashes as it writes to the freed cache.
         self.setCachingEnabled(False)
@@ -66,19 +90,16 @@ class Picture(QgsMapCanvas):
             "background: rgba(20, 28, 36, 190); color: white; padding: 1px 4px"
         )
         self.title.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.spotlight = Spotlight(self)
-        self.frame = Outline(self, "#ffffff", 2)  # the tile's, site's or parcel's line
-        self.frame.band.setLineStyle(Qt.PenStyle.DashLine)
-        self.attention = Outline(self, "#e69f00", 1, 45)
-        self.outlines = {colour: Outline(self, colour) for colour in _COLOURS.values()}
-        self.chosen = Outline(self, BLUE, 2)
-        self.chosen.band.setSecondaryStrokeColor(Qt.GlobalColor.black)
+        self.heat = Heat(self)
+        self.heat.setZValue(-6)
+        self.outlines: dict[Pen, Outline] = {}
 
     def show_date(self, title: str, imagery: QgsRasterLayer | None) -> None:
         self.stopRendering()
         self.setLayers([])
         self.waitWhileRendering()
         self.imagery = imagery
+        self.setCanvasColor(QColor(_PAPER if imagery is None else Qt.GlobalColor.darkGray))
         if imagery is not None and imagery.isValid():
             imagery.resampleFilter().setZoomedInResampler(QgsCubicRasterResampler())
         elif imagery is not None:
@@ -86,13 +107,15 @@ class Picture(QgsMapCanvas):
         self.title.setText(title)
         self.title.adjustSize()
 
-    def draw(self, shapes: Sequence[Shape], chosen: Shape | None, frame: QgsGeometry) -> None:
-        for colour, outline in self.outlines.items():
-            outline.show([s.outline for s in shapes if _colour(s) == colour])
-        self.chosen.show([chosen.outline] if chosen else [])
-        if chosen:
-            self.chosen.set_colour(_colour(chosen))
-        self.frame.show([frame])
+    def draw(self, strokes: Strokes) -> None:
+        for pen in strokes.keys() - self.outlines.keys():
+            outline = self.outlines[pen] = Outline(self, pen.colour, pen.width, pen.opacity)
+            outline.band.setLineStyle(pen.dashes)
+            outline.band.setZValue(pen.depth - 5)  # above the map, and below an edit's corners
+            if pen.depth == 2:
+                outline.band.setSecondaryStrokeColor(QColor(colours.CASING))
+        for pen, outline in self.outlines.items():
+            outline.show(strokes.get(pen, []))
 
 
 class Pictures(QWidget):
@@ -121,23 +144,23 @@ class Pictures(QWidget):
         self.dates, self._heatmap = [], None
         if not path or not file:
             return
-        sources, crs = file.run["sources"], crs_of(file.run["grid"]["crs"])
-        while len(self.canvases) < len(sources):
+        views, crs = _views(file.run), crs_of(file.run["grid"]["crs"])
+        while len(self.canvases) < len(views):
             picture = Picture(self)
             picture.extentsChanged.connect(self._align)
             self.canvases.append(picture)
-        self.dates, self._heatmap = self.canvases[: len(sources)], open_heatmap(path)
-        for picture, title, source in zip(self.dates, _date_titles(file.run), sources):
+        self.dates, self._heatmap = self.canvases[: len(views)], open_heatmap(path)
+        for picture, (title, source) in zip(self.dates, views):
             picture.setDestinationCrs(crs)
-            picture.show_date(title, imagery_layer(path, source))
+            picture.show_date(title, imagery_layer(path, source) if source else None)
             picture.show()
         self.stack_layers()
         self._arrange()
 
     def stack_layers(self) -> None:
         for picture in self.dates:
-            heated = self.show_heatmap and self._heatmap and picture is self.dates[-1]
-            picture.setLayers([self._heatmap, picture.imagery] if heated else [picture.imagery])
+            heatmap = self._heatmap if self.show_heatmap and picture is self.dates[-1] else None
+            picture.setLayers([layer for layer in (heatmap, picture.imagery) if layer is not None])
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -178,21 +201,35 @@ class Pictures(QWidget):
             self.redraw()
 
     def redraw(self) -> None:
-        session, focus, self.shapes = self.session, self.session.focus, []
+        session, focus, self.shapes, recorded = self.session, self.session.focus, [], []
         if session.file and self.dates:
             extent = self.dates[0].extent()
             if 0 < extent.width() < _WIDEST_OUTLINED_M * session.units_per_metre:
                 try:
                     self.shapes = shapes_near(session.file, extent)
+                    recorded = recorded_near(session.file, extent)
                 except database.FileError:  # another program is writing; the session will notice
                     self.shapes = focus.shapes if focus else []
-        framed = focus and focus.layer not in SHAPE_LAYERS
-        frame = focus.outline if focus and framed else QgsGeometry()
         for picture in self.dates:
-            if self.show_outlines:
-                picture.draw(self.shapes, session.shape, frame)
-            else:
-                picture.draw([], None, QgsGeometry())
+            strokes = self._strokes() if self.show_outlines else defaultdict(list)
+            for shape in recorded:
+                if picture.imagery is None:
+                    unsure = shape.row["status"] == "cannot tell"
+                    strokes[_CANNOT_TELL if unsure else _RECORDED].append(shape.outline)
+                elif self.show_outlines:
+                    strokes[_RECORDED_ON_PHOTO].append(shape.outline)
+            picture.draw(strokes)
+
+    def _strokes(self) -> Strokes:
+        focus, chosen = self.session.focus, self.session.shape
+        strokes: Strokes = defaultdict(list)
+        for shape in self.shapes:
+            strokes[_pen(shape)].append(shape.outline)
+        if chosen:
+            strokes[_HALO].append(chosen.outline)
+        if focus and focus.layer not in SHAPE_LAYERS:
+            strokes[_FRAME].append(focus.outline)
+        return strokes
 
     def shape_at(self, point: QgsGeometry, reach: float) -> Shape | None:
         """The smallest, since a building may stand on a patch of ground."""

@@ -1,84 +1,91 @@
-"""The buttons above the pictures: edits to outlines, and what the pictures show."""
+"""The menus above the pictures: edits to outlines, and what the pictures show."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import Callable
 
-from qgis.core import QgsApplication
-from qgis.PyQt.QtCore import QSize, Qt
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QKeySequence
-from qgis.PyQt.QtWidgets import QAction, QInputDialog, QMenu, QToolBar, QToolButton
+from qgis.PyQt.QtWidgets import QAction, QHBoxLayout, QInputDialog, QMenu, QToolButton, QWidget
 
 from ...core.common import save_setting, setting, tr
 from ...core.review import outlines
-from ...core.review.items import kind_titles
 from ...core.review.journal import reviewer_name
+from .corrections import Corrections
 from .item_list import Keys
 from .outline_tool import Attempt, Mode, OutlineEditor
 
 
-class Toolbar(QToolBar):
+class Toolbar(QWidget):
     def __init__(self, editor: OutlineEditor, attempt: Attempt) -> None:
         super().__init__()
-        self.editor, self.pictures, session = editor, editor.pictures, editor.session
+        self.editor, self.pictures, session, key = editor, editor.pictures, editor.session, Qt.Key
+        self.corrections = Corrections(session, attempt, self)
         self.keys: Keys = {
-            Qt.Key.Key_Return: editor.finish,
-            Qt.Key.Key_Enter: editor.finish,
-            Qt.Key.Key_Backspace: editor.take_back_point,
-            Qt.Key.Key_Delete: partial(attempt, partial(outlines.delete, session)),
+            key.Key_Return: editor.finish,
+            key.Key_Enter: editor.finish,
+            key.Key_Backspace: editor.take_back_point,
+            **self.corrections.keys,
         }
-        self.setIconSize(QSize(18, 18))
+        self.draw, self.edit, self.view = QMenu(self), QMenu(self), QMenu(self)
+        self._lay_out()
         self.modes: dict[Mode, QAction] = {}
-        for mode, title, icon, key in (
-            (Mode.DRAW, tr("Draw a missed building"), "mActionCapturePolygon", Qt.Key.Key_D),
-            (Mode.RESHAPE, tr("Reshape"), "mActionVertexToolActiveLayer", Qt.Key.Key_V),
-            (Mode.REDRAW, tr("Draw the outline again"), "mActionReshape", Qt.Key.Key_O),
-            (Mode.SPLIT, tr("Split"), "mActionSplitFeatures", Qt.Key.Key_S),
-            (Mode.JOIN, tr("Join"), "mActionMergeFeatures", Qt.Key.Key_J),
+        for menu, title, letter, mode in (
+            (self.draw, tr("A missed building"), key.Key_D, Mode.DRAW),
+            (self.draw, tr("A patch of changed ground"), key.Key_G, Mode.DRAW_GROUND),
+            (self.edit, tr("Move corners"), key.Key_V, Mode.RESHAPE),
+            (self.edit, tr("Draw the outline again"), key.Key_O, Mode.REDRAW),
+            (self.edit, tr("Split"), key.Key_S, Mode.SPLIT),
+            (self.edit, tr("Join to another"), key.Key_J, Mode.JOIN),
         ):
-            self.modes[mode] = self.add(title, icon, key, partial(editor.start, mode))
+            self.modes[mode] = self.add(menu, title, letter, partial(editor.start, mode))
             self.modes[mode].setCheckable(True)
-        squaring = partial(attempt, partial(outlines.square_up, session))
-        self.square_up = self.add(tr("Square up"), "mActionRectangleExtent", Qt.Key.Key_Q, squaring)
-        self.kinds = self._add_menu(tr("Change its kind (K)"), "rendererCategorizedSymbol")
-        self.keys[Qt.Key.Key_K] = partial(attempt, partial(outlines.set_kind, session))
-        for kind, title in kind_titles().items():
-            self.kinds.addAction(title, partial(attempt, partial(outlines.set_kind, session, kind)))
-        self.addSeparator()
-        self.view = self._add_menu(tr("View"), "mActionShowAllLayers")
-        self.outlines = self._add_toggle(tr("Outlines (H)"), "outlines", True)
-        self.heatmap = self._add_toggle(tr("Heatmap"), "heatmap", False)
-        self.view.addAction(tr("Zoom to the item (Z)"), self._zoom_to_item)
+        for title, letter, edit in (
+            (tr("Square up"), key.Key_Q, outlines.square_up),
+            (tr("Delete a drawn outline"), key.Key_Delete, outlines.delete),
+        ):
+            self.add(self.edit, title, letter, partial(attempt, partial(edit, session)))
+        self.outlines = self.add(self.view, tr("Outlines"), key.Key_H, self._apply_view)
+        self.heatmap = self.view.addAction(tr("Likelihood of change"), self._apply_view)
+        self._remember(self.outlines, "review_outlines", True)
+        self._remember(self.heatmap, "review_heatmap", False)
+        self.add(self.view, tr("Zoom to the item"), key.Key_Z, self._zoom_to_item)
         self.view.addAction(tr("Your name…"), self._ask_name)
-        self.keys |= {Qt.Key.Key_H: self.outlines.trigger, Qt.Key.Key_Z: self._zoom_to_item}
         editor.mode_changed.connect(self._show_mode)
+        session.opened.connect(self._show_mode)
         self._apply_view()
 
-    def add(self, title: str, icon: str, key: Qt.Key, act: Callable[[], object]) -> QAction:
-        name = f"{title} ({QKeySequence(key).toString()})"
-        action = self.addAction(QgsApplication.getThemeIcon(f"/{icon}.svg"), name)
+    def _lay_out(self) -> None:
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        for title, menu in (
+            (tr("Draw"), self.draw),
+            (tr("Edit"), self.edit),
+            (tr("Class"), self.corrections),
+            (tr("View"), self.view),
+        ):
+            opener = QToolButton()
+            opener.setText(f"{title}  ")  # room for the arrow
+            opener.setMenu(menu)
+            opener.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+            opener.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            layout.addWidget(opener)
+            menu.triggered.connect(self.editor.touched)
+        layout.addStretch()
+
+    def add(self, menu: QMenu, title: str, key: Qt.Key, act: Callable[[], object]) -> QAction:
+        """The key is only named here: it works in the list, and not all over QGIS."""
+        action = menu.addAction(f"{title}\t{QKeySequence(key).toString()}")
         action.triggered.connect(lambda: act())
         self.keys[key] = action.trigger
         return action
 
-    def _add_menu(self, title: str, icon: str) -> QMenu:
-        opener, menu = QToolButton(), QMenu(self)
-        opener.setIcon(QgsApplication.getThemeIcon(f"/{icon}.svg"))
-        opener.setToolTip(title)
-        opener.setAccessibleName(title)
-        opener.setMenu(menu)
-        opener.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.addWidget(opener)
-        return menu
-
-    def _add_toggle(self, title: str, name: str, default: bool) -> QAction:
-        action = self.view.addAction(title)
+    def _remember(self, action: QAction, name: str, default: bool) -> None:
         action.setCheckable(True)
-        action.setChecked((setting(f"review_{name}") or str(default)) == str(True))
-        action.toggled.connect(lambda on: save_setting(f"review_{name}", str(on)))
-        action.toggled.connect(self._apply_view)
-        return action
+        action.setChecked((setting(name) or str(default)) == str(True))
+        action.toggled.connect(lambda on: save_setting(name, str(on)))
 
     def _apply_view(self) -> None:
         self.pictures.show_outlines = self.outlines.isChecked()
@@ -99,3 +106,4 @@ class Toolbar(QToolBar):
     def _show_mode(self) -> None:
         for mode, action in self.modes.items():
             action.setChecked(mode == self.editor.mode)
+        self.modes[Mode.DRAW_GROUND].setEnabled(self.editor.session.task == "caption")

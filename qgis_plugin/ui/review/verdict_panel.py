@@ -10,8 +10,9 @@ from qgis.PyQt.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 from ...core.common import tr
 from ...core.result_format import Row, schema
 from ...core.review import decisions
-from ...core.review.items import PARCELS, SHAPE_LAYERS, UNMATCHED, Key, shape_title
+from ...core.review.items import PARCELS, SHAPE_LAYERS, UNMATCHED, Key
 from ...core.review.session import ReviewSession
+from ...core.review.wording import shape_title
 from ..widgets import button, choice, row, text_field
 from .item_list import MARKS, Keys
 from .outline_tool import Attempt
@@ -132,8 +133,9 @@ class VerdictPanel(QWidget):
         self.subject.clear()
         self.subject.addItem(wholes.get(focus.layer, tr("This building")) if focus else "")
         for shape in shapes:
-            title = f"{shape_title(shape.layer, shape.row)}, {shape.row['area_m2'] or 0:,.0f} m²"
-            self.subject.addItem(f"{title} {MARKS.get(shape.row['outcome'], '')}")
+            title = shape_title(self.session.task, shape.layer, shape.row)
+            area = self.session.listing.area_units.floor(shape.row["area_m2"] or 0)
+            self.subject.addItem(f"{title}, {area} {MARKS.get(shape.row['outcome'], '')}")
         self.subject.setCurrentIndex(self._subjects.index(subject.key if subject else None))
 
     def _show(self) -> None:

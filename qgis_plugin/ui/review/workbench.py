@@ -1,4 +1,4 @@
-"""Lays out the list beside the pictures, in the dock or in a window of its own."""
+"""Lays out the list beside the pictures, in the panel or in a window of its own."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Workbench(QSplitter):
         home.addWidget(self)
 
     def minimumSizeHint(self) -> QSize:
-        """As narrow as one column, or the dock could never be made narrow enough to get one."""
+        """As narrow as one column, or the panel could never be made narrow enough to get one."""
         return QSize(self.widget(0).minimumSizeHint().width(), super().minimumSizeHint().height())
 
     def event(self, event: QEvent) -> bool:

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 
 import pytest
 import shapely
@@ -13,6 +14,7 @@ from changecap.outlines.footprints import Footprint
 from changecap.outlines.records import TileResult
 from changecap.results.geopackage import write_result
 from changecap.results.reading import Result
+from tests import village
 from tests.helpers import ROOT, TRANSFORM, edit, pixel_box, write_raster, write_shapes
 
 # By change_id: the box in pixels, and the tile. At 0.5 m a box of 40 by 20 has 200 m².
@@ -144,3 +146,69 @@ def one_date(clean_result, tmp_path):
     houses = [footprint(shapely.box(*HOUSES[0][0]), 3, 0.9)]
     write_result(tmp_path / "one.gpkg", lambda: tiles, source.grid, run, buildings=houses)
     return tmp_path / "one.gpkg"
+
+
+def covered(box, tile_id, before, after, score=0.9):
+    return replace(
+        footprint(shapely.box(*box), tile_id, score), cover_before=before, cover_after=after
+    )
+
+
+@pytest.fixture(scope="session")
+def clean_farm(clean_result, tmp_path_factory):
+    source, path = Result(clean_result), tmp_path_factory.mktemp("farm") / "farm.gpkg"
+    house = covered(HOUSES[0][0], 3, "trees", "building", 0.99)
+    ground = [
+        covered((520, 80, 760, 100), 3, "vegetation", "paved", 0.9),
+        covered((610, 40, 630, 50), 3, "vegetation", "pool", 0.8),
+        covered((56, 520, 406, 720), 9, "trees", "bare", 0.7),
+        covered((600, 600, 660, 660), 11, "vegetation", "water", 0.6),
+        covered((540, 700, 700, 720), 11, "paved", "vegetation", 0.5),
+    ]
+    captions = {3: "a road and a pool are built by a house", 8: "a road appears"}
+    tiles = [tile(n, n in (3, 8, 9, 10, 11), captions.get(n, "land is dug")) for n in range(1, 13)]
+    write_result(path, lambda: tiles, source.grid, source.run, changes=[house], ground=ground)
+    return path
+
+
+@pytest.fixture
+def farm(clean_farm, tmp_path):
+    """A house, a road and a pool; a clearing across tiles 9 and 10; a pond; a road that is gone.
+
+    Tile 8 has changed, but has no outline.
+    """
+    return shutil.copy(clean_farm, tmp_path / "farm.gpkg")
+
+
+@pytest.fixture
+def canon_road(clean_result, tmp_path):
+    """The result and the options of five parcels in a row. Numbers 29 and 30 have a permit.
+
+    Each has a house, smaller than the last, but for number 31 with only a pool.
+    """
+    source, path, lefts = Result(clean_result), tmp_path / "canon.gpkg", range(520, 760, 48)
+    houses = [
+        covered((left, 40, left + 32, 76 - 2 * n), 3, "vegetation", "building")
+        for n, left in enumerate(lefts[:4])
+    ]
+    pool = covered((720, 40, 740, 50), 3, "vegetation", "pool")
+    lawn = covered((714, 60, 750, 110), 3, "trees", "vegetation")
+    tiles = [tile(n, n == 3) for n in range(1, 13)]
+    write_result(path, lambda: tiles, source.grid, source.run, changes=houses, ground=[lawn, pool])
+    lots = [pixel_box(left - 8, 20, left + 40, 120) for left in lefts]
+    fields = [
+        {"PIN": f"7-28{n}", "ADDRESS": f"{number} Cañon Rd"}
+        for n, number in enumerate((29, 128, 28, 30, 31))
+    ]
+    parcels = write_shapes(tmp_path / "lots.geojson", lots, properties=fields)
+    (tmp_path / "granted.csv").write_text("PIN,TYPE\n7-280,New house\n7-283,New house\n")
+    options = {"zones": str(parcels), "zone_field": "PIN", "zone_columns": "ADDRESS"}
+    return path, options | {"known": str(tmp_path / "granted.csv"), "known_key": "PIN"}
+
+
+@pytest.fixture
+def compared(stand_in, tmp_path):
+    """A village against its register, with the ids of the first gone and the hidden building."""
+    output = tmp_path / "compared.gpkg"
+    changecap.reconcile(*village.write_village(tmp_path), output, model=stand_in, scenes="none")
+    return output, village.id_of(village.GONE[0]), village.id_of(village.UNDER_TREES)

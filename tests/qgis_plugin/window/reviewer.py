@@ -1,6 +1,6 @@
 """What the scenarios of the Review tab do with the mouse, and read off the screen."""
 
-from analyst import LEFT, NORTH, RIGHT, WEST, pause
+from analyst import LEFT, NORTH, RIGHT, WEST, pause, until
 from qgis.core import QgsPointXY, QgsRectangle, QgsVectorLayer
 from qgis.PyQt.QtCore import QEvent, QPoint, QPointF, Qt
 from qgis.PyQt.QtGui import QMouseEvent
@@ -74,3 +74,29 @@ def areas(user, path):
 
 def verdicts(user, path, layer="changes", field="review"):
     return [row[field] or "" for row in user.stored(path, layer)]
+
+
+def search(page, text):
+    """Returns what is then listed."""
+    earlier = page.session.listing.search
+    page.filters.search.setText(text)
+    until(lambda: page.session.listing.search is not earlier)
+    return listed(page)
+
+
+def on_the_map(page, role):
+    """The fids that the project's layer shows."""
+    from changecap_qgis.core.layers import loaded_layers
+
+    return sorted(feature.id() for feature in loaded_layers(page.path)[role].getFeatures())
+
+
+def heading(page, column):
+    return page.list.model().headerData(column, Qt.Orientation.Horizontal)
+
+
+def pens(page, date=-1):
+    """How the outlines in a picture are drawn."""
+    return {
+        pen for pen, outline in page.pictures.dates[date].outlines.items() if outline.band.size()
+    }

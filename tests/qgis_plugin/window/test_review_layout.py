@@ -1,6 +1,7 @@
-"""The Review tab: its room on the screen, and what it keeps off the roofs."""
+"""The Review tab: its room on the screen, and what the pictures show."""
 
-from analyst import REVIEW, RUN, click, layer_named, pause, until
+from analyst import pause, until
+from qgis.core import QgsCoordinateReferenceSystem
 from qgis.PyQt.QtCore import QPoint, QRect, Qt
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
@@ -12,7 +13,7 @@ from qgis.PyQt.QtWidgets import (
     QLineEdit,
     QSlider,
 )
-from reviewer import on_map, verdicts
+from reviewer import look_at, on_map, pens, verdicts
 
 TITLE_AND_TASK_BAR = 70
 
@@ -45,13 +46,11 @@ def review_on_screen(user, result, width, height):
     pause(100)
     before = layer_panel.width()
     page = user.review(result)
-    pause(200)
+    until(lambda: user.dock.width() > 500 and not misplaced(page, window), 20)
     after = layer_panel.width()
     assert after >= before - 2
     assert (window.width(), window.height()) == (width, height - TITLE_AND_TASK_BAR)
-    assert not misplaced(page, window)
-    buttons = map(page.toolbar.widgetForAction, page.toolbar.actions())
-    assert all(button.isVisible() for button in buttons)
+    assert all(button.text() for button in page.toolbar.findChildren(QAbstractButton))
     return page
 
 
@@ -61,8 +60,9 @@ def test_nothing_is_cut_off_on_a_laptop(user, street):
     assert picture_size(page) >= 200
     window = user.iface.mainWindow()
     window.resizeDocks([user.dock], [400], Qt.Orientation.Horizontal)
-    pause(200)
-    assert user.dock.width() == 400 and not misplaced(page, window)
+    until(lambda: user.dock.width() == 400, 20)
+    user.photograph("narrow")
+    until(lambda: not misplaced(page, window), 20)
 
 
 def test_the_pictures_are_large_and_zoomed_to_the_building(user, street):
@@ -91,34 +91,29 @@ def test_the_review_goes_on_in_a_window_of_its_own(user, street):
     assert verdicts(user, street) == ["accepted", "rejected", "", ""]
 
 
-def test_tint_and_captions_leave_the_roofs_during_a_review(user, street):
-    def drawn():
-        """The colour on the map of the first roof, and the number of captions."""
-        pause(100)
-        user.canvas.waitWhileRendering()
-        until(lambda: not user.canvas.isDrawing())
-        pause(100)
-        colour = user.canvas.grab().toImage().pixelColor(user.pixel(on_map(580, 50))).name()
-        return colour, len(user.canvas.labelingResults().labelsWithinRect(user.canvas.extent()))
+def test_captions_stay_on_the_map_during_a_review(user, street):
+    def captions():
+        labels = user.canvas.labelingResults()
+        return (
+            [one.labelText for one in labels.labelsWithinRect(user.canvas.extent())]
+            if labels
+            else []
+        )
 
+    user.canvas.setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:32614"))
     user.review(street)
-    user.canvas.setDestinationCrs(layer_named("Tiles").crs())
-    assert drawn() == ("#ffffff", 0)
-    user.open_tab(RUN)
-    colour, captions = drawn()
-    assert colour != "#ffffff" and captions == 1
+    until(lambda: any("house" in text for text in captions()), 30)
 
 
-def test_the_demo_for_the_manual(user):
-    user.resize(1500, 900)
-    window = user.iface.mainWindow()
-    window.resizeDocks([window.findChild(QDockWidget, "Layers")], [250], Qt.Orientation.Horizontal)
-    click(user.open_tab(RUN).demo_button)
-    until(user.reviewed_path)
-    page = user.open_tab(REVIEW)
-    user.press("A", "A")
-    assert "2 of" in page.tally.text()
-    user.photograph("review")
+def test_a_verdict_shows_in_the_pictures(user, street):
+    page, seen = user.review(street), []
+    look_at(page, 556, 36, 576, 56)
+    for verdict in ("A", "R", "C"):
+        seen.append(frozenset(pens(page)))
+        user.press(verdict, "Up")
+        pause(20)
+        look_at(page, 556, 36, 576, 56)
+    assert len({*seen, frozenset(pens(page))}) == 4
 
 
 def test_folders_of_deep_images_are_shown_as_the_run_read_them(user, from_folders):

@@ -91,14 +91,14 @@ def test_splitting_and_joining(user, street):
 def test_squaring_up_and_changing_the_kind(user, street):
     page = user.review(street)
     select_row(page, 2)
-    page.toolbar.square_up.trigger()
+    user.press("Q")
     corners = outlines(street)[3].asMultiPolygon()[0][0]
     walls = [(b - a).normalized() for a, b in zip(corners, corners[1:])]
     assert len(walls) == 6 and all(abs(a * b) < 1e-6 for a, b in zip(walls, walls[1:]))
     assert near(areas(user, street)[3], 295)
     user.press("K")
     assert listed(page)[2] == "Removed" and "1 removed" in user.stored(street)[2]["summary"]
-    page.toolbar.kinds.actions()[2].trigger()
+    page.toolbar.corrections.kinds.actions()[2].trigger()
     assert verdicts(user, street, field="kind")[2] == "altered"
     user.press("U", "U", "U")
     assert listed(page)[2] == "Appeared" and len(outlines(street)[3].asMultiPolygon()[0][0]) > 20

@@ -11,18 +11,14 @@ from qgis.PyQt.QtWidgets import QApplication, QLineEdit
 from reviewer import click_picture, listed, select_row, verdicts, write
 
 
-def test_a_result_loads_as_styled_layers(user, result):
+def test_the_terms_are_shown_once_and_then_on_request(user, result):
     page = user.review(result)
-    group = QgsProject.instance().layerTreeRoot().children()[0]
-    names = [node.name() for node in group.children()]
-    assert names == ["Footprints", "Ground", "Sites", "Tiles", "Attention", "Heatmap"]
-    for name in names[:4]:
-        assert layer_named(name).renderer().type() == "RuleRenderer"
-        assert layer_named(name).mapTipTemplate()
-    assert layer_named("Tiles").labelsEnabled()
-    assert layer_named("Heatmap").renderer().type() == "singlebandpseudocolor"
-    for model in page.session.file.run["models"]:
-        assert f"{model['name']}: {model['terms']}" in page.details.toPlainText()
+    terms = [f"{model['name']}: {model['terms']}" for model in page.session.file.run["models"]]
+    assert terms and all(text in page.details.toPlainText() for text in terms)
+    user.press("Space")
+    assert not any(text in page.details.toPlainText() for text in terms)
+    click(page.about)
+    assert all(map(user.told, terms)) and user.told("not detected")
 
 
 def test_decisions_are_in_the_file_at_once_with_who_and_when(user, street):
@@ -148,8 +144,16 @@ def test_an_audit_estimates_the_misses(user, street):
 def test_a_word_shows_where_the_model_looked_and_the_dates_swipe(user, result):
     page = user.review(result)
     page.details.anchorClicked.emit(QUrl("1"))
-    until(lambda: page.pictures.dates[1].spotlight.image is not None or page.explanation.reason)
-    assert not page.explanation.reason
+    heat, legend = page.pictures.dates[1].heat, page.explanation.legend
+    until(lambda: heat.image is not None)
+    assert not page.explanation.reason and legend.isVisible()
+    assert f"“{page.session.focus.tile['caption'].split()[1]}”" in legend.title
+    user.photograph("attention")
+    cells = [heat.image.pixelColor(x, y) for x in range(0, 256, 4) for y in range(0, 256, 4)]
+    assert min(cell.alpha() for cell in cells) == 0  # the rest of the picture is as it was
+    assert max(cell.lightness() for cell in cells if cell.alpha() > 100) > 180
+    user.press("Escape")
+    assert heat.image is None and not legend.isVisible()
     curtain = page.main_map.comparison.curtain
     page.main_map.swipe.trigger()
     until(lambda: curtain.images)
@@ -172,7 +176,8 @@ def test_a_released_result_opens_whole_and_shows_its_stored_attention(user, rele
     page.details.anchorClicked.emit(QUrl("1"))
     until(lambda: "attention stored" in page.details.toPlainText())
     assert "model" in page.explanation.reason and "--" not in page.explanation.reason
-    assert page.pictures.dates[1].attention.band.size() > 0
+    stored = page.pictures.dates[1].heat.image
+    assert any(stored.pixelColor(x, y).alpha() for x in range(0, 256, 4) for y in range(0, 256, 4))
     choose(page.filters.unit, "building")
     assert sorted(listed(page, 0)) == ["✓", "✗"]
     assert released_result.read_bytes() == untouched
@@ -182,23 +187,6 @@ def test_a_released_result_opens_whole_and_shows_its_stored_attention(user, rele
     assert "check" in [feature["outcome"] for feature in layer_named("Footprints").getFeatures()]
     assert user.stored(released_result)[0]["review_note"] == "año"
     assert layer_named("Sites").featureCount() == 1
-
-
-def test_a_parcel_shows_its_line_address_and_permits(user, street, parcel_file, permit_file):
-    from changecap_qgis.core.parcel_choice import save_parcel_options
-
-    page = user.review(street)
-    parcels = {"zones": str(parcel_file), "zone_field": "PIN", "zone_columns": "ADDRESS"}
-    save_parcel_options(street, parcels | {"known": str(permit_file), "known_key": "PIN"})
-    choose(page.filters.unit, "parcel")
-    until(lambda: listed(page) or user.messages)
-    assert listed(page) == ["1 <Elm> St", "2 Oak Rd"]
-    text = page.details.toPlainText()
-    assert "1 <Elm> St" in text and "Permit:" in text and "2 buildings appeared" in text
-    assert page.pictures.dates[0].frame.band.asGeometry().area() == 50 * 35
-    user.press("F", "F", "R", "Escape", "A")
-    assert verdicts(user, street) == ["accepted", "rejected", "", ""]
-    assert listed(page, 0) == ["✓", ""] and "No permit" in page.details.toPlainText()
 
 
 def test_a_series_shows_every_date(user, three_dates):

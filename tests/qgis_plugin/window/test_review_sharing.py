@@ -9,7 +9,7 @@ from reviewer import listed, select_row, verdicts, write
 COLLEAGUE = """
 import sys, pathlib
 sys.path.insert(0, sys.argv[1])
-from changecap.results.editing import Edit, ResultFile
+from changecap.resultfile.editing import Edit, ResultFile
 from changecap.results.shapes import ShapelyGeometry
 file = ResultFile(pathlib.Path(sys.argv[2]), ShapelyGeometry())
 (row,) = file.rows("changes", "change_id = ?", int(sys.argv[3]))
@@ -18,7 +18,7 @@ file.save([Edit("changes", row, {sys.argv[4]: sys.argv[5]})], "Bo")
 
 
 def colleague(python, path, change_id, field, value):
-    """QGIS stands still meanwhile, so the dock has not yet noticed when this returns."""
+    """QGIS stands still meanwhile, so the panel has not yet noticed when this returns."""
     from changecap_qgis.core.common import ROOT
     from changecap_qgis.core.engine.processes import clean_environment
 
@@ -45,7 +45,7 @@ def test_a_colleagues_verdict_appears_and_is_replaced_only_after_a_yes(user, str
     ]
 
 
-def test_a_verdict_that_the_dock_has_not_shown_yet_is_kept(user, street, python):
+def test_a_verdict_that_the_panel_has_not_shown_yet_is_kept(user, street, python):
     page = user.review(street)
     colleague(python, street, 1, "review", "check")
     user.press("A")
