@@ -302,7 +302,7 @@ def main() -> None:
         check()
     elif given.command == "zip":
         owner = _owner(parser, given)
-        print(f"Wrote {make_zip(**owner)}. {how}")
+        print(f"Wrote {make_zip(ROOT / 'dist', **owner)}. {how}")
         if missing := missing_for_upload(owner):
             flags = ", ".join(f"--{name}" for name in missing)
             print(f"To upload it to plugins.qgis.org, build it again with your own {flags}.")

@@ -10,6 +10,7 @@ from pathlib import Path
 import shapely
 
 import changecap
+from benchmarks.hardware import describe_hardware
 from benchmarks.mosaic import write_mosaic
 from changecap.imagery.synthetic import CRS, NORTH, WEST
 from changecap.resultfile.schema import Layer
@@ -21,6 +22,7 @@ _SIDE = 32  # tiles
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("levir", type=Path, help="a LEVIR-CC folder")
+    print(describe_hardware())
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         before, after = write_mosaic(parser.parse_args().levir, folder, _SIDE**2)

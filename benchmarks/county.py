@@ -18,6 +18,7 @@ import shapely
 from rasterio import Affine
 
 import changecap
+from benchmarks.hardware import describe_hardware
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.projection import WGS84, project, project_shapes
 from changecap.imagery.synthetic import CRS, NORTH, WEST, write_demo
@@ -121,6 +122,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keep the inputs here, and reuse them")
     parser.add_argument("--write-only", action="store_true", help=argparse.SUPPRESS)
     chosen = parser.parse_args()
+    print(describe_hardware())
     if chosen.write_only:
         write_county(chosen.folder, chosen.parcels)
         return

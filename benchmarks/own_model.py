@@ -20,6 +20,7 @@ import shapely.affinity
 import shapely.geometry
 
 import changecap
+from benchmarks.hardware import describe_hardware
 from changecap.arrays import Image, Mask, Shapes
 from changecap.events import ignore
 from changecap.inference.captioners import ChangeCaptioner
@@ -153,6 +154,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="score only every nth pair")
     parser.add_argument("--set", action="append", default=[], help="as for `changecap train`")
     given = parser.parse_args()
+    print(describe_hardware())
     dataset, model = given.folder / "dataset", given.folder / f"model-{given.minutes:g}"
     if not dataset.exists():
         make_dataset(given.data, dataset, given.single)

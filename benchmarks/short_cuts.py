@@ -35,7 +35,9 @@ def _found(detector: Detector, pairs: Sequence[Pair]) -> tuple[Counter[str], Cou
         present["tiles"] += 1
         found["tiles"] += flagged
         for building in (labels == label for label in range(1, count)):
-            kinds = ["buildings"] + ["under 100 m²"] * bool(building.sum() < _SMALL_PIXELS)
+            kinds = ["buildings"]
+            if building.sum() < _SMALL_PIXELS:
+                kinds.append("under 100 m²")
             present.update(kinds)
             if marked[building].mean() >= 0.5:
                 found.update(kinds)

@@ -15,6 +15,7 @@ from rasterio.enums import Resampling
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
+from benchmarks.hardware import describe_hardware
 from changecap.arrays import Image
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import project
@@ -75,6 +76,7 @@ def _compare(path: Path) -> str:
 def main() -> None:
     cv2.setNumThreads(1)
     image = np.ascontiguousarray(draw_pair()[1], np.uint8)
+    print(f"{describe_hardware()}\n")
     print("| File | GDAL cubic | GDAL bilinear | Mean difference, in levels |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for index, (name, (crs, pixel)) in enumerate(_CASES.items()):

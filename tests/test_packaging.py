@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import zipfile
-from functools import partial
 
 import pytest
 
@@ -54,7 +53,8 @@ def test_the_zip_takes_its_owner_and_says_what_an_upload_lacks(tmp_path, monkeyp
         build.main()
         return capsys.readouterr().out
 
-    monkeypatch.setattr(build, "make_zip", partial(build.make_zip, tmp_path))
+    make_zip = build.make_zip
+    monkeypatch.setattr(build, "make_zip", lambda _, **owner: make_zip(tmp_path, **owner))
     monkeypatch.setattr(build, "plugin_files", dict)
     assert "your own --email, --repository, --tracker." in printed()
     assert "your own --repository, --tracker." in printed("--email", "a@example.org")
