@@ -1,7 +1,7 @@
 """How many of a register's known faults `reconcile` finds, and how many wrong candidates it gives.
 
 Each scene's register is its true outlines, moved 2 m, without a tenth of them, and with as many
-false ones at random places where no building stands.
+false ones at random places where no building stands. One run gives the counts at every threshold.
 """
 
 from __future__ import annotations
@@ -26,11 +26,11 @@ from benchmarks.own_model import (
     write_office,
 )
 from changecap.arrays import Mask, Shapes
-from changecap.pipeline.register.comparing import THRESHOLDS
 from changecap.results.reading import Result
 from changecap.training.data.pairs import PIXEL_M
 
 _SHIFT_M, _CLEARANCE_M, _LEAST_M2 = 2, 3, 60
+_THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _MATCH = 0.3  # of an outline's area
 
 
@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--registers", type=int, default=3, help="spoiled anew for each run")
     chosen = parser.parse_args()
     pairs, rng = scenes(chosen.data, chosen.split), np.random.default_rng(0)
-    totals: dict[str, Counter[str]] = {name: Counter() for name in THRESHOLDS}
+    totals: dict[float, Counter[str]] = {least: Counter() for least in _THRESHOLDS}
     for _ in range(chosen.registers):
         registers, missing, false = zip(*(spoiled(outlines(p), rng) for p in pairs), strict=True)
         with tempfile.TemporaryDirectory() as folder:
@@ -102,19 +102,18 @@ def main() -> None:
                 office.buildings,
                 output,
                 model=chosen.model,
-                threshold="thorough",
+                threshold=_THRESHOLDS[0],
                 scenes="none",
             )
-            for name, least in THRESHOLDS.items():
-                totals[name].update(
-                    _counts(Result(output), _on_map(missing), _on_map(false), least)
-                )
+            result, faults = Result(output), (_on_map(missing), _on_map(false))
+            for least, count in totals.items():
+                count.update(_counts(result, *faults, least))
     print(f"{len(pairs)} scenes of {sum(len(outlines(pair)) for pair in pairs)} buildings")
-    for name, count in totals.items():
+    for least, count in totals.items():
         print(
             "{0}: found {missing_found} of {missing} missing, with {new_wrong} wrong among {new} "
             "candidates; found {false_found} of {false} false ({false_under_trees} more under "
-            "trees), with {gone_wrong} wrong among {gone}".format(name, **count)
+            "trees), with {gone_wrong} wrong among {gone}".format(least, **count)
         )
 
 

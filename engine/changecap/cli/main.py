@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+from collections import Counter
 from typing import Any
 
 import click
@@ -102,7 +103,16 @@ def describe(console: Console, **arguments: Any) -> None:
 @with_console
 def reconcile(console: Console, **arguments: Any) -> None:
     """Find the buildings that a register lacks, and those in it that are gone."""
-    _conclude(console, changecap.reconcile(on_event=console, **arguments))
+    from changecap.results.reading import Result
+
+    summary = changecap.reconcile(on_event=console, **arguments)
+    kinds = Counter(row["kind"] for row in Result(str(summary.output)).rows("changes"))
+    _conclude(
+        console,
+        summary,
+        f"Not in the register: {kinds['appeared']:,}. Gone: {kinds['removed']:,}. "
+        f"Extended: {kinds['altered']:,}.",
+    )
 
 
 @commands.command()

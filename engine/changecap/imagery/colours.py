@@ -40,7 +40,7 @@ def _is_infrared(pixels: FloatMap) -> bool:
     """
     red, green, blue = pixels.T
     crimson = np.mean((red > 1.2 * green + 3) & (blue >= green))
-    unlike = 1 - np.corrcoef(pixels.T)
+    unlike = 1 - np.asarray(np.corrcoef(pixels.T))
     return bool(crimson > 0.25 or (crimson > 0.03 and unlike[0, 1] > 6 * unlike[1, 2]))
 
 

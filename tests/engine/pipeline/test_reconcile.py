@@ -246,5 +246,5 @@ def test_only_a_comparison_has_updates_and_they_replace_no_input(compared, resul
 def test_the_command_captions_the_scenes_too(inputs, stand_in, out):
     box = pixel_box(10, 10, 200, 200).bounds
     done = command("reconcile", *inputs, "-o", out, "--model", stand_in, "--bbox", *box)
-    assert done.returncode == 0 and "1 changed tile(s)" in done.stdout, done.stderr
+    assert done.returncode == 0 and "Not in the register: 1. Gone: 0." in done.stdout, done.stderr
     assert rows(out)[0]["caption"]

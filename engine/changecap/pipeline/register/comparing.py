@@ -5,7 +5,6 @@ The scores' weights were chosen on the `val` scenes of benchmarks/reconcile.py.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,8 +21,10 @@ STANDING, EXTENDED, GONE, CANNOT_TELL = "standing", "extended", "gone", "cannot 
 THRESHOLDS = {"thorough": 0.3, "balanced": 0.5, "strict": 0.7}
 _STANDS_FROM = 0.3  # of a footprint that shows roof
 _EVEN_ODDS_ROOF = 0.08  # the share at which a house is as likely gone as not
-_EVEN_ODDS_LOGIT = 1.5  # the mean at which an unrecorded house's roof is as likely real as not
-_HOUSE_M2 = 100  # the model is less sure of what is smaller
+_HOUSE_M2 = 100  # the model overlooks smaller buildings more often
+_EVEN_ODDS_LOGIT = 1.8  # the mean at which a detached, unrecorded roof is as likely real as not
+# Log odds for each logit above that, and for a rim that lies wholly on recorded walls.
+_PER_LOGIT, _ON_WALLS = 1.6, -2.2
 _NARROWEST_M = 3  # a narrower strip beside a footprint is eaves or lean
 # From which share of a footprint each hides it.
 _HIDDEN = (
@@ -49,11 +50,6 @@ class Comparison:
     judgements: list[Judgement]
     unrecorded: FloatMap  # logits that are positive only on roofs that the register lacks
     heat: FloatMap  # each candidate's score, painted on it
-
-
-def _small(area_m2: FloatMap | float) -> FloatMap:
-    """0 for a house, and below it for what is smaller."""
-    return np.asarray(np.log(np.clip(area_m2, 1, _HOUSE_M2) / _HOUSE_M2))
 
 
 class Comparer:
@@ -100,8 +96,8 @@ class Comparer:
             return Judgement(CANNOT_TELL, hidden, share, 0.0, *shift)
         if count * self.cell_m2 < self.min_area:
             return Judgement(CANNOT_TELL, "too small", share, 0.0, *shift)
-        odds = math.log(_EVEN_ODDS_ROOF / share) + _small(count * self.cell_m2)
-        score = float(sigmoid(odds))
+        odds = _EVEN_ODDS_ROOF / share * min(1, count * self.cell_m2 / _HOUSE_M2)
+        score = odds / (1 + odds)
         if score < self.threshold:
             return Judgement(CANNOT_TELL, "unclear", share, score, *shift)
         return Judgement(GONE, "", share, score, *shift)
@@ -116,12 +112,16 @@ class Comparer:
         # The new part begins at the old wall, and not at its eaves.
         parts = outside & (cv2.dilate(cores, eaves) > 0)
         count, labels = cv2.connectedComponents(parts.view(np.uint8), connectivity=4)
-        members = labels[parts]
-        sizes = np.bincount(members, minlength=count).clip(1)
-        mean, inside, core = (
-            np.bincount(members, values[parts], count) / sizes
-            for values in (logits.clip(max=4), examined, cores)
-        )
-        scores = sigmoid(mean - _EVEN_ODDS_LOGIT + _small(core * sizes * self.cell_m2))
-        scores[(inside < 0.5) | (sizes * self.cell_m2 < self.min_area)] = 0
+
+        def means(values: FloatMap | Mask, where: Mask) -> FloatMap:
+            sizes = np.bincount(labels[where], minlength=count).clip(1)
+            return np.bincount(labels[where], values[where], count) / sizes
+
+        square = np.ones((3, 3), np.uint8)
+        rims = parts & (cv2.erode(parts.view(np.uint8), square) == 0)
+        on_walls = means(cv2.dilate(walls.view(np.uint8), square) > 0, rims)
+        sureness = means(logits.clip(max=4), parts) - _EVEN_ODDS_LOGIT
+        scores = sigmoid(_PER_LOGIT * sureness + _ON_WALLS * on_walls)
+        areas = np.bincount(labels.ravel(), minlength=count) * self.cell_m2
+        scores[(means(examined, parts) < 0.5) | (areas < self.min_area)] = 0
         return np.asarray(scores, np.float32)[labels]

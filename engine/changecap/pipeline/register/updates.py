@@ -65,7 +65,7 @@ def _deletions(result: Result, removed: Sequence[Row]) -> tuple[list[Row], int]:
             if outline["register_id"] in ("", building["register_id"]):
                 buildings[building["fid"]] = building
                 outlines[building["fid"]].append(outline)
-    deletions, used = [], set()
+    deletions, used = [], set[int]()
     for fid, building in sorted(buildings.items()):
         parts = [one for one in outlines[fid] if (one["shape"] & building["shape"]).area]
         gone = shapely.union_all([one["shape"] for one in parts]) & building["shape"]
