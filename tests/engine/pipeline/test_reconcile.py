@@ -145,6 +145,15 @@ def test_a_lone_house_beyond_the_last_is_listed_and_far_ground_is_not_examined(r
     assert summary.skip_reasons == {"outside the register": 3}
 
 
+def test_buildings_wider_than_a_block_stay_whole(reconcile, out):
+    recorded, unrecorded = (60, 900, 700, 1200), (760, 500, 1260, 1240)
+    picture = village.draw([*HOUSES, recorded, unrecorded], (1280, 1280))
+    register = write_register(out.with_name("r.gpkg"), village.footprints([*HOUSES, recorded]))
+    reconcile(write_raster(out.with_name("a.tif"), picture), register, out)
+    (hall,) = rows(out, "changes")
+    assert hall["kind"] == "appeared" and overlap(hall["shape"], unrecorded) > 0.97
+
+
 def test_a_filter_and_an_id_field(inputs, reconcile, out):
     where = f"BLDG_ID NOT IN ('{id_of(GONE[0])}', '{id_of(HOUSES[3])}')"
     reconcile(*inputs, out, register_where=where, register_id_field="parcel_id")
@@ -235,7 +244,11 @@ def test_a_reviewers_own_outlines_get_their_ids_by_place(compared, out):
     assert "1 removed outline under half the size" in made.warnings[1]
 
 
-def test_only_a_comparison_has_updates_and_they_replace_no_input(compared, result, inputs, out):
+def test_a_comparison_has_updates_but_no_pairs_and_they_replace_no_input(
+    compared, result, inputs, out
+):
+    with pytest.raises(InputError, match="no pairs to learn from"):
+        changecap.dataset(compared, out.with_name("set"))
     with pytest.raises(InputError, match="no comparison with a register"):
         changecap.updates(result, out)
     for path in (compared, inputs[1]):

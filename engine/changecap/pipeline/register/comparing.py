@@ -30,7 +30,7 @@ _NARROWEST_M = 3  # a narrower strip beside a footprint is eaves or lean
 _HIDDEN = (
     (View.NO_IMAGERY, 0.4, "no imagery"),
     (View.CLOUD, 0.3, "cloud"),
-    (View.TREES, 0.5, "trees"),
+    (View.TREES, 0.7, "trees"),  # under fewer, the rest would show roof or ground
 )
 
 

@@ -80,15 +80,16 @@ class Coverage:
         self._covered, self.roofs_outside = ~foreign[stretches], int(roofs[foreign].sum())
 
     def _roofs(self, tile: TileResult) -> FloatMap:
-        """The middles of its plain ones."""
+        """The middles of its plain ones. One that seams cut counts in its top left tile."""
         logits = RoofMap.of_tile(tile).logits
         count, labels, sizes, middles = cv2.connectedComponentsWithStats(
             (logits > 0).view(np.uint8)
         )
         large = sizes[:, cv2.CC_STAT_AREA] * (CELL * self.grid.pixel_m) ** 2 >= _HOUSE_M2
         sure = np.bincount(labels[logits > _SURE], minlength=count) > 0
+        begins = (sizes[:, cv2.CC_STAT_LEFT] > 0) & (sizes[:, cv2.CC_STAT_TOP] > 0)
         corner = np.array(self.grid.position(tile.tile_id)[::-1]) * TILE
-        return np.asarray(corner + CELL * (middles[large & sure] + 0.5))
+        return np.asarray(corner + CELL * (middles[large & sure & begins] + 0.5))
 
     def within(self, block: Block) -> Mask:
         """For each cell of the block's roof map."""

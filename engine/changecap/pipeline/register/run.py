@@ -87,11 +87,11 @@ class ReconcileRun(Run):
             statuses[status] += count
         doubts = [*super().doubts(store, partial), *self._outside(store)]
         if statuses[CANNOT_TELL]:
+            hidden = counted(statuses[CANNOT_TELL], "recorded building")
             reasons = (f"{reason}: {count:,}" for _, reason, count in counts if reason)
             doubts.append(
-                f"Of {counted(statuses[CANNOT_TELL], 'recorded building')}, the image cannot tell "
-                f"whether they stand ({', '.join(reasons)}). They are not listed as gone; the "
-                "layer register marks them."
+                f"The image cannot tell the fate of {hidden} ({', '.join(reasons)}). Such a "
+                "building is not listed as gone; the layer register marks it."
             )
         standing = statuses[STANDING] + statuses[EXTENDED]
         if statuses[GONE] > max(standing, _ENOUGH_TO_JUDGE):
