@@ -107,10 +107,11 @@ def _in_users_words(file: str) -> Iterator[None]:
 
 
 def _choice_in_words(file: str, used: list[_Source], sources: list[_Source]) -> list[str]:
-    if len(sources) < 2:
+    notes = (".txt",)  # a readme is not worth a word
+    unused = [one for one in sources if one not in used and not one.dataset.lower().endswith(notes)]
+    if len(used) + len(unused) < 2:
         return []
-    names = ", ".join(source.name for source in used)
-    others = ", ".join(source.name for source in sources if source not in used)
+    names, others = (", ".join(source.name for source in own) for own in (used, unused))
     what = f"All the layers of {file} were used: {names}."
     if others:
         what = f"Of {file}, {names} was used, and not {others}."

@@ -25,7 +25,8 @@ _BUILDINGS = re.compile(r"building|geb(ä|ae|a)ude|b[aâ]timent|edifici|\bpand|b
 _OSM_BUILDINGS = {"yes", "house", "detached", "apartments", "garage", "shed"}
 _NO = {"no", "n", "0", "false", "none", "null"}
 _GONE = re.compile(
-    r"demoli|razed|destroyed|torn down|^removed$|abgerissen|abgebrochen|gesloopt|detruit|derribad"
+    r"demoli(shed|[dt][oa]|e?s?)\b|razed|destroyed|torn down|^removed$|abgerissen|abgebrochen|"
+    r"gesloopt|detruit|derribad"
 )
 _GONE_FIELD = re.compile(r"demoli|\bdemo\b|razed|abbruch|abriss")
 _LIFE_FIELD = re.compile(

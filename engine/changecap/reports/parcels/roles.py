@@ -113,7 +113,8 @@ class _Judge:
             return {}
         free = self._free(sharing="place")
         found: dict[Fields, int] = {(name,): self._addresses_in((name,)) for name in free}
-        if not any(found.values()):  # the house's number may stand apart from its street
+        # The house's number may stand apart from its street.
+        if not any(found.values()) and not self.roles.chosen["parcel"]:
             names = list(free)
             runs = (tuple(names[n : n + size]) for size in (2, 3, 4) for n in range(len(names)))
             best = max(runs, key=self._addresses_in, default=())

@@ -22,6 +22,7 @@ _DIRECTIONS = {
 _SHORT, _KINDS, _WINDS = _STREETS | _DIRECTIONS, set(_STREETS.values()), set(_DIRECTIONS.values())
 _UNIT = re.compile(r"(?:\b(?:apt|apartment|unit|suite|ste|flat)\b\.? ?#?|(?<=. )#) ?(\w+)", re.I)
 _COORDINATES = re.compile(r"\(?-?\d+\.\d+, ?-?\d+\.\d+\)?$")
+_NUMBER = re.compile(r"[1-9]\d*")
 _TOKEN = re.compile(r"(\d+)(?:(?:st|nd|rd|th)\b)?|([^\W\d]+)")
 Key = tuple[tuple[str, ...], str]  # the numbers, wherever they stand, and the letters
 
@@ -90,15 +91,24 @@ class AddressIndex:
 
     def __init__(self, addresses: Sequence[str]) -> None:
         self._index: dict[Key, list[tuple[int, list[str], str]]] = defaultdict(list)
-        for position, address in enumerate(map(_parsed, addresses)):
-            for end, town in _readings(address):
-                street = address.street[:end]
-                ends_well = end == len(address.street) or street[-1] in _KINDS | _WINDS
-                if ends_well and all(key := _key(street)):
-                    self._index[key].append((position, town, address.unit))
+        # Parsing a county's addresses is slow, so each waits until one of its numbers is sought.
+        self._unparsed, self._by_number = dict(enumerate(addresses)), defaultdict(list)
+        for position, address in enumerate(addresses):
+            for number in _NUMBER.findall(address):
+                self._by_number[number].append(position)
+
+    def _add(self, position: int, address: _Address) -> None:
+        for end, town in _readings(address):
+            street = address.street[:end]
+            ends_well = end == len(address.street) or street[-1] in _KINDS | _WINDS
+            if ends_well and all(key := _key(street)):
+                self._index[key].append((position, town, address.unit))
 
     def find(self, cell: str) -> int | None:
         address = _parsed(cell)
+        for position in self._by_number.pop(next(filter(str.isdigit, address.street), ""), ()):
+            if position in self._unparsed:
+                self._add(position, _parsed(self._unparsed.pop(position)))
         for end, town in _readings(address):
             fitting = self._index.get(_key(address.street[:end]), ())
             units = [(position, unit) for position, own, unit in fitting if _same_town(own, town)]
