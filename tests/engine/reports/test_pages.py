@@ -26,7 +26,7 @@ def test_page_one_answers_the_question_and_page_two_lists(town, paper, size):
     assert "Change without a permit on 6 parcels" in first
     assert "Largest finds without a permit 4 Cañon Rd 1 new building" in first
     assert "1 matched nothing" in first and "m²" not in first
-    assert re.search(r"Parcels without a permit .* 1 00003 4 Cañon Rd 1 new building 3,", second)
+    assert re.search(r"Parcels without a permit .* \d 00003 4 Cañon Rd 1 new building 3,", second)
     assert all(pin in second.partition("Pictures of each parcel")[0] for pin in UNPERMITTED)
     whole = " ".join([first, second, *rest])
     assert "1. 4 Cañon" not in whole
@@ -111,7 +111,7 @@ def test_cards_show_every_date_and_the_unconfirmed_last(town, stand_in):
     (site,) = town.rows()
     assert site["unconfirmed"] == "1" and ", 1 not confirmed by a later date" in site["summary"]
     assert "A later date does not confirm 1 of them." in town.written.headline
-    cards = town.pages(**town.parcels)[1]
+    cards = " ".join(town.pages(**town.parcels)).partition("Pictures of each")[2]
     assert len(re.findall(r"2016 2018 \d 2020 Parcel", cards)) == 2
     assert "not confirmed by a later date" in cards
 

@@ -5,6 +5,7 @@ import os
 import shutil
 from urllib.parse import parse_qs, urlsplit
 
+import numpy as np
 import openpyxl
 import pytest
 import shapely
@@ -145,7 +146,9 @@ def test_the_workbook_opens_on_a_plain_list(town):
     assert area.number_format == "#,##0"
     lon, lat = project(*pixel_box(*BUILT["no permit"]).centroid.coords[0], CRS, WGS84)
     link = parse_qs(urlsplit(place.hyperlink.target).query)
-    assert (float(*link["mlat"]), float(*link["mlon"])) == pytest.approx((lat, lon), abs=2e-5)
+    assert (float(*link["mlat"]), float(*link["mlon"])) == pytest.approx(
+        np.array([lat, lon]), abs=2e-5
+    )
     assert lines[0][4].value.startswith("Permitted: New house")
 
 
