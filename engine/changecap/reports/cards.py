@@ -24,9 +24,8 @@ from changecap.resultfile.cover_words import change_in_words
 from changecap.resultfile.schema import CHANGED, REVIEWER, Row
 from changecap.resultfile.summaries import counted
 
-# A tile's sentence is about a place only if that place holds nearly all of the tile's change,
-# and lies in no more tiles than meet at a corner.
-_SPEAKS_FROM, _MOST_TILES = 0.8, 4
+# A tile's sentence is about a place only if that place holds nearly all of the tile's change.
+_SPEAKS_FROM = 0.8
 _MOST_TITLE, _MOST_LABEL, _MOST_FACT = 100, 30, 600  # letters
 _MACHINE = "machine-written"
 
@@ -148,7 +147,7 @@ def _own_tiles(report: Report, site: Site) -> list[Row]:
 def _sentences(report: Report, site: Site) -> Facts:
     """The model's are in quotation marks, which the report explains once."""
     tiles = _own_tiles(report, site)
-    if site.is_district or report.is_reconciled or len(site.tiles) > _MOST_TILES:
+    if site.is_large or report.is_reconciled:
         tiles = [tile for tile in tiles if tile["review_caption"]]
     captions = [
         f"“{text}”" if source == _MACHINE else f"{text} ({source})"

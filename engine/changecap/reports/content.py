@@ -146,15 +146,16 @@ class Report:
         return {name: own for name, own in land.BALANCES.items() if known.intersection(own)}
 
     @cached_property
-    def unfiltered(self) -> list[Change]:
-        """Of any cover: a net figure needs the gains as well as the losses."""
-        if not self.filters_cover:
-            return self.changes
-        return select(self.found, replace(self.options, cover_before=[], cover_after=[]))[0]
+    def netted(self) -> list[Change]:
+        """What net figures count: change of any cover, unless a later date contradicts it."""
+        changes = self.changes
+        if self.filters_cover:
+            changes = select(self.found, replace(self.options, cover_before=[], cover_after=[]))[0]
+        return [change for change in changes if change.persists is not False]
 
     @cached_property
     def zone_flows(self) -> dict[Zone | None, dict[Covers, float]]:
-        return {zone: land.flows(own) for zone, own in in_zones(self.unfiltered).items()}
+        return {zone: land.flows(own) for zone, own in in_zones(self.netted).items()}
 
     @cached_property
     def tile_m2(self) -> dict[int, float]:

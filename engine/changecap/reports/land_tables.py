@@ -107,7 +107,9 @@ def _net_note(report: Report) -> str:
     notes = ["Sealed ground is buildings, paving and pools."]
     if report.filters_cover:
         notes.append("Net figures count change between all classes, not only those listed.")
-    sums = land.flows(report.unfiltered)
+    if report.is_series:
+        notes.append("What a later date does not confirm is in no net figure.")
+    sums = land.flows(report.netted)
     if unknown := sum(m2 for covers, m2 in sums.items() if not all(covers)):
         area = land.area_in_words(unknown, report.units, True)
         notes.append(f"Net figures leave out {area} whose cover is unknown on one of the dates.")
@@ -150,10 +152,11 @@ def _groups(report: Report) -> list[_Group]:
     groups = [
         _Group(zone.zone_id, changes[zone], report.zone_flows.get(zone, {}), m2, zone)
         for zone, m2 in zip(zones.all, _examined_m2(report, zones.all), strict=True)
-        if m2 or changes[zone]
+        if changes[zone] or (m2 and not zones.are_parcels)
     ]
     groups.sort(key=lambda group: natural(group.name))
-    if outside := report.zone_flows.get(None):
+    outside = report.zone_flows.get(None, {})
+    if outside or any(change.area_m2 for change in changes[None]):
         groups.append(_Group(f"Outside the {zones.noun}s", changes[None], outside))
     return groups
 
@@ -189,7 +192,7 @@ def _zone_totals(report: Report, groups: list[_Group], noun: str) -> Listing:
         columns += [net(*balance) for balance in report.balances.items()]
         rows = [(group.name, _became(land.flows(group.changes))) for group in groups]
         chart = _chart(report, f"What ground became in each {noun}", [r for r in rows if r[1]])
-    whole = _Group(_ALL, report.changes, land.flows(report.unfiltered))
+    whole = _Group(_ALL, report.changes, land.flows(report.netted))
     sheet = Sheet(columns, [*groups, whole])
     return Listing(f"Change by {noun}", sheet, note, chart, lambda group: group is whole)
 
@@ -224,7 +227,8 @@ def for_pivots(report: Report) -> Sheet[tuple[Zone | None, Covers, list[Change]]
 
     def net(name: str, classes: Sequence[str]) -> Column:
         def value(row: tuple[Zone | None, Covers, list[Change]]) -> float:
-            return land.net_m2({row[1]: total_m2(row[2])}, classes) / size
+            netted = report.zone_flows.get(row[0], {}).get(row[1], 0.0)
+            return land.net_m2({row[1]: netted}, classes) / size
 
         return Column(f"{capitalized(name)}, {unit}", float, value, 2, signed=True)
 

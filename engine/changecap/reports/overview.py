@@ -61,20 +61,32 @@ def _lacking(places: list[Site]) -> int:
     return sum(site.known != "yes" for site in places)
 
 
+def _where(report: Report, places: list[Site], noun: str) -> str:
+    preposition = {"site": "at", "parcel": "on"}.get(noun, "in")
+    districts = sum(site.is_district for site in places)
+    if districts < len(places) and report.zones and noun == report.zones.noun != "parcel":
+        return (
+            f"in {counted(districts, noun)} and elsewhere" if districts else f"outside the {noun}s"
+        )
+    return f"{preposition} {counted(len(places), noun)}"
+
+
 def _findings(report: Report) -> list[str]:
     """The largest first."""
     places, noun = _places(report)
-    what = cards.structures_in_words(report, _structures(report, noun))
+    structures = _structures(report, noun)
+    what = cards.structures_in_words(report, structures)
+    if doubtful := cards.unconfirmed(structures):
+        what += f". A later date does not confirm {doubtful:,} of them"
     patches = cards.other_ground(report.ground)
     ground = land.ground_in_words(patches, report.units) if patches else ""
-    preposition = {"site": "at", "parcel": "on"}.get(noun, "in")
     if land_leads(report):
-        where = f"{preposition} {counted(sum(bool(site.structures) for site in places), noun)}"
+        where = _where(report, [site for site in places if site.structures], noun)
         return [ground, f"Also found {where}: {what}"] if what else [ground]
     if noun == "building" and what:
         return [what]
     hidden = " without a permit" if report.options.hide_known else ""
-    where = f"Change{hidden} {preposition} {counted(len(places), noun)}"
+    where = f"Change{hidden} {_where(report, places, noun)}"
     if what and ground:
         return [f"{where}: {what}", f"Also, {ground}"]
     return [f"{where}: {what or ground or 'none of it has an outline'}"]
@@ -87,8 +99,6 @@ def headline(report: Report) -> str:
         return f"No {what} {ending}."
     places, noun = _places(report)
     sentences, structures = _findings(report), _structures(report, noun)
-    if doubtful := cards.unconfirmed(structures):
-        sentences.append(f"A later date does not confirm {doubtful:,} of them")
     if report.permits and not report.options.hide_known:
         if lacking := _lacking(places):
             sentences.append(f"A permit is missing for {counted(lacking, noun)}")
@@ -103,7 +113,7 @@ def land_figures(report: Report) -> Facts:
     """Net gain or loss, each with what it is of."""
     if not report.has_land:
         return []
-    sums = land.flows(report.unfiltered)
+    sums = land.flows(report.netted)
     return [
         (land.net_in_words(land.net_m2(sums, classes), report.units), name)
         for name, classes in report.balances.items()
@@ -114,6 +124,7 @@ def key_figures(report: Report) -> Facts:
     """Large numbers, each with what it counts."""
     (places, noun), options = _places(report), report.options
     counts, structures = [], _structures(report, noun)
+    places = [site for site in places if site.is_district] or places
     if not (options.hide_known or land_leads(report) or noun == "building"):
         counts.append((len(places), noun + "{s} changed"))
     if report.permits:
@@ -146,7 +157,7 @@ def finds_title(report: Report) -> str:
         return "Largest finds without a permit"
     return (
         f"{report.noun.capitalize()}s that changed most"
-        if finds[0].is_district
+        if all(site.is_district for site in finds)
         else "Largest finds"
     )
 

@@ -159,7 +159,7 @@ class _Pages(Typesetter):
         end = self.link(small_print, cards.map_link(site), 7.5, spaceBefore=3)
         narrow = self.width - 2 * side - GAP
         words = [*heading, self.facts(facts, 48, narrow - GAP), end]
-        if len(card.pictures) == 2 and not site.is_district and _height(words, narrow - GAP) < 250:
+        if len(card.pictures) == 2 and not site.is_large and _height(words, narrow - GAP) < 250:
             (row,) = in_rows(self.photos(card, side), 2)
             style = [*tight(0, 0), ("RIGHTPADDING", (0, 0), (0, 0), GAP)]
             return KeepTogether(
@@ -178,7 +178,7 @@ class _Pages(Typesetter):
         note = self.text(f"{overview.HOW_TO_READ} {report.cards_note}", 8, QUIET, spaceBefore=3)
         if not report.cards:
             return [note]
-        room = 420 if report.cards[0].is_district else 270
+        room = 420 if report.cards[0].is_large else 270
         return [
             *self.heading(f"Pictures of each {report.noun}", room),
             *self.legend(legend(report, on_cards=True), 4, self.width),
@@ -197,7 +197,7 @@ class _Pages(Typesetter):
             rest += [*self.heading("Summary", 200), self.facts(appendix.summary(report))]
             for listing in listings.permits_to_check(report):
                 rest += self.listing(listing)
-            rest += [*self.heading("Method"), self.facts(appendix.method(report))]
+            rest += [*self.heading("Method", 200), self.facts(appendix.method(report))]
             return self.first_page(painter) + rest
 
     def footer(self, canvas: Canvas, document: SimpleDocTemplate) -> None:

@@ -65,6 +65,11 @@ class Site:
         return self.zone is not None and not self.is_parcel
 
     @property
+    def is_large(self) -> bool:
+        """In more tiles than meet at a corner."""
+        return self.is_district or len(self.tiles) > 4
+
+    @property
     def size_m2(self) -> float:
         """Of what it is listed for."""
         return sum(

@@ -88,9 +88,9 @@ def _rows_xml(sheet: Sheet, styles: dict[int, str]) -> Iterator[str]:
 
 def _plain_format(column: Column) -> dict[str, object]:
     if column.link:
-        return {"valign": "top", "font_color": _BLUE, "underline": 1, "indent": 1}
+        return {"valign": "top", "font_color": _BLUE, "underline": 1, "align": "left", "indent": 1}
     if not column.is_numeric:
-        return {"valign": "top", "text_wrap": True, "indent": 1}
+        return {"valign": "top", "text_wrap": True, "align": "left", "indent": 1}
     number = f"#,##0.{'0' * column.digits}".rstrip(".")
     return {"valign": "top", "num_format": f"+{number};-{number};0" if column.signed else number}
 

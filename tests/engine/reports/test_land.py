@@ -85,6 +85,13 @@ def test_a_site_is_not_passed_off_as_the_ward_of_its_building(land):
     assert site["Ward"] == "West; East" and (site["Area, ha"],) == about(1.255)
 
 
+def test_change_outside_the_wards_is_no_ward(land):
+    zones = write_vector(land.folder / "west.gpkg", [pixel_box(0, 0, 384, 256)], ward=["West"])
+    sheets = land.sheets(**land.wards | {"zones": zones})
+    assert "Also found in 1 ward and elsewhere: " in land.written.headline
+    assert [row["Ward"] for row in sheets["By zone"]] == ["West", "Outside the wards", "All"]
+
+
 def test_a_tile_under_another_site_s_patch_is_no_site_of_its_own(town):
     for layer in ("changes", "ground"):
         edit(town.result, f"DELETE FROM {layer}")

@@ -111,7 +111,8 @@ def test_cards_show_every_date_and_the_unconfirmed_last(town, stand_in):
     (site,) = town.rows()
     assert site["unconfirmed"] == "1" and ", 1 not confirmed by a later date" in site["summary"]
     assert "A later date does not confirm 1 of them." in town.written.headline
-    cards = " ".join(town.pages(**town.parcels)).partition("Pictures of each")[2]
+    totals, _, cards = " ".join(town.pages(**town.parcels)).partition("Pictures of each")
+    assert "+0.03 ha net sealed ground" in totals  # of the house that still stands
     assert len(re.findall(r"2016 2018 \d 2020 Parcel", cards)) == 2
     assert "not confirmed by a later date" in cards
 
