@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         cover_words,
         database,
         editing,
+        replacing,
         reviews,
         schema,
         summaries,
@@ -24,7 +25,7 @@ else:
     reviews, schema = load("resultfile.reviews"), load("resultfile.schema")
     colours, summaries = load("resultfile.colours"), load("resultfile.summaries")
     audit, units = load("resultfile.audit"), load("resultfile.units")
-    cover_words = load("resultfile.cover_words")
+    cover_words, replacing = load("resultfile.cover_words"), load("resultfile.replacing")
 
 Row = dict[str, Any]
 
@@ -35,6 +36,7 @@ __all__ = [
     "cover_words",
     "database",
     "editing",
+    "replacing",
     "reviews",
     "schema",
     "summaries",

@@ -1,32 +1,35 @@
-"""A run from its request to its result. The dock and Processing both go through it."""
+"""A run from its request to its result. The panel and Processing both go through it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import layers
-from .common import Stopped, UserError, tr
+from .common import Stopped, UserError
 from .engine.client import Engine
-from .engine.protocol import ErrorCode, Event, IsCancelled, Listener, Verb
-from .engine_modules import load
+from .engine.protocol import Event, IsCancelled, Listener, Verb
 from .files import same_file
-from .options import options_of
+from .options import in_control_words
 from .requests import Request
+from .result_format import database, replacing
+from .review.geometry import Geometry
 
-if TYPE_CHECKING:
-    from changecap.resultfile import database
-else:
-    database = load("resultfile.database")
+
+@contextmanager
+def _file_errors() -> Iterator[None]:
+    try:
+        yield
+    except database.FileError as error:
+        raise UserError(in_control_words(str(error)), error.code) from error
 
 
 def count_reviews(result: Path) -> int:
     """0 too for a file that is no result."""
-    try:
+    with _file_errors():
         return database.count_reviews(result)
-    except database.FileError as error:
-        raise UserError(str(error), error.code) from error
 
 
 class RunController:
@@ -77,20 +80,13 @@ class RunController:
 
     def check_output(self) -> None:
         """Raises what the engine would, before anything is downloaded for it."""
-        if not self.output.is_file() or not self.output.stat().st_size or self._may_continue():
-            return
-        if not self._given("overwrite"):
-            message = tr("{0} exists. Choose another name, or tick “{1}”.")
-            label = options_of(self.verb)["overwrite"].label
-            raise UserError(message.format(self.output, label), ErrorCode.OUTPUT_EXISTS)
         kept = self._given("reviews_from") and same_file(self._given("reviews_from"), self.output)
-        if not kept and not self._given("discard_reviews") and count_reviews(self.output):
-            message = tr(
-                "{0} holds reviews, which replacing it would lose. Name it under “{1}”, or "
-                "choose another name."
-            )
-            label = options_of(self.verb)["reviews_from"].label
-            raise UserError(message.format(self.output, label), ErrorCode.REVIEWS_AT_RISK)
+        is_settled = bool(kept or self._given("discard_reviews"))
+        if not self._may_continue():
+            with _file_errors():
+                replacing.check_replacing(
+                    self.output, Geometry(), self._given("overwrite"), is_settled
+                )
 
     def prepare(self) -> None:
         """Takes the old result out of the project, since an open file cannot be replaced."""

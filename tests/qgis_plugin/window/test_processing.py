@@ -104,7 +104,9 @@ def test_errors_name_parameters_and_reviews_are_kept(user, pair, result, stand_i
     told = refusal("caption", **inputs, BANDS="9,9,9", OUTPUT="TEMPORARY_OUTPUT")
     assert "has 3 band(s)" in told and "“Red, green and blue bands”" in told
     assert "“Replace an existing result”" in refusal("caption", **inputs, OUTPUT=result)
-    assert "holds reviews" in refusal("caption", **inputs, OUTPUT=result, OVERWRITE=True)
+    assert "review(s), which replacing it would lose" in refusal(
+        "caption", **inputs, OUTPUT=result, OVERWRITE=True
+    )
     assert layer_named("Tiles")
     run("caption", **inputs, OUTPUT=result, OVERWRITE=True, REVIEWS_FROM=result, MIN_AREA=5)
     assert len(user.stored(result, "changes", "review = 'accepted'")) == 1
