@@ -111,8 +111,9 @@ def caption(
 
     `on_event` gets what `--json` prints. Setting `cancel` ends the run with a partial result.
     """
-    started, executors = time.monotonic(), _executors([before, after], Options(**options))
-    return Run(executors, _guarded(output, executors), on_event, started)(cancel)
+    started, labels = time.monotonic(), parse_dates(options.get("dates"), 2, distinct=False)
+    executors = _executors([before, after], Options(**options))
+    return Run(executors, _guarded(output, executors), on_event, started, labels)(cancel)
 
 
 @with_keywords(SeriesKeywords)
@@ -244,7 +245,7 @@ def demo(folder: PathLike = "demo", *, on_event: Listener = ignore) -> Summary:
     before, after = write_demo(output.parent)
     summary = caption(before, after, output, overwrite=True, on_event=on_event)
     page, records = output.with_suffix(".html"), parcel_options(output.parent)
-    report(output, page, overwrite=True, title="Synthetic demo scene", per_zone=True, **records)
+    report(output, page, overwrite=True, title="Synthetic demo scene", **records)
     return summary
 
 

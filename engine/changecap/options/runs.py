@@ -221,7 +221,16 @@ class PlanKeywords(ImageryKeywords, total=False):
 
 
 class CaptionKeywords(WritingKeywords, PlanKeywords, total=False):
-    pass
+    dates: Annotated[
+        Union[Sequence[str], Sequence[int], str, None],
+        Option(
+            "text",
+            "Dates",
+            "The year, date or label of each image, earliest first.",
+            metavar="2018,2022",
+            advanced=False,
+        ),
+    ]
 
 
 class DescribeKeywords(WritingKeywords, ImageryKeywords, total=False):
@@ -244,13 +253,4 @@ class SeriesImage(_Image, total=False):
 
 
 class SeriesKeywords(CaptionKeywords, total=False):
-    dates: Annotated[
-        Union[Sequence[str], Sequence[int], str, None],
-        Option(
-            "text",
-            "Dates",
-            "A label for each image, earliest first; otherwise its date or its name.",
-            metavar="2016,2018,2020",
-            advanced=False,
-        ),
-    ]
+    pass

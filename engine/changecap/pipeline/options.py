@@ -72,6 +72,7 @@ class Options:
 
     def __init__(self, **keywords: object) -> None:
         values = checked_options(CaptionKeywords, keywords)
+        del values["dates"]  # labels, which alter no tile
         for name in values:
             if parse := _PARSERS.get(name.removeprefix("before_").removeprefix("after_")):
                 values[name] = parse(name, values[name])

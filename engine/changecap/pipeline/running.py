@@ -58,9 +58,14 @@ class Run:
     """`executors` holds one job, or for a `SeriesRun` one for each pair of dates."""
 
     def __init__(
-        self, executors: Sequence[Executor], output: Output, listener: Listener, started: float
+        self,
+        executors: Sequence[Executor],
+        output: Output,
+        listener: Listener,
+        started: float,
+        labels: Sequence[str] = (),
     ) -> None:
-        self.executors, self.output = executors, output
+        self.executors, self.output, self.labels = executors, output, labels
         self.listener, self.started = listener, started
         self.job, self.options = executors[0].planned.job, executors[0].planned.options
         self.plan = plan_of(executors)
@@ -214,6 +219,9 @@ class Run:
             {**source.record(), "relative_path": relative_path(source.path, self.output.path)}
             for source in all_sources(self.executors)
         ]
+        for source, label in zip(sources, self.labels, strict=False):
+            if not (source["date"] or "").startswith(label):  # else the file's own date says more
+                source["label"] = label
         decided = {**self.job.settings(), "exclude": self.job.exclude}
         return {
             "changecap_version": VERSION,

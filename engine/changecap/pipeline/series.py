@@ -32,16 +32,19 @@ if TYPE_CHECKING:
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}")
 
 
-def parse_dates(dates: Sequence[object] | str | None, count: int) -> list[str]:
-    """One label for each of `count` images, or none at all."""
+def parse_dates(
+    dates: Sequence[object] | str | None, count: int, distinct: bool = True
+) -> list[str]:
+    """One label for each of `count` images, or none at all. A series needs `distinct` ones."""
     if count < 2:
         raise InputError("A series needs two images or more. Give them earliest first.")
     if not dates:
         return []
     labels = [str(date).strip() for date in (dates.split(",") if isinstance(dates, str) else dates)]
     given = ",".join(labels)
-    if len(labels) != count or len(set(labels) - {""}) != count:
-        remedy = f"Give {count} different labels, one for each image, separated by commas."
+    if len(labels) != count or (distinct and len(set(labels) - {""}) != count):
+        different = "different " if distinct else ""
+        remedy = f"Give {count} {different}labels, one for each image, separated by commas."
         raise bad_option(BadOption("dates", given, remedy))
     if all(map(_ISO_DATE.fullmatch, labels)) and labels != sorted(labels):
         remedy = "List the images and their dates earliest first, or new buildings read as removed."

@@ -209,3 +209,10 @@ def test_real_houses_get_a_year(out):
     built = [row for row in rows(out, "changes") if row["kind"] == "appeared" and row["persists"]]
     assert sum(row["area_m2"] for row in built) > 1000
     assert {row["first_seen"] for row in built} <= {"2018", "2020"}
+
+
+def test_a_pair_keeps_its_dates_without_becoming_a_series(flights, quick, out):
+    changecap.caption(*flights[:2], out, dates=["2016", ""], **quick)
+    run = Result(out).run
+    assert [source.get("label") for source in run["sources"]] == ["2016", None]
+    assert not run["dates"] and not any(row["first_seen"] for row in rows(out, "changes"))
