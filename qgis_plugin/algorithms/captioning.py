@@ -24,7 +24,7 @@ from ..core.engine.protocol import Verb, warning
 from ..core.inputs.areas import Area
 from ..core.layers import load_result
 from ..core.options import options_of
-from ..core.requests import Request, date_label
+from ..core.requests import Request, date_label, year_in
 from ..core.runs import RunController
 from ..core.vector_sources import VectorSource
 from .base import Algorithm, Values, processing_errors, relay_to
@@ -76,7 +76,7 @@ class WritingResult(_ReadingImagery):
             self.addOutput(QgsProcessingOutputVectorLayer("BUILDINGS", tr("Buildings")))
             return
         titles = {
-            "CHANGES": tr("Footprints"),
+            "CHANGES": tr("Outlines"),
             "GROUND": tr("Changed ground"),
             "SITES": tr("Sites"),
             "ATTENTION": tr("Attention"),
@@ -129,6 +129,13 @@ class Caption(WritingResult):
             "cannot open, such as a web layer, is first copied to a file beside the result.\n"
             "A cancelled run carries on where it stopped when it is run again."
         )
+
+    def request(self, values: Values, context: QgsProcessingContext) -> Request:
+        request = super().request(values, context)
+        before, after = (year_in(image.name) for image in request.images)
+        if before and before <= after:
+            request.options.setdefault("dates", [before, after])
+        return request
 
 
 class Describe(WritingResult):

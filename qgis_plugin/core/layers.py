@@ -6,11 +6,18 @@ from pathlib import Path
 
 from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
 
-from .common import ROOT, UserError, tr
+from .common import UserError, tr
 from .files import file_of, same_file
 from .result_format import Row, database
+from .styles import STYLES, keep_labels_whole, renew_styles
+from .views import View, show_view
 
 _ROLE, _IN_REVIEW = "changecap/role", "changecap/in_review"
+_ROLES_OF_CHANGE = ("changes", "ground", "sites", "attention")
+_ROLES_OF_TASK = {
+    "describe": ("buildings", "cover"),
+    "reconcile": ("changes", "ground", "sites", "register"),
+}
 
 
 def open_layer(path: Path, name: str, title: str = "") -> QgsVectorLayer:
@@ -25,7 +32,7 @@ def open_heatmap(path: Path) -> QgsRasterLayer | None:
     if not heatmap_of(path).exists():
         return None
     layer = QgsRasterLayer(str(heatmap_of(path)), tr("Heatmap"))
-    layer.loadNamedStyle(str(ROOT / "resources" / "styles" / "heatmap.qml"))
+    layer.loadNamedStyle(str(STYLES / "heatmap.qml"))
     return layer
 
 
@@ -85,25 +92,26 @@ def _titles() -> dict[str, str]:
     """From the top of the group down."""
     return {
         "unmatched_reviews": tr("Unmatched reviews"),
-        "changes": tr("Footprints"),
+        "changes": tr("Outlines"),
         "buildings": tr("Buildings"),
+        "register": tr("Register"),
         "ground": tr("Ground"),
         "sites": tr("Sites"),
         "tiles": tr("Tiles"),
         "attention": tr("Attention"),
+        "cover": tr("Land cover"),
     }
 
 
 def _stored_layers(path: Path, run: Row) -> dict[str, QgsMapLayer]:
-    """A format 1 result has no sites or ground, and one of a single date no changes."""
-    described = run["task"] == "describe"
-    unused = ("changes", "ground", "sites", "attention") if described else ("buildings",)
+    """Those that its task fills, as far as its format has them."""
+    roles = {"unmatched_reviews", "tiles", *_ROLES_OF_TASK.get(run["task"], _ROLES_OF_CHANGE)}
     layers = {}
     for role, title in _titles().items():
-        layer = None if role in unused else open_layer(path, role, title)
-        if layer is not None and layer.isValid():
+        if role in roles and (layer := open_layer(path, role, title)).isValid():
             layers[role] = layer
-    if not described and (heatmap := open_heatmap(path)):
+    renew_styles(path, run, layers)
+    if run["task"] != "describe" and (heatmap := open_heatmap(path)):
         layers["heatmap"] = heatmap
     return layers
 
@@ -114,17 +122,21 @@ def _add(layers: dict[str, QgsMapLayer], group: QgsLayerTreeGroup, position: int
     QgsProject.instance().addMapLayers(list(layers.values()), False)
     for index, (role, layer) in enumerate(layers.items(), position):
         node = group.insertLayer(index, layer)
-        node.setItemVisibilityChecked(role not in ("sites", "attention", "heatmap"))
-        node.setExpanded(role in ("changes", "tiles"))
+        node.setItemVisibilityChecked(role != "heatmap")
+        node.setExpanded(role in ("changes", "buildings"))
 
 
 def load_result(path: Path) -> None:
     run = read_run(path)
     if "tiles" not in loaded_layers(path):
         name = tr("{0} (partial)").format(path.stem) if run["partial"] else path.stem
-        _add(
-            _stored_layers(path, run), QgsProject.instance().layerTreeRoot().insertGroup(0, name), 0
-        )
+        layers = _stored_layers(path, run)
+        group = QgsProject.instance().layerTreeRoot().insertGroup(0, name)
+        _add(layers, group, 0)
+        group.setExpanded(False)  # the Layers panel follows only a change
+        group.setExpanded(True)
+        show_view(View.CAPTIONS, layers, run)
+        keep_labels_whole()
 
 
 def add_new_layers(path: Path) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, Callable
 
@@ -22,10 +23,14 @@ from .vector_sources import VectorSource
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?=\d{4}(?!\d)|\D|$)")
 
 
+def year_in(layer_name: str) -> str:
+    """As in ortho_2018 or 20180612; "" where the name has none, or several."""
+    years = {year for year in _YEAR.findall(layer_name) if int(year) <= date.today().year}
+    return years.pop() if len(years) == 1 else ""
+
+
 def date_label(layer_name: str) -> str:
-    """The year in a name such as ortho_2018 or 20180612, or else the name."""
-    year = _YEAR.search(layer_name)
-    return year[0] if year else layer_name
+    return year_in(layer_name) or layer_name
 
 
 def has_store(output: Path) -> bool:

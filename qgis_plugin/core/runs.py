@@ -32,6 +32,12 @@ def count_reviews(result: Path) -> int:
         return database.count_reviews(result)
 
 
+def work_in(result: Path) -> str:
+    """What replacing it would lose, as in "3 review(s), your layer visits"."""
+    with _file_errors():
+        return replacing.work_in(result, Geometry())
+
+
 class RunController:
     """`execute` blocks, and may run on any thread. All else belongs on the main one."""
 
@@ -53,6 +59,10 @@ class RunController:
     def carry_reviews_from(self, result: Path) -> None:
         self.permissions["reviews_from"] = str(result)
 
+    def say_flights(self, are_same: bool) -> None:
+        """Whether the reviews that are carried over were made on these flights, in other files."""
+        self.permissions["flights"] = "same" if are_same else "other"
+
     def earlier_reviews(self, candidates: Iterable[Path]) -> Path | None:
         """The latest other result of this imagery that holds reviews, unless one is named."""
         if self._given("reviews_from") or self.output.exists():
@@ -63,8 +73,11 @@ class RunController:
     def _shared_dates(self, result: Path) -> int:
         """How many dates a result has, if this run starts with the same ones; else 0."""
         try:
-            sources, images = layers.read_run(result)["sources"], self.request.images
+            run = layers.read_run(result)
         except UserError:
+            return 0
+        sources, images = run["sources"], self.request.images
+        if len(sources) == 1 and run["task"] != self.verb:
             return 0
         is_start = len(sources) <= len(images) and all(
             image.was_read_from(source["path"])

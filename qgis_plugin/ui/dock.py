@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qgis import utils
 from qgis.gui import QgsDockWidget
+from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget
 
 from ..core.common import tr
@@ -16,6 +17,7 @@ from .engine_page import EnginePage
 from .review_page import ReviewPage
 from .run_page import RunPage
 from .train_page import TrainPage
+from .view_bar import ViewBar
 
 RUN, REVIEW, TRAIN, ENGINE = range(4)
 
@@ -29,6 +31,8 @@ class Dock(QgsDockWidget):
         self.review_page = ReviewPage(self.engine)
         self.train_page = TrainPage(self.engine)
         self.engine_page = EnginePage(self.engine)
+        self.view_bar = ViewBar(utils.iface.mapCanvas(), self.review_page.session)
+        self.toggleViewAction().toggled.connect(self.view_bar.set_wanted)
         self.tabs = QTabWidget()
         pages = {
             tr("Run"): self.run_page,
@@ -55,15 +59,17 @@ class Dock(QgsDockWidget):
         self.tabs.setTabEnabled(TRAIN, ready)
         self.tabs.setCurrentIndex(RUN if ready else ENGINE)
 
-    def _review(self, path: Path) -> None:
+    def _review(self, path: Path, is_demo: bool) -> None:
         self.review_page.open(path)
-        self.tabs.setCurrentIndex(REVIEW)
+        if not is_demo:  # Review zooms in, and a newcomer should first see the whole map
+            self.tabs.setCurrentIndex(REVIEW)
 
     def _use_model(self, folder: Path) -> None:
         self.run_page.form.choose_model(folder)
         self.tabs.setCurrentIndex(RUN)
 
     def shut_down(self) -> None:
+        sip.delete(self.view_bar)
         self.train_page.shut_down()
         self.run_page.shut_down()
         self.review_page.shut_down()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Callable
 
-from qgis.core import QgsMapLayerProxyModel, QgsProject
+from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsProject
 from qgis.gui import (
     QgsCollapsibleGroupBoxBasic,
     QgsDoubleSpinBox,
@@ -32,6 +32,10 @@ POLYGONS = QgsMapLayerProxyModel.Filter.PolygonLayer
 RASTERS = QgsMapLayerProxyModel.Filter.RasterLayer
 
 
+def is_heatmap(layer: QgsMapLayer) -> bool:
+    return bool(layer.source().endswith(".heatmap.tif"))
+
+
 class LayerPicker(QgsMapLayerComboBox):
     """Offers the project's layers of one kind, but never a result's heatmap."""
 
@@ -47,7 +51,7 @@ class LayerPicker(QgsMapLayerComboBox):
 
     def _leave_heatmaps_out(self) -> None:
         layers = QgsProject.instance().mapLayers().values()
-        self.setExceptedLayerList([one for one in layers if one.source().endswith(".heatmap.tif")])
+        self.setExceptedLayerList(list(filter(is_heatmap, layers)))
 
 
 def _choice_title(value: str) -> str:
@@ -63,6 +67,19 @@ def _choice_title(value: str) -> str:
         "strict": tr("Strict: fewer false alarms"),
     }
     return titles.get(value, value.capitalize())
+
+
+def _hint(option: Option) -> str:
+    """An example, in place of the command line's name for the value."""
+    hints = {
+        "CODE": tr("The file's own. For example EPSG:25832"),
+        "R,G,B": tr("Automatic. For example 4,3,2"),
+        "LOW,HIGH": tr("Automatic. For example 0,3000"),
+        "VALUE": tr("The file's own. For example 255"),
+        "DATE": tr("For example 2018 or 2018-06-30"),
+        "ADDRESS": tr("None: it runs on this computer"),
+    }
+    return hints.get(option.metavar, tr("Automatic")) if option.metavar else ""
 
 
 class ModelPicker(QWidget):
@@ -133,9 +150,7 @@ class OptionControl:
             self.widget = file_picker(QgsFileWidget.StorageMode.GetFile, tr("None"))
             self.changed, self.value = self.widget.fileChanged, self.widget.filePath
         else:
-            self.widget = text_field(
-                tr("Automatic, or {0}").format(option.metavar) if option.metavar else ""
-            )
+            self.widget = text_field(_hint(option))
             self.changed, self.value = self.widget.textChanged, lambda: self.widget.text().strip()
         self.widget.setToolTip(in_control_words(option.help))
         self.widget.setAccessibleName(option.label)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QHideEvent, QShowEvent
@@ -12,8 +13,9 @@ from ..core.common import UserError, tr
 from ..core.engine import installer
 from ..core.engine.client import Engine
 from ..core.engine.protocol import Event, EventKind, IsCancelled, Listener, Verb
-from ..core.models import terms_of
+from ..core.models import read_manifest, terms_of
 from ..core.requests import Request
+from ..core.result_format import cover_words
 from ..core.tasks import TaskRunner
 from .durations import duration
 from .overlays import BLUE, Outline, crs_of
@@ -55,17 +57,19 @@ class Preview(QWidget):
         self.crs = crs_of(None)
         self._request: Request | None = None
         self._is_running = False
+        self._shows_grid = True
         small_print = self.terms.font()
         small_print.setPointSizeF(0.9 * small_print.pointSizeF())
         self.terms.setFont(small_print)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.text)
+        layout.addWidget(label(cover_words.NOT_DETECTED))
         layout.addWidget(self.terms)
         self._settling = QTimer(self)
         self._settling.setSingleShot(True)
         self._settling.timeout.connect(self._plan)
-        form.changed.connect(self._plan_soon)
+        form.changed.connect(self._follow_form)
         self.planning.happened.connect(self.follow)
         self.planning.failed.connect(self._show_objection)
 
@@ -86,6 +90,15 @@ class Preview(QWidget):
         elif not self.isVisible():
             self.grid.clear()
 
+    def hide_grid(self) -> None:
+        """Until the form changes: it would lie over the result."""
+        self._shows_grid = False
+        self.grid.clear()
+
+    def _follow_form(self) -> None:
+        self._shows_grid = True
+        self._plan_soon()
+
     def _plan_soon(self) -> None:
         self._settling.start(_SETTLE_MS)
 
@@ -94,10 +107,17 @@ class Preview(QWidget):
             return
         self.planning.abandon()
         self.grid.clear()
+        verb = Verb.RECONCILE if self.form.verb == Verb.RECONCILE else Verb.PLAN
         try:
-            request = self._request = self.form.request(Verb.PLAN)
+            request = self._request = self.form.request(verb)
         except UserError as error:
             self._show_objection(error)
+            return
+        if verb == Verb.RECONCILE:  # the engine plans only pairs
+            job = tr("Lists the buildings that the register lacks, and those that are gone.")
+            self.text.setText("\n".join([job, *_notes(request)]))
+            model = read_manifest(Path(request.options["model"]))
+            self.terms.setText(terms_of([model] if model else []))
             return
         self.text.setText(tr("Planning…"))
         engine = self.engine
@@ -118,15 +138,18 @@ class Preview(QWidget):
             return
         self.crs = crs_of(plan["grid"]["crs"])
         self.grid.clear()
-        self.grid.add_boxes(_outlines(plan), self.crs)
+        if self._shows_grid:
+            self.grid.add_boxes(_outlines(plan), self.crs)
         size = tr("{tiles:,} tiles, {area_km2:,.2f} km² at {pixel_m:.2g} m").format(**plan)
         if plan["seconds"]:
             words = tr(", about {0} a pair") if self.form.dates.is_series else tr(", about {0}")
             size += words.format(duration(plan["seconds"]))
         warnings = [f"⚠ {text}" for text in plan["warnings"]]
-        self.text.setText("\n".join([size, plan["device"], *_notes(self._request), *warnings]))
+        device = tr("Runs on: {0}").format(plan["device"].partition(" (")[0])
+        self.text.setText("\n".join([size, device, *_notes(self._request), *warnings]))
         reading = tr("{name}: bands {bands}, {bands_reason}; stretch {stretch_reason}")
-        self.text.setToolTip("\n".join(reading.format(**source) for source in plan["sources"]))
+        details = [plan["device"], *(reading.format(**source) for source in plan["sources"])]
+        self.text.setToolTip("\n".join(details))
         self.terms.setText(terms_of(plan["models"]))
 
     def shut_down(self) -> None:

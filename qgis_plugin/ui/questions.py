@@ -1,4 +1,4 @@
-"""What the dock asks before a run touches anyone's work. Each returns whether to go on."""
+"""What the panel asks before a run touches anyone's work. Each returns whether to go on."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QMessageBox, QWidget
 
 from ..core.common import tr
-from ..core.runs import RunController, count_reviews
+from ..core.runs import RunController, count_reviews, work_in
 
 
 def ask(parent: QWidget, question: str, *answers: str, safe: bool = True) -> str | None:
@@ -25,22 +25,35 @@ def ask(parent: QWidget, question: str, *answers: str, safe: bool = True) -> str
 
 
 def ask_to_replace(parent: QWidget, run: RunController) -> bool:
-    name, reviews = run.output.name, count_reviews(run.output)
-    if not reviews:
+    name, work = run.output.name, work_in(run.output)
+    if not work:
         question = tr("{0} exists. Replace it?").format(name)
         if agreed := bool(ask(parent, question, tr("Replace"), safe=False)):
             run.allow_replacing()
         return agreed
     keep, discard = tr("Keep the reviews"), tr("Discard them")
     question = tr(
-        "{0} holds {1:,} review(s). The new result can replace it and keep them: reviews and "
+        "{0} holds {1}. The new result can replace it and keep all that: reviews and "
         "drawn outlines are carried over by place, and any that match nothing are listed."
     )
-    answer = ask(parent, question.format(name, reviews), keep, discard)
+    answer = ask(parent, question.format(name, work), keep, discard)
     if answer == keep:
         run.carry_reviews_from(run.output)
     if answer:
         run.allow_replacing(discard_reviews=answer == discard)
+    return bool(answer)
+
+
+def ask_about_flights(parent: QWidget, run: RunController, images: list[list[str]]) -> bool:
+    """`images` has the old and the new path of each date whose file differs."""
+    same = tr("The same flights")
+    question = tr(
+        "The earlier reviews were made on other files, or on files that have changed:\n\n{0}\n\n"
+        "If these are the same flights, the reviews are carried over. If not, they are only listed."
+    ).format("\n".join(tr("Then: {0}\nNow: {1}").format(*paths) for paths in images))
+    answer = ask(parent, question, same, tr("Other flights"), safe=False)
+    if answer:
+        run.say_flights(are_same=answer == same)
     return bool(answer)
 
 

@@ -1,10 +1,10 @@
-"""The choices of a run: the dates, the area, and the options that are folded away."""
+"""The choices of a run: the imagery, the area, and the options that are folded away."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.core import QgsProject
+from qgis.core import QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget, QgsMapCanvas
 from qgis.PyQt.QtCore import QStandardPaths, pyqtSignal
 from qgis.PyQt.QtWidgets import QFormLayout, QWidget
@@ -18,10 +18,11 @@ from ..core.requests import Request
 from .area_picker import AreaPicker
 from .date_list import DateList
 from .option_controls import controls_of, folded_controls
-from .widgets import file_picker
+from .register_picker import RegisterPicker
+from .widgets import choice, column, file_picker
 
-# The area has a picker of its own, and replacing a result is a question.
-_NOT_CONTROLS = ("aoi", "bbox", "overwrite", "discard_reviews")
+# The area and the dates have controls of their own, and the rest are asked when they matter.
+_NOT_CONTROLS = ("aoi", "bbox", "dates", "overwrite", "discard_reviews", "flights")
 _OFTEN_USED = ("model", "scenes", "exclude", "min_area", "resolution", "bands", "device")
 
 
@@ -32,13 +33,21 @@ class RunForm(QWidget):
         super().__init__()
         area_label = options_of(Verb.CAPTION)["aoi"].label
         self.canvas, self.dates, self.area = canvas, DateList(area_label), AreaPicker(canvas)
+        self.against = choice(
+            {
+                "dates": tr("Images of different dates"),
+                "register": tr("One image with a building register"),
+            }
+        )
+        self.register = RegisterPicker(self.dates.title_width)
         self.controls = controls_of(Verb.CAPTION, *_NOT_CONTROLS)
         self.output = file_picker(
             QgsFileWidget.StorageMode.SaveFile, tr("Named automatically"), "GeoPackage (*.gpkg)"
         )
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
-        form.addRow(self.dates)
+        form.addRow(tr("Compare"), self.against)
+        form.addRow(column((self.dates, 0), (self.register, 0)))
         form.addRow(area_label, self.area)
         self.controls["threshold"].add_to(form)
         form.addRow(tr("Result"), self.output)
@@ -53,6 +62,22 @@ class RunForm(QWidget):
         self.area.changed.connect(self.changed)
         for control in self.controls.values():
             control.changed.connect(self.changed)
+        self.register.changed.connect(self.changed)
+        self.against.currentIndexChanged.connect(self._follow_job)
+        self._follow_job()
+
+    def _follow_job(self) -> None:
+        has_register, taken = self.verb == Verb.RECONCILE, options_of(self.verb)
+        self.dates.setVisible(not has_register)
+        self.register.setVisible(has_register)
+        self.register.image.setLayer(self.dates.rows[-1].picker.currentLayer())
+        for name, control in self.controls.items():
+            control.widget.setEnabled(name in taken)
+        self.changed.emit()
+
+    def choose_dates(self, layers: list[QgsRasterLayer]) -> None:
+        self.against.setCurrentIndex(self.against.findData("dates"))
+        self.dates.choose(layers)
 
     def choose_model(self, folder: Path) -> None:
         self.controls["model"].widget.choose(folder)
@@ -60,17 +85,28 @@ class RunForm(QWidget):
 
     @property
     def verb(self) -> Verb:
+        if self.against.currentData() == "register":
+            return Verb.RECONCILE
         return Verb.SERIES if self.dates.is_series else Verb.CAPTION
+
+    def _layers(self) -> list[QgsRasterLayer]:
+        return self.register.layers() if self.verb == Verb.RECONCILE else self.dates.layers()
 
     def request(self, verb: Verb, area: Area | None = None) -> Request:
         """With the options that `verb` takes. `area` replaces the one in the form."""
-        layers, taken = self.dates.layers(), options_of(verb)
+        layers, taken = self._layers(), options_of(verb)
         options = {name: one.value() for name, one in self.controls.items() if name in taken}
         if "dates" in taken:
             options["dates"] = self.dates.labels()
         mask = options.pop("exclude")
         exclude = None if mask is None else Area.of_layer(mask)
-        return Request(layers, area or self.area.area(), options, exclude)
+        register = None
+        if verb == Verb.RECONCILE:
+            register = self.register.source()
+            options.update(self.register.options())
+            if options["scenes"] == "changed":  # which tiles differ is known only at the end
+                options["scenes"] = "all"
+        return Request(layers, area or self.area.area(), options, exclude, register)
 
     def _folder(self) -> Path:
         documents = QStandardPaths.writableLocation(
@@ -88,7 +124,7 @@ class RunForm(QWidget):
         if chosen := self.output.filePath().strip():
             name = chosen if chosen.lower().endswith(".gpkg") else f"{chosen}.gpkg"
             return folder / Path(name).expanduser()
-        stem = "".join(c if c.isalnum() else "-" for c in self.dates.layers()[-1].name())[:40]
+        stem = "".join(c if c.isalnum() else "-" for c in self._layers()[-1].name())[:40]
         path, number = folder / f"changes-{stem}.gpkg", 1
         while path.exists() and not is_partial(path):
             number += 1

@@ -5,29 +5,28 @@ from __future__ import annotations
 from pathlib import Path
 
 from qgis import utils
-from qgis.core import QgsProject, QgsRasterLayer
+from qgis.core import QgsMapLayer
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QProgressBar, QVBoxLayout, QWidget
 
-from ..core.common import UserError, home, tr
+from ..core import demo
+from ..core.common import UserError, tr
 from ..core.engine.client import Engine
 from ..core.engine.protocol import ErrorCode, Event, EventKind, Stage, Verb, percent_done
-from ..core.files import file_of, same_file
-from ..core.inputs.areas import transformed_extent
-from ..core.layers import loaded_results
-from ..core.runs import RunController, count_reviews
+from ..core.layers import loaded_layers, loaded_results
+from ..core.runs import RunController, work_in
 from ..core.tasks import TaskRunner
 from .durations import time_left
 from .overlays import ORANGE, Outline
 from .preview import Preview
 from .probe import Probe
-from .questions import ask_to_replace, offer_earlier_reviews
+from .questions import ask_about_flights, ask_to_replace, offer_earlier_reviews
 from .run_form import RunForm
 from .widgets import Messages, button, label, row
 
 
 class RunPage(QWidget):
-    finished = pyqtSignal(object)  # the result's path
+    finished = pyqtSignal(object, bool)  # the result's path, and whether it is the demo's
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -57,9 +56,14 @@ class RunPage(QWidget):
         self.running.failed.connect(self._fail)
         self.drawing_demo.succeeded.connect(self._run_demo)
         self.drawing_demo.failed.connect(self.messages.error)
+        self.form.against.currentIndexChanged.connect(self._follow_job)
         self._run: RunController | None = None
         self._changed_tiles = 0
         self._show_state()
+
+    def _follow_job(self) -> None:
+        self.probe.setVisible(self.form.verb != Verb.RECONCILE)
+        self.canvas.unsetMapTool(self.probe.tool)
 
     def _controller(self, output: Path | None = None) -> RunController:
         request = self.form.request(self.form.verb)
@@ -111,30 +115,46 @@ class RunPage(QWidget):
         if event["event"] == EventKind.TILES:
             self._changed_tiles += len(event["tiles"])
             self.found.add_boxes([tile["bounds"] for tile in event["tiles"]], self.preview.crs)
-        elif event["event"] == EventKind.WARNING:
-            self.messages.warning(event["message"])
         elif event["event"] == EventKind.PROGRESS:
             self._say(self._progress_text(event))
 
     def _progress_text(self, event: Event) -> str:
         if event["stage"] == Stage.WRITING:
             return tr("Writing the result…")
+        if event["stage"] == Stage.COMPARING:
+            return tr("Comparing with the register…")
         if event["stage"] == Stage.DOWNLOAD:
             return tr("Copying imagery through QGIS…")
         text = tr("{done:,} of {total:,} tiles, {0:,} changed")
+        if self.form.verb == Verb.RECONCILE:
+            text = tr("{done:,} of {total:,} tiles")
         return text.format(self._changed_tiles, **event) + time_left(event)
 
     def _conclude(self, done: Event) -> None:
-        self._run = None
+        self._run, result = None, Path(done["output"])
         text = tr(
-            "{changed:,} of {tiles:,} tiles changed, with {footprints:,} footprints. "
-            "Saved as {output}"
+            "{changed:,} of {tiles:,} tiles changed. Outlined: {footprints:,} building(s) and "
+            "{ground_patches:,} patch(es) of ground. Saved as {output}"
         )
+        if self.form.verb == Verb.RECONCILE:
+            text = tr(
+                "The image and the register differ in {footprints:,} place(s). Saved as {output}"
+            )
         self.messages.success(text.format(**done))
-        for holes in done["missing"]:  # last and lasting, since "no change" there means nothing
+        # The message bar shows only its last message.
+        for warning in done["warnings"]:
+            self.messages.warning(warning, lasting=True)
+        for holes in done["missing"]:  # "no change" there means nothing
             self.messages.error(holes)
-        self._say("\n".join(done["missing"]))
-        self.finished.emit(Path(done["output"]))
+        notes = [f"⚠ {text}" for text in dict.fromkeys([*done["missing"], *done["warnings"]])]
+        is_demo = result == demo.result_path()
+        if is_demo:
+            notes.insert(0, demo.next_steps())
+        self._say("\n".join(notes))
+        self.finished.emit(result, is_demo)
+        self.preview.hide_grid()
+        if is_demo:  # again, since QGIS zooms by itself to a project's first layers
+            self._zoom_to(loaded_layers(result)["tiles"])
 
     def _stopped(self) -> None:
         self._say(tr("Stopped. Run again to carry on."))
@@ -147,16 +167,21 @@ class RunPage(QWidget):
 
     def _fail(self, error: UserError) -> None:
         run = self._run
-        if run is None or error.code not in (ErrorCode.OUTPUT_EXISTS, ErrorCode.REVIEWS_AT_RISK):
+        if run and error.code in (ErrorCode.OUTPUT_EXISTS, ErrorCode.REVIEWS_AT_RISK):
+            goes_on = ask_to_replace(self, run)
+        elif run and error.code == ErrorCode.FLIGHTS_UNCLEAR:
+            goes_on = ask_about_flights(self, run, error.facts["images"])
+        else:
             self._say(str(error))
             self.messages.error(error)
-        elif ask_to_replace(self, run):
+            goes_on = False
+        if run and goes_on:
             self._launch(run)
-            return
-        self._give_up()
+        else:
+            self._give_up()
 
     def _draw_demo(self) -> None:
-        engine, arguments = self.engine, {"folder": str(home() / "demo")}
+        engine, arguments = self.engine, {"folder": str(demo.result_path().parent)}
         self.drawing_demo.start(
             lambda on_event, cancelled: engine.call(
                 Verb.DEMO_IMAGES, arguments, on_event, cancelled
@@ -164,23 +189,24 @@ class RunPage(QWidget):
         )
 
     def _run_demo(self, done: Event) -> None:
-        project, layers = QgsProject.instance(), []
-        for path, title in zip(done["images"], (tr("Synthetic before"), tr("Synthetic after"))):
-            present = (one for one in project.mapLayers().values() if same_file(file_of(one), path))
-            layers.append(next(present, None) or project.addMapLayer(QgsRasterLayer(path, title)))
-        self.form.dates.choose(layers)
+        layers = demo.load(done)
+        self.form.choose_dates(layers)
         self.form.area.choose("overlap")
-        crs = self.canvas.mapSettings().destinationCrs()
         try:
-            self.canvas.setExtent(transformed_extent(layers[-1].extent(), layers[-1].crs(), crs))
-            run = self._controller(home() / "demo" / "synthetic-changes.gpkg")
-            if not count_reviews(run.output):
+            run = self._controller(demo.result_path())
+            if not work_in(run.output):
                 run.allow_replacing()
         except UserError as error:
             self.messages.error(error)
             return
-        self.canvas.refresh()
+        self._zoom_to(layers[-1])
         self._launch(run)
+
+    def _zoom_to(self, layer: QgsMapLayer) -> None:
+        self.canvas.setExtent(
+            self.canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent())
+        )
+        self.canvas.refresh()
 
     def shut_down(self) -> None:
         self.hide()

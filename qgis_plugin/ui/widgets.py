@@ -111,8 +111,8 @@ class Messages:
     def error(self, text: object) -> None:
         self._push(text, Qgis.MessageLevel.Critical, 0)
 
-    def warning(self, text: object) -> None:
-        self._push(text, Qgis.MessageLevel.Warning, 15)
+    def warning(self, text: object, lasting: bool = False) -> None:
+        self._push(text, Qgis.MessageLevel.Warning, 0 if lasting else 15)
 
     def success(self, text: object) -> None:
         self._push(text, Qgis.MessageLevel.Success, 8)

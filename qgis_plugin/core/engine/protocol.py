@@ -61,6 +61,7 @@ class ErrorCode(str, Enum):
 
     OUTPUT_EXISTS = "output_exists"
     REVIEWS_AT_RISK = "reviews_at_risk"
+    FLIGHTS_UNCLEAR = "flights_unclear"
     UNREADABLE = "unreadable"
     ENGINE_STOPPED = "engine_stopped"
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import rasterio
 from rasterio.features import geometry_mask
-from rasterio.warp import transform_geom
 
-from changecap.imagery.synthetic import CRS, parcel_options, write_demo
+from changecap.imagery.synthetic import parcel_options, write_demo
 from tests.helpers import TRANSFORM
 
 
@@ -23,8 +22,7 @@ def test_the_demo_replaces_an_older_one_and_two_of_its_changed_parcels_lack_a_pe
     options = parcel_options(tmp_path)
     built_on = set()
     for parcel in json.loads(Path(options["zones"]).read_text())["features"]:
-        shape = transform_geom("EPSG:4326", CRS, parcel["geometry"])
-        inside = geometry_mask([shape], changed.shape, TRANSFORM, invert=True)
+        inside = geometry_mask([parcel["geometry"]], changed.shape, TRANSFORM, invert=True)
         if np.count_nonzero(changed & inside) > 400:  # 100 m²
             built_on.add(parcel["properties"]["parcel"])
     rows = csv.DictReader(Path(options["known"]).read_text().splitlines())

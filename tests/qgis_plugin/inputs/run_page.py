@@ -5,6 +5,7 @@ import pytest
 
 from tests.helpers import write_raster
 from tests.stand_in import write_stand_in
+from tests.village import write_village
 
 
 @pytest.fixture(scope="session")
@@ -26,6 +27,16 @@ def flights(tmp_path_factory, images):
         image[100:140, column : column + 40] = 240
         paths.append(write_raster(folder / f"ortho_{year}.tif", image))
     return paths
+
+
+@pytest.fixture
+def retouched_pair(pair, images, tmp_path):
+    return [pair[0], write_raster(tmp_path / "retouched.tif", np.maximum(images[1], 40))]
+
+
+@pytest.fixture
+def village(tmp_path):
+    return write_village(tmp_path)
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ def test_caption_loads_its_result_and_feeds_a_report(user, pair, stand_in):
     inputs = {"BEFORE": before, "AFTER": after, "EXTENT": EXTENT, "MODEL": stand_in}
     assert run("plan", **inputs, SCENES=NO_SCENES)["TILES"] == 2
     captioned = run("caption", **inputs, RESOLUTION=0, REGISTER=False, OUTPUT="TEMPORARY_OUTPUT")
-    assert captioned["CHANGED_TILES"] == 2 and layer_named("Footprints").featureCount() > 2
+    assert captioned["CHANGED_TILES"] == 2 and layer_named("Outlines").featureCount() > 2
     for name in ("TILES", "CHANGES", "GROUND", "SITES", "ATTENTION"):
         assert QgsVectorLayer(captioned[name]).isValid()
     settings = json.loads(user.stored(captioned["OUTPUT"], "run")[0]["settings"])

@@ -105,7 +105,7 @@ def test_squaring_up_and_changing_the_kind(user, street):
 
 
 def test_edits_with_the_tools_of_qgis_count(user, street):
-    page, layer = user.review(street), layer_named("Footprints")
+    page, layer = user.review(street), layer_named("Outlines")
 
     def box(left, top, right, bottom):
         return QgsGeometry.fromRect(QgsRectangle(on_map(left, bottom), on_map(right, top)))

@@ -60,7 +60,7 @@ def test_a_tile_and_its_single_buildings(user, street):
     assert (tile["review"], tile["review_caption"]) == ("accepted", "a Yurt's porch")
     assert tile["caption"] == "a house is built"
     assert verdicts(user, street, field="outcome") == ["accepted", "rejected", "accepted", ""]
-    assert next(layer_named("Footprints").getFeatures())["caption"] == "a Yurt's porch"
+    assert next(layer_named("Outlines").getFeatures())["caption"] == "a Yurt's porch"
     assert page.list.currentIndex().row() == 1
 
 
@@ -115,7 +115,7 @@ def test_unloading_while_the_pictures_are_drawn(user, street):
 
 
 def test_search_filters_the_list_and_the_map(user, street):
-    page, footprints = user.review(street), layer_named("Footprints")
+    page, footprints = user.review(street), layer_named("Outlines")
     layer_named("Ground").setSubsetString("area_m2 > 1")
     write(page.verdicts.note, "a Yurt's *")
     page.filters.search.setText("YURT'S *")
@@ -184,7 +184,7 @@ def test_a_released_result_opens_whole_and_shows_its_stored_attention(user, rele
     user.press("C")
     assert user.stored(released_result, "run")[0]["format_version"] == 3
     pause(50)
-    assert "check" in [feature["outcome"] for feature in layer_named("Footprints").getFeatures()]
+    assert "check" in [feature["outcome"] for feature in layer_named("Outlines").getFeatures()]
     assert user.stored(released_result)[0]["review_note"] == "año"
     assert layer_named("Sites").featureCount() == 1
 

@@ -2,9 +2,21 @@
 
 import json
 
-from analyst import LEFT, NORTH, REVIEW, RUN, WEST, click, engines, layer_named, pause, until
+from analyst import (
+    LEFT,
+    NORTH,
+    REVIEW,
+    RUN,
+    WEST,
+    choose,
+    click,
+    engines,
+    layer_named,
+    pause,
+    until,
+)
 from qgis import utils
-from qgis.core import QgsApplication, QgsPointXY, QgsProject, QgsRasterLayer
+from qgis.core import Qgis, QgsApplication, QgsPointXY, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDockWidget
 
@@ -17,23 +29,45 @@ def previewed(page, words):
     until(lambda: words in page.preview.text.text())
 
 
-def test_the_demo_runs_and_opens_for_review(user):
-    click(user.open_tab(RUN).demo_button)
-    until(user.reviewed_path)
-    assert user.dock.tabs.currentIndex() == REVIEW and layer_named("Tiles").featureCount() == 12
-    page = user.open_tab(RUN)
-    user.canvas.setExtent(layer_named("Synthetic after").extent().buffered(20))
-    user.canvas.refresh()
-    previewed(page, "about")
-    assert "lbtcap-compact" in page.preview.terms.text()
-    assert "scenes-compact" in page.preview.terms.text()
-    assert user.fits_a_narrow_dock("run")
+def test_the_two_latest_images_are_suggested_with_their_years(user, flights, stand_in):
+    page, project = user.open_tab(RUN), QgsProject.instance()
+    dates = page.form.dates
+
+    def add(path, name):
+        project.addMapLayer(QgsRasterLayer(str(path), name))
+        pause(50)
+
+    add(flights[2], "Flight 20200612")
+    add(flights[0], "sheet_2047_2016")
+    add(flights[1], "Unnamed")
+    assert [layer.name() for layer in dates.layers()] == ["sheet_2047_2016", "Flight 20200612"]
+    assert dates.labels() == ["2016", "2020"]
+    QTest.keyClicks(dates.rows[0].label, "-05-30")
+    add(flights[1], "Flight 2018")
+    assert dates.labels() == ["2016-05-30", "2020"]
+    page.form.output.setFilePath(str(user.folder / "out.gpkg"))
+    page.form.choose_model(stand_in)
+    user.run(page)
+    sources = json.loads(user.stored(user.reviewed_path(), "run")[0]["sources"])
+    assert [source["label"] for source in sources] == ["2016-05-30", "2020"]
+    assert user.dock.tabs.currentIndex() == REVIEW
+
+
+def test_a_warning_is_not_covered_by_the_success(user, flights, stand_in):
+    page = user.fresh_project(*flights[:2], "out.gpkg", stand_in)
+    page.form.controls["resolution"].widget.setValue(4)
+    user.run(page)
+    warnings = json.loads(user.stored(user.reviewed_path(), "run")[0]["warnings"])
+    assert user.iface.messageBar().currentItem().level() == Qgis.MessageLevel.Warning
+    assert warnings and all(text in page.status.text() for text in warnings)
 
 
 def test_the_plan_follows_the_area_and_a_click_is_captioned(user, pair, stand_in, clean_result):
     page = user.fresh_project(*pair, "out.gpkg", stand_in)
     previewed(page, "12 tiles")
-    assert page.preview.grid.band.size() == 12
+    assert (
+        page.preview.grid.band.size() == 12 and "Runs on: CPU\n" in page.preview.text.text() + "\n"
+    )
 
     def pixel(east, south):
         return user.pixel(QgsPointXY(WEST + east, NORTH - south))
@@ -90,6 +124,19 @@ def test_replacing_a_reviewed_result_offers_to_keep_the_reviews(user, pair, resu
     assert accepted(user, result) == 0
 
 
+def test_reviews_of_other_files_are_carried_once_the_flights_are_said_to_be_the_same(
+    user, retouched_pair, result, stand_in
+):
+    page = user.fresh_project(*retouched_pair, result.name, stand_in)
+    user.review(result)
+    user.press("A")
+    user.answers = ["Keep the reviews", "The same flights"]
+    user.run(user.open_tab(RUN))
+    until(lambda: not user.answers and not page.running.busy and user.reviewed_path())
+    assert user.told("retouched.tif") and accepted(user, result) == 1
+    assert "retouched" in user.stored(result, "run")[0]["sources"]
+
+
 def test_a_new_result_of_reviewed_imagery_is_offered_its_reviews(user, pair, stand_in):
     page = user.fresh_project(*pair, "", stand_in)
     QgsProject.instance().setPresetHomePath(str(user.folder))
@@ -123,6 +170,37 @@ def test_a_list_of_layers_is_a_series_and_grows_by_a_year(user, flights, stand_i
     assert sorted(found) == [("2018", "accepted"), ("2020", "")]
     sources = json.loads(user.stored(output, "run")[0]["sources"])
     assert [source["label"] for source in sources] == ["2016", "2018", "2020"]
+
+
+def test_one_image_is_compared_with_a_register(user, village, stand_in):
+    page, project = user.open_tab(RUN), QgsProject.instance()
+    project.addMapLayer(QgsRasterLayer(str(village[0]), "Flight 2024"))
+    register = project.addMapLayer(QgsVectorLayer(str(village[1]), "Our buildings"))
+    project.setPresetHomePath(str(user.folder))
+    choose(page.form.against, "register")
+    previewed(page, "Under Register, choose")
+    page.form.register.register.setLayer(register)
+    page.form.register.id_field.setField("BLDG_ID")
+    page.form.controls["model"].widget.choose(stand_in)
+    previewed(page, "the register lacks")
+    assert not page.form.dates.isVisible() and not page.probe.isVisible()
+    assert user.fits_a_narrow_dock("run-register")
+    user.run(page)
+    assert user.told("differ in 5 place(s)") and user.dock.tabs.currentIndex() == REVIEW
+    found = list(layer_named("Outlines").getFeatures())
+    assert sorted(one["kind"] for one in found) == ["altered", *["appeared"] * 2, *["removed"] * 2]
+    ids = {one["BLDG_ID"] for one in register.getFeatures()}
+    assert all(one["register_id"] in ids for one in found if one["kind"] != "appeared")
+    assert layer_named("Register").featureCount() == register.featureCount()
+    offered = [
+        button.text() for button in user.dock.view_bar.buttons.values() if button.isVisible()
+    ]
+    assert offered == ["Captions", "Outlines"]
+    user.press("A")
+    assert accepted(user, user.reviewed_path()) == 1
+    user.canvas.setExtent(register.extent().buffered(20))
+    user.canvas.refresh()
+    user.photograph("register")
 
 
 def test_a_reopened_project_has_its_dates_and_never_a_heatmap(user, flights, result):

@@ -9,7 +9,6 @@ from typing import Any
 
 import rasterio
 import shapely
-from rasterio.warp import transform_geom
 
 from changecap.errors import OutputError
 
@@ -51,7 +50,7 @@ def _parcel(number: str, address: str, corners: list[complex]) -> dict[str, obje
     return {
         "type": "Feature",
         "properties": {"parcel": number, "address": address},
-        "geometry": transform_geom(CRS, "EPSG:4326", shape),
+        "geometry": shape.__geo_interface__,
     }
 
 
@@ -61,7 +60,9 @@ def _write_parcels(path: Path) -> None:
         for lot in (*OLD_STREET.lots, *NEW_STREET.lots)
     ]
     parcels.append(_parcel(_FARM_NUMBER, "1 Farm Track", FARM))
-    path.write_text(json.dumps({"type": "FeatureCollection", "features": parcels}), "utf-8")
+    crs = {"type": "name", "properties": {"name": CRS}}
+    layer = {"type": "FeatureCollection", "crs": crs, "features": parcels}
+    path.write_text(json.dumps(layer), "utf-8")
 
 
 def _write_permits(path: Path) -> None:
@@ -79,6 +80,7 @@ def parcel_options(folder: Path) -> dict[str, Any]:
     return {
         "zones": str(folder / "synthetic-parcels.geojson"),
         "zone_field": "parcel",
+        "per_zone": True,
         "known": str(folder / "synthetic-permits.csv"),
         "known_key": "parcel",
     }
