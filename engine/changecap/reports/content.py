@@ -145,12 +145,17 @@ class Report:
         known = {*classes_of(self.result.run), *self.classes}
         return {name: own for name, own in land.BALANCES.items() if known.intersection(own)}
 
+    @property
+    def nets_more(self) -> bool:
+        """Whether net figures count change that is not listed: they need gains and losses alike."""
+        return self.filters_cover or self.options.hide_known
+
     @cached_property
     def netted(self) -> list[Change]:
-        """What net figures count: change of any cover, unless a later date contradicts it."""
         changes = self.changes
-        if self.filters_cover:
-            changes = select(self.found, replace(self.options, cover_before=[], cover_after=[]))[0]
+        if self.nets_more:
+            options = replace(self.options, cover_before=[], cover_after=[], hide_known=False)
+            changes = select(self.found, options)[0]
         return [change for change in changes if change.persists is not False]
 
     @cached_property

@@ -38,7 +38,7 @@ class _Line:
 class _Group:
     name: str
     changes: list[Change]
-    flows: dict[Covers, float]  # whatever the filters on cover
+    flows: dict[Covers, float]  # for the net figures
     examined_m2: float | None = None
     zone: Zone | None = None
 
@@ -105,8 +105,8 @@ def _chart(report: Report, title: str, rows: Sequence[tuple[str, Sums]]) -> Char
 
 def _net_note(report: Report) -> str:
     notes = ["Sealed ground is buildings, paving and pools."]
-    if report.filters_cover:
-        notes.append("Net figures count change between all classes, not only those listed.")
+    if report.nets_more:
+        notes.append("Net figures count all change, not only what is listed.")
     if report.is_series:
         notes.append("What a later date does not confirm is in no net figure.")
     sums = land.flows(report.netted)
@@ -244,7 +244,7 @@ def for_pivots(report: Report) -> Sheet[tuple[Zone | None, Covers, list[Change]]
         Column(f"Area, {unit}", float, lambda row: total_m2(row[2]) / size, 2),
         Column("Outlines", int, lambda row: count_of(row[2])),
     ]
-    if not report.filters_cover:  # the sum of what a filter leaves would be no net figure
+    if not report.nets_more:  # the sum of what a filter leaves would be no net figure
         columns += [net(*balance) for balance in report.balances.items()]
     return Sheet(columns, rows)
 

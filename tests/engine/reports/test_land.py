@@ -126,6 +126,13 @@ def test_a_filter_on_cover_leaves_the_net_figures_whole(land):
     ]
 
 
+def test_hiding_what_is_permitted_leaves_the_net_figures_whole(land):
+    known = write_vector(land.folder / "felling.gpkg", [pixel_box(*PATCHES[0][0])])
+    sheets = land.sheets(known=known, hide_known=True)
+    assert "Bare ground" not in [row["To"] for row in sheets["Land change"]]
+    assert {"fact": "Net trees", "value": "−0.87 ha"} in sheets["Summary"]
+
+
 def test_a_filter_that_cannot_work_is_refused(town):
     edit(town.result, "UPDATE changes SET cover_before = 'trees'")
     with pytest.raises(InputError, match="--cover-after road is no class.*building, paved"):

@@ -15,7 +15,16 @@ from changecap.reports.cover_map import DOT
 from changecap.reports.wording import for_readers
 from changecap.resultfile.cover_words import NOT_DETECTED
 from tests.helpers import edit, pixel_box, write_raster
-from tests.town import BUILT, UNPERMITTED, picture, write_parcels, write_vector
+from tests.town import (
+    BUILT,
+    HEADER,
+    PERMITS,
+    UNPERMITTED,
+    picture,
+    write_parcels,
+    write_table,
+    write_vector,
+)
 
 NOTE = '<script>alert("x")</script> Łódź'
 
@@ -34,6 +43,18 @@ def test_page_one_answers_the_question_and_page_two_lists(town, paper, size):
     page = pypdf.PdfReader(town.written.output).pages[0]
     assert (round(page.mediabox.width), round(page.mediabox.height)) == size
     assert len(page.images) == 9  # the map, and both dates of four finds
+
+
+def test_how_permits_were_read_and_their_conflicts_are_printed(town):
+    elsewhere = ["00003", *PERMITS[0][1:]]  # its point lies on 00000
+    known = write_table(town.folder / "p.csv", [HEADER, elsewhere, *PERMITS[1:]])
+    job = town.job | {"known": known, "known_key": "Parcel", "max_cards": 0}
+    first, *rest = town.pages(**job)
+    facts = dict(town.written.input_facts)
+    assert all(facts[f"Permit {what}"] in first for what in ("rows", "columns", "conflicts"))
+    assert all(text in " ".join(rest) for text in facts.values())
+    assert re.search(r"Permits that name two parcels .* 2 00003 New house.* 00000", " ".join(rest))
+    assert [row["parcel_number"] for row in town.sheets(**job)["Permit conflicts"]] == ["00003"]
 
 
 def test_no_flag_is_printed_although_warnings_name_them(town):
