@@ -142,7 +142,7 @@ class ParcelsDialog(QDialog):
         permits: Event | None = None,
         notes: Sequence[str] = (),
     ) -> None:
-        self.headline.setText(self.form.in_own_words(headline))
+        self.headline.setText(headline)
         self.facts.setText(facts)
         self.parcels.clear()
         for number, parcel in enumerate(self._parcels[:_MOST_ROWS]):
@@ -164,7 +164,7 @@ class ParcelsDialog(QDialog):
         )
         for tab in range(self.tabs.count()):
             self.tabs.setTabText(tab, titles[tab])
-        self.notes.setPlainText("\n".join(f"• {self.form.in_own_words(note)}" for note in notes))
+        self.notes.setPlainText("\n".join(f"• {note}" for note in notes))
         self.notes.setVisible(bool(notes))
         self.ok_button.setEnabled(usable)
         self.report_button.setEnabled(usable)

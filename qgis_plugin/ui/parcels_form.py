@@ -69,7 +69,7 @@ class ParcelsForm(QWidget):
         in_feet = QLocale().measurementSystem() == QLocale.MeasurementSystem.ImperialUSSystem
         self._saved = {"per_zone": True, "units": "us" if in_feet else "metric", **saved}
         self._table, self._covers = options_of(Verb.REPORT), covers
-        self._labels = {"zones": tr("Wards"), "zone_field": tr("Name field")} if wards else {}
+        self._labels = {"zones": tr("Wards")} if wards else {}
         self._implied = BY_WARD if wards else {}
         self._permits: Event = {"fields": [], "values": {}, "places": []}
         self.controls: dict[str, QWidget] = {}
@@ -104,12 +104,6 @@ class ParcelsForm(QWidget):
             else:
                 form.addRow(self._labels.get(name, option.label), control)
         return box
-
-    def in_own_words(self, message: str) -> str:
-        """The engine calls a control by its option's label."""
-        for name, own in self._labels.items():
-            message = message.replace(f"“{self._table[name].label}”", f"“{own}”")
-        return message
 
     def _control(self, name: str) -> QWidget:
         option, saved = self._table[name], self._saved.get(name) or ""

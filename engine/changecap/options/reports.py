@@ -129,7 +129,8 @@ class ReportKeywords(TypedDict, total=False):
         _file("Parcels", "Sum change by these parcels, wards or other polygons."),
     ]
     zone_field: Annotated[
-        str, _text("Parcel number field", "The field that names a zone; otherwise guessed.", "NAME")
+        str,
+        _text("Number or name field", "The field that names a zone; otherwise guessed.", "NAME"),
     ]
     zone_address_field: Annotated[
         str, _text("Parcel address field", "The field with its address; otherwise guessed.", "NAME")

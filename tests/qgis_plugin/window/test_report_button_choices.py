@@ -111,7 +111,7 @@ def test_choosing_wards_leaves_the_choice_of_permits_alone(user, town):
     dialog = button.dialog
     dialog.form.controls["zones"].choose(zones)
     dialog.form.controls["cover_after"].setCheckedItems(["buildings"])
-    assert "00020" not in previewed(dialog) and "“Name field”" in dialog.notes.toPlainText()
+    assert "00020" not in previewed(dialog) and "known" not in dialog.form.controls
     user.photograph("wards", dialog)
     click(dialog.ok_button)
     chosen = parcel_options(result)
