@@ -41,6 +41,8 @@ def _is_infrared(pixels: FloatMap) -> bool:
     red, green, blue = pixels.T
     crimson = np.mean((red > 1.2 * green + 3) & (blue >= green))
     unlike = 1 - np.asarray(np.corrcoef(pixels.T))
+    if unlike[1, 2] > 0.5:  # in any photograph, two visible bands are much alike
+        return False
     return bool(crimson > 0.25 or (crimson > 0.03 and unlike[0, 1] > 6 * unlike[1, 2]))
 
 

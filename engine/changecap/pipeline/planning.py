@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from changecap.arrays import Integers
-from changecap.errors import ModelError
+from changecap.errors import ModelError, RasterError
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.inputs import Imagery, open_imagery
 from changecap.imagery.registration import ShiftField
@@ -170,6 +170,11 @@ def plan_reconciliation(
     scenes = None if unwanted or options.scenes == "none" else scene_model
     imagery = _open([date], options, model)
     job = ReconcileJob(*_job_fields(imagery, options, model), scenes)
+    if job.coarse:
+        raise RasterError(
+            f"{imagery.sources[0].name} is too coarse to show buildings, so all of the register "
+            "would seem to be gone. Give an image with pixels of 3 m or less; 0.5 m is best."
+        )
     planned = _with_tiles(job, imagery, options)
     register = load_register(request, imagery, planned.tile_ids, ledger)
     job = replace(

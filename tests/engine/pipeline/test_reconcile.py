@@ -172,6 +172,7 @@ def test_unusable_registers_are_refused_and_nothing_is_written(inputs, reconcile
         (elsewhere, {}, "No building of .* lies on the image"),
         (inputs[1], {"register_where": "BLDG_ID = 'x'"}, "that --register-where .* selects"),
         (inputs[1], {"register_id_field": "UPRN"}, "no field UPRN. Use one of"),
+        (inputs[1], {"resolution": 10}, "too coarse to show buildings"),
     ):
         with pytest.raises(InputError, match=words):
             reconcile(inputs[0], register, out, **options)
