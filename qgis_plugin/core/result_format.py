@@ -1,6 +1,6 @@
 """The engine's rules for a result: its fields, what verdicts mean, and how it is written.
 
-The dock and the reports thus agree, and a result can be reviewed where no engine is installed.
+The panel and the reports thus agree, and a result can be reviewed where no engine is installed.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         replacing,
         reviews,
         schema,
+        squaring,
         summaries,
         units,
     )
@@ -26,6 +27,7 @@ else:
     colours, summaries = load("resultfile.colours"), load("resultfile.summaries")
     audit, units = load("resultfile.audit"), load("resultfile.units")
     cover_words, replacing = load("resultfile.cover_words"), load("resultfile.replacing")
+    squaring = load("resultfile.squaring")
 
 Row = dict[str, Any]
 
@@ -39,6 +41,7 @@ __all__ = [
     "replacing",
     "reviews",
     "schema",
+    "squaring",
     "summaries",
     "units",
 ]

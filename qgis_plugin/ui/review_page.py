@@ -196,7 +196,7 @@ class ReviewPage(QWidget):
         if visible:
             self.list.setFocus()
             if self.path:
-                QTimer.singleShot(0, self.workbench.widen_dock)
+                QTimer.singleShot(0, self.workbench.widen_panel)
 
     def _follow_placing(self) -> None:
         self.return_button.setVisible(self.workbench.isWindow())

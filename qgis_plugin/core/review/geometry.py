@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 from collections.abc import Sequence
-from itertools import groupby
 
 from qgis.core import Qgis, QgsGeometry, QgsPointXY, QgsRectangle, QgsWkbTypes
 
 from ..common import UserError, tr
+from ..result_format import squaring
 
 Box = tuple[float, float, float, float]
-_RECTANGULAR = 0.85  # of its box, which an outline with rounded corners still fills
 
 
 def box_of(extent: QgsRectangle) -> Box:
@@ -106,52 +104,25 @@ def join(one: QgsGeometry, other: QgsGeometry, widest_gap: float) -> QgsGeometry
     return closed if len(polygons_of(closed)) == 1 and closed.area() >= both.area() else both
 
 
-def _edges(ring: list[complex]) -> list[tuple[complex, complex]]:
-    return list(zip(ring, ring[1:]))
-
-
-def _square_ring(outline: QgsGeometry, turn: complex) -> list[QgsPointXY]:
-    """Each run of edges that head along, or across, the walls' direction becomes one wall."""
-    ring = [complex(point.x(), point.y()) / turn for point in outline.asPolygon()[0]]
-
-    def is_along(edge: tuple[complex, complex]) -> bool:
-        step = edge[1] - edge[0]
-        return abs(step.real) >= abs(step.imag)
-
-    runs = [(along, list(edges)) for along, edges in groupby(_edges(ring), is_along)]
-    if len(runs) % 2:  # the ring began in the middle of a wall
-        runs[0][1].extend(runs.pop()[1])
-    middles = [
-        sum((a + b) / 2 * abs(b - a) for a, b in edges) / sum(abs(b - a) for a, b in edges)
-        for _, edges in runs
-    ]
-    corners = [
-        complex(following.real, middle.imag) if along else complex(middle.real, following.imag)
-        for (along, _), middle, following in zip(runs, middles, middles[1:] + middles[:1])
-    ]
-    return [QgsPointXY((corner * turn).real, (corner * turn).imag) for corner in corners]
-
-
 def _square_part(part: QgsGeometry) -> QgsGeometry:
-    rectangle = part.orientedMinimumBoundingBox()[0]
-    filled = part.area() / rectangle.area()
-    if filled < _RECTANGULAR:
-        tolerance = 0.06 * math.sqrt(part.area())
-        plain = part.simplify(tolerance)
-        ring = [complex(point.x(), point.y()) for point in plain.asPolygon()[0]]
-        # Four times an edge's angle is the same for all walls of a right-angled building.
-        heading = sum(cmath.rect(abs(b - a) ** 2, 4 * cmath.phase(b - a)) for a, b in _edges(ring))
-        turn = cmath.rect(1, cmath.phase(heading) / 4)
-        rings = [QgsGeometry.fromPolygonXY([ring]) for ring in plain.asPolygon()]
-        walls = [_square_ring(ring, turn) for ring in rings]
-        squared = QgsGeometry.fromPolygonXY([[*ring, ring[0]] for ring in walls if len(ring) > 3])
-        if squared.isGeosValid() and squared.symDifference(part).area() < 0.3 * part.area():
-            return _grown(squared, (part.area() - squared.area()) / squared.length())
-    centre, scale = rectangle.centroid().asPoint(), math.sqrt(filled)
-    corners = [centre + (corner - centre) * scale for corner in rectangle.asPolygon()[0]]
-    return QgsGeometry.fromPolygonXY([corners])
+    """Where no walls can be told, it becomes a rectangle of the same area."""
+    origin = complex(*box_of(part.boundingBox())[:2])
+    unit = math.sqrt(part.area()) / 20  # the engine squares houses of about 20 pixels
+    rings = [
+        [(complex(point.x(), point.y()) - origin) / unit for point in ring]
+        for ring in part.forceRHR().asPolygon()
+    ]
+    walls = ([corner * unit + origin for corner in ring] for ring in squaring.square_rings(rings))
+    squared = QgsGeometry.fromPolygonXY(
+        [[QgsPointXY(c.real, c.imag) for c in ring] for ring in walls]
+    )
+    if squared.isGeosValid() and squared.area():
+        return squared
+    box = part.orientedMinimumBoundingBox()[0]
+    centre, scale = box.centroid().asPoint(), math.sqrt(part.area() / box.area())
+    return QgsGeometry.fromPolygonXY([[centre + (c - centre) * scale for c in box.asPolygon()[0]]])
 
 
 def square_up(shape: QgsGeometry) -> QgsGeometry:
-    """Right-angled walls of about the same area. QGIS's orthogonalize leaves a blob a blob."""
+    """With the engine's own squaring. QGIS's orthogonalize leaves a blob a blob."""
     return QgsGeometry.unaryUnion([_square_part(part) for part in polygons_of(shape)])

@@ -51,15 +51,15 @@ class Workbench(QSplitter):
             first = controls if wide else whole * 3 // 5
             self.setSizes([first, whole - first])
 
-    def widen_dock(self) -> None:
+    def widen_panel(self) -> None:
         """Once, so that a width which the user then chooses stays."""
-        window, dock = utils.iface.mainWindow(), self.parentWidget()
-        while dock is not None and not isinstance(dock, QDockWidget):
-            dock = dock.parentWidget()
+        window, panel = utils.iface.mainWindow(), self.parentWidget()
+        while panel is not None and not isinstance(panel, QDockWidget):
+            panel = panel.parentWidget()
         wanted = int(_SHARE_OF_WINDOW * window.width())
-        if dock and not self._widened and not dock.isFloating() and dock.width() < wanted:
+        if panel and not self._widened and not panel.isFloating() and panel.width() < wanted:
             # Qt would take the room from the panels across the map, unless they are named too.
-            area = window.dockWidgetArea(dock)
+            area = window.dockWidgetArea(panel)
             others = [
                 other
                 for other in window.findChildren(QDockWidget)
@@ -68,7 +68,7 @@ class Workbench(QSplitter):
                 and window.dockWidgetArea(other) in _SIDES - {area}
             ]
             widths = [wanted, *(other.width() for other in others)]
-            window.resizeDocks([dock, *others], widths, Qt.Orientation.Horizontal)
+            window.resizeDocks([panel, *others], widths, Qt.Orientation.Horizontal)
         self._widened = True
 
     def toggle_window(self) -> None:
