@@ -47,7 +47,7 @@ def decide(session: ReviewSession, verdict: str) -> None:
     if session.focus is None:
         return
     if session.focus.layer == UNMATCHED and not session.subject:
-        raise UserError(tr("This review is only kept. If the building is there, draw it (D)."))
+        raise UserError(tr("This review is only kept. If the change is there, draw it (D or G)."))
     if verdict == schema.MISSED and not is_auditing(session):
         raise UserError(
             tr("M is for tiles that the model found unchanged. D draws a missed building.")

@@ -157,7 +157,9 @@ def _sites(
 
 def _unmatched(file: editing.ResultFile) -> Iterator[Item]:
     for row in file.rows(UNMATCHED):
-        title = row["review_note"] or row["review_caption"] or row["kind"] or row["caption"]
+        title = row["review_note"] or row["review_caption"] or row["caption"]
+        if row["layer"] in SHAPE_LAYERS and not row["review_note"]:
+            title = shape_title(file.run["task"], row["layer"], row)
         yield Item((UNMATCHED, row["fid"]), title, row["review"], None, None)
 
 

@@ -8,7 +8,7 @@ from analyst import REVIEW, choose, click, layer_named, pause, until
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtWidgets import QApplication, QLineEdit
-from reviewer import click_picture, listed, select_row, verdicts, write
+from reviewer import click_picture, listed, select_row, trace, verdicts, write
 
 
 def test_the_terms_are_shown_once_and_then_on_request(user, result):
@@ -194,6 +194,10 @@ def test_a_series_shows_every_date(user, three_dates):
     assert [picture.title.text() for picture in page.pictures.dates] == ["2016", "2018", "2020"]
     assert "Appeared 2018 (not seen later)" in listed(page)
     user.photograph("series")
+    select_row(page, listed(page).index("Appeared 2018 (not seen later)"))
+    user.press("S")
+    trace(page, (110, 95), (110, 145))
+    assert listed(page).count("Appeared 2018 (not seen later)") == 2
 
 
 def test_fifty_thousand_tiles(user, county):

@@ -1,6 +1,7 @@
 """The Review tab by parcel: permits, addresses, and a list that stays in its order."""
 
 from analyst import choose, until
+from qgis.core import QgsProject, QgsUnitTypes
 from reviewer import heading, listed, look_at, on_the_map, search, trace, verdicts
 
 AREA, PERMIT = 3, 4
@@ -92,3 +93,8 @@ def test_square_feet_are_used_once_they_are_chosen(user, farm):
         subjects = map(page.verdicts.subject.itemText, range(page.verdicts.subject.count()))
         said = " ".join([*listed(page), *subjects, page.details.toPlainText()])
         assert "2,153 sq ft" in said and "m²" not in said and " ha" not in said
+
+
+def test_until_units_are_chosen_they_are_the_projects(user, street):
+    QgsProject.instance().setAreaUnits(QgsUnitTypes.AreaUnit.AreaSquareFeet)
+    assert listed(user.review(street), AREA)[0] == "2,153"
