@@ -63,7 +63,6 @@ class Explanation(QObject):
             self.pictures.zoom_to(from_wkb(tile["wkb"]).boundingBox())
         else:
             self.pictures.zoom_to_item()
-        self.pictures.redraw()
         self._show()
 
     def _take(self, maps: Event) -> None:
@@ -103,5 +102,6 @@ class Explanation(QObject):
             image, title = self._heat(tile, box)
         for picture in self.pictures.dates:
             picture.heat.show_image(image, box)
-        self.legend.set_title(title)
+        self.pictures.redraw()
+        self.legend.title.setText(title)
         self.changed.emit()

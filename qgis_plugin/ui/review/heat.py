@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from qgis.core import QgsGeometry, QgsGradientColorRamp, QgsGradientStop, QgsRectangle
 from qgis.gui import QgsMapCanvas, QgsMapCanvasItem
-from qgis.PyQt.QtCore import QRect, Qt
-from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPaintEvent
-from qgis.PyQt.QtWidgets import QWidget
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPixmap
+from qgis.PyQt.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from ...core.common import tr
 from ...core.result_format import colours
+from ..widgets import row
 
 _SIDE = 256
 _OPACITY = 165
@@ -89,26 +90,18 @@ class Legend(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title = ""
-        self.setFixedHeight(2 * self.fontMetrics().height())
-
-    def set_title(self, title: str) -> None:
-        self.title = title
-        self.setAccessibleName(title)
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        painter, metrics, ramp = QPainter(self), self.fontMetrics(), _ramp()
-        line, little, most = metrics.lineSpacing(), tr("little"), tr("most")
-        title = metrics.elidedText(self.title, Qt.TextElideMode.ElideRight, self.width())
-        painter.drawText(QRect(0, 0, self.width(), line), Qt.AlignmentFlag.AlignLeft, title)
-        scale = QRect(0, line, min(self.width(), 20 * line), line)
-        painter.drawText(scale, Qt.AlignmentFlag.AlignLeft, little)
-        painter.drawText(scale, Qt.AlignmentFlag.AlignRight, most)
-        left, right = (metrics.horizontalAdvance(f"{text}  ") for text in (little, most))
-        bar = scale.adjusted(left, 3, -right, -3)
-        painter.fillRect(bar, QColor(70, 80, 70))  # it stands for the imagery
-        for x in range(bar.width()):
-            painter.fillRect(
-                bar.left() + x, bar.top(), 1, bar.height(), ramp.color(x / bar.width())
-            )
+        self.title, bar, line = QLabel(), QLabel(), self.fontMetrics().height()
+        self.title.setTextFormat(Qt.TextFormat.PlainText)
+        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        swatch = QPixmap(8 * line, line * 2 // 3)
+        swatch.fill(QColor(70, 80, 70))  # it stands for the imagery
+        painter = QPainter(swatch)
+        painter.drawImage(swatch.rect(), heat_of_cells([[n / 31 for n in range(32)]] * 32))
+        painter.end()
+        bar.setPixmap(swatch)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.title)
+        layout.addWidget(row(QLabel(tr("little")), bar, QLabel(tr("most")), stretch=2))
+        self.setFixedHeight(2 * line)

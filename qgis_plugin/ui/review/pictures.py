@@ -223,7 +223,8 @@ class Pictures(QWidget):
     def _strokes(self) -> Strokes:
         focus, chosen = self.session.focus, self.session.shape
         strokes: Strokes = defaultdict(list)
-        for shape in self.shapes:
+        heated = self.dates[-1].heat.image is not None  # other outlines would drown the heatmap
+        for shape in [chosen] if heated and chosen else self.shapes:
             strokes[_pen(shape)].append(shape.outline)
         if chosen:
             strokes[_HALO].append(chosen.outline)

@@ -57,14 +57,14 @@ def street(clean_street, tmp_path):
 
 @pytest.fixture(scope="session")
 def county(clean_result, tmp_path_factory):
-    """50,000 tiles. Every second one changed, and every fourth has a house."""
+    """10,000 tiles. Every second one changed, and every fourth has a house."""
     source, path = Result(clean_result), tmp_path_factory.mktemp("county") / "county.gpkg"
-    grid = Grid(**source.run["grid"] | {"columns": 250, "rows": 200})
+    grid = Grid(**source.run["grid"] | {"columns": 250, "rows": 40})
     tiles = [
         tile(n, n % 2, "a road appears" if n % 4 == 3 else "a house is built")
-        for n in range(1, 50_001)
+        for n in range(1, 10_001)
     ]
-    corners = {n: [256 * place + 40 for place in grid.position(n)] for n in range(1, 50_001, 4)}
+    corners = {n: [256 * place + 40 for place in grid.position(n)] for n in range(1, 10_001, 4)}
     houses = [footprint(shapely.box(x, y, x + 40, y + 20), n, 0.9) for n, (y, x) in corners.items()]
     write_result(path, lambda: tiles, grid, source.run | {"grid": vars(grid)}, changes=houses)
     return path

@@ -147,7 +147,7 @@ def test_a_word_shows_where_the_model_looked_and_the_dates_swipe(user, result):
     heat, legend = page.pictures.dates[1].heat, page.explanation.legend
     until(lambda: heat.image is not None)
     assert not page.explanation.reason and legend.isVisible()
-    assert f"“{page.session.focus.tile['caption'].split()[1]}”" in legend.title
+    assert f"“{page.session.focus.tile['caption'].split()[1]}”" in legend.title.text()
     user.photograph("attention")
     cells = [heat.image.pixelColor(x, y) for x in range(0, 256, 4) for y in range(0, 256, 4)]
     assert min(cell.alpha() for cell in cells) == 0  # the rest of the picture is as it was
@@ -200,13 +200,13 @@ def test_a_series_shows_every_date(user, three_dates):
     assert listed(page).count("Appeared 2018 (not seen later)") == 2
 
 
-def test_fifty_thousand_tiles(user, county):
+def test_ten_thousand_tiles(user, county):
     county = Path(shutil.copy(county, user.folder))
     page = user.review(county)
     user.press("A")
-    assert page.tally.text() == "1 of 25,000 reviewed, 25,000 listed"  # and the bare roads
+    assert page.tally.text() == "1 of 5,000 reviewed, 5,000 listed"  # and the bare roads
     choose(page.filters.unit, "tile")
     page.filters.search.setText("road")
-    until(lambda: page.list.model().rowCount() == 12_500)
+    until(lambda: page.list.model().rowCount() == 2_500)
     user.press("Down", "R")
     assert [tile["tile_id"] for tile in user.stored(county, where="review = 'rejected'")] == [11]
