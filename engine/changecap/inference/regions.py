@@ -21,8 +21,8 @@ UNCALIBRATED = dict.fromkeys(OUTLINE_TERMS + TILE_TERMS, 0.0) | {
     "outline_bias": -1.5,
     "tile_screen": 1.0,
 }
-# Just over the default least footprint. It does not follow --min-area, because hiding a house's
-# footprint must not force a false caption on its tile.
+# Just over the default least outline. It does not follow --min-area, because hiding a house's
+# outline must not force a false caption on its tile.
 _LEAST_PIXELS = 84
 SURE = 5.0  # logits beyond this say nothing more
 _LEAN_REACH, _STRONG_LEAN = 6, 1.9  # in cells of 4 pixels

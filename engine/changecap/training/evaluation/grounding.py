@@ -1,4 +1,4 @@
-"""Checks captions, footprints and attention against the true building masks."""
+"""Checks captions, outlines and attention against the true building masks."""
 
 from __future__ import annotations
 

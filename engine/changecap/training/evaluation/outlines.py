@@ -73,7 +73,7 @@ def pixel_f1(found: Iterable[Mask], masks: Iterable[Image | Mask]) -> float | No
 
 
 def recall_by_size(found: Sequence[Mask], masks: Sequence[Image]) -> Scores:
-    """A building is found when footprints cover half of it. Those cut by the edge are left out."""
+    """A building is found when outlines cover half of it. Those cut by the edge are left out."""
     hits: dict[int, list[bool]] = {size: [] for size in _SIZES_M2}
     for own, mask in zip(found, masks, strict=True):
         count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
@@ -95,7 +95,7 @@ def squareness(footprint: Footprint) -> float:
 
 
 def outline_scores(tiles: Sequence[Found], masks: Sequence[Image]) -> Scores:
-    """An outline and a building match at an IoU of 0.5. Both count from the least footprint."""
+    """An outline and a building match at an IoU of 0.5. Both count from the least area."""
     matched = outlines = buildings = merged = 0
     for tile, mask in zip(tiles, masks, strict=True):
         count, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
