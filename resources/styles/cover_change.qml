@@ -13,6 +13,24 @@
     </rules>
     <symbols>
       <symbol type="fill" name="0" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="181,23,158,160"/>
@@ -23,6 +41,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="1" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="158,158,158,160"/>
@@ -33,6 +69,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="2" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="230,159,0,160"/>
@@ -43,6 +97,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="3" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="212,240,122,160"/>
@@ -53,6 +125,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="4" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="42,157,92,160"/>
@@ -63,6 +153,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="5" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="31,95,224,160"/>
@@ -73,6 +181,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="6" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="77,225,255,160"/>
@@ -83,6 +209,24 @@
         </layer>
       </symbol>
       <symbol type="fill" name="7" alpha="1" clip_to_extent="1">
+        <layer class="SimpleLine" enabled="1">
+          <Option type="Map">
+            <Option type="QString" name="line_color" value="20,28,36,200"/>
+            <Option type="QString" name="line_width" value="0.8"/>
+            <Option type="QString" name="joinstyle" value="round"/>
+          </Option>
+          <data_defined_properties>
+            <Option type="Map">
+              <Option type="Map" name="properties">
+                <Option type="Map" name="enabled">
+                  <Option type="bool" name="active" value="true"/>
+                  <Option type="int" name="type" value="3"/>
+                  <Option type="QString" name="expression" value="@map_scale &lt; 7200"/>
+                </Option>
+              </Option>
+            </Option>
+          </data_defined_properties>
+        </layer>
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option type="QString" name="color" value="245,239,224,160"/>

@@ -23,7 +23,7 @@ def test_the_demo_replaces_an_older_one_and_two_of_its_changed_parcels_lack_a_pe
     built_on = set()
     for parcel in json.loads(Path(options["zones"]).read_text())["features"]:
         inside = geometry_mask([parcel["geometry"]], changed.shape, TRANSFORM, invert=True)
-        if np.count_nonzero(changed & inside) > 400:  # 100 m²
+        if np.count_nonzero(changed & inside) > 180:  # 45 m²
             built_on.add(parcel["properties"]["parcel"])
     rows = csv.DictReader(Path(options["known"]).read_text().splitlines())
     permitted = {row["parcel"] for row in rows}

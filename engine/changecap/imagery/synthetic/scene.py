@@ -129,8 +129,10 @@ def _house(relief: Relief, lot: Lot, rng: Generator) -> None:
 
 
 def _pool(relief: Relief, lot: Lot) -> None:
-    relief.block(lot.place(0, 76), lot.along, 34 + 21j, _CONCRETE)
-    relief.block(lot.place(0, 76), lot.along, 25 + 12j, (62, 176, 204))
+    shallow, middle, deep = (lot.place(across, 73) for across in (-6, 0, 6))
+    relief.paint(relief.line([shallow, deep], 14), (190, 178, 158), 0.04)
+    relief.paint(relief.line([shallow, deep], 10), (80, 190, 215), 0.06)
+    relief.paint(0.6 * relief.line([middle, deep], 7), (40, 142, 194), 0.05)
 
 
 def _trees(rng: Generator) -> Samples:
