@@ -93,8 +93,8 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     assert {label.labelText for label in labels} == {"trees → paved", "vegetation → o'marsh"}
     assert legend(bar) == ["Now buildings", "Now paving", "o'marsh"]
     roof, paving, marsh = (colour_at(user, *at) for at in ((128, 130), (14, 14), (270, 14)))
-    assert roof.red() > 2 * roof.green() and paving.saturation() == 0 and paving.name() != WHITE
-    assert marsh.red() > 2 * marsh.blue()
+    assert 300 < roof.hue() < 320 and paving.saturation() == 0 and paving.name() != WHITE
+    assert 50 < marsh.hue() < 60
     choose(bar.was, "trees")
     choose(bar.became, "paved")
     look(user, 1500)
