@@ -136,6 +136,18 @@ class Output:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
+@contextlib.contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"{path} cannot be written ({error}). Free some disk space, or close the file where "
+            "it is open.",
+            "unwritable",
+        ) from error
+
+
 def merge(
     results: Sequence[PathLike],
     output: PathLike,
@@ -150,15 +162,9 @@ def merge(
     if not paths:
         raise ResultError("No result was named. Name the GeoPackages to merge.")
     guarded = Output(output_path(output), "", overwrite, discard_reviews, paths)
-    try:
+    with write_errors(guarded.path):
         guarded.check()
         with guarded.staged() as staged:
             merged = merge_results(guarded.check(), staged, guarded.path, flights)
             guarded.check()  # again: somebody may have opened it meanwhile
-    except OSError as error:
-        raise OutputError(
-            f"{guarded.path} cannot be written ({error}). Free some disk space, or close the file "
-            "where it is open.",
-            "unwritable",
-        ) from error
     return merged

@@ -228,6 +228,7 @@ def test_accepted_outlines_are_exported_with_the_registers_ids(compared, out):
     assert deletions["shape"][0].equals(village.footprints(GONE)[0])
     with pytest.raises(InputError, match="exists"):
         changecap.updates(compared, out)
+    assert changecap.updates(compared, out, overwrite=True).additions == 2
 
 
 def test_a_reviewers_own_outlines_get_their_ids_by_place(compared, out):
