@@ -42,7 +42,7 @@ def test_a_parcel_has_one_area_everywhere(town, hide_known):
     found = {row["zone_id"]: row["changed_m2"] for row in sheets["Sites"]}
     assert sorted(found) == (UNPERMITTED if hide_known else CHANGED)
     assert {row["zone_id"]: row["changed_m2"] for row in sheets["Zones"]} == found
-    assert {row["zone_id"]: round(row["area_m2"], 1) for row in sheets["Outlines"]} == found
+    assert {row["zone_id"]: round(row["area_m2"], 1) for row in sheets["Footprints"]} == found
     ids, sums = pyogrio.raw.read(town.written.layers, "zones", columns=["zone_id", "changed_m2"])[3]
     assert len(ids) == 24 and {i: m2 for i, m2 in zip(ids, sums, strict=True) if m2} == found
     text = " ".join(town.pages(**town.job, hide_known=hide_known))

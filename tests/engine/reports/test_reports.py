@@ -44,7 +44,7 @@ def test_all_tables_hold_the_same_sites(town):
     assert ground.hausdorff_distance(pixel_box(0, 0, 768, 256)) < 0.05
     sheets = town.sheets()
     assert feature["properties"]["summary"] == sheets["Sites"][0]["summary"] == site["summary"]
-    assert len(sheets["Outlines"]) == 7
+    assert len(sheets["Footprints"]) == 7
     facts = {row["fact"]: row["value"] for row in sheets["Summary"]}
     assert "after.tif" in facts["After"] and facts["Result"] == "town.gpkg"
     assert "A stand-in for tests." in facts["Change model"] and "Scene model" not in facts
@@ -70,7 +70,7 @@ def test_reviews_count(town):
 
 def test_a_building_that_parcel_lines_cut_counts_once(town):
     sheets = town.sheets(**town.parcels)
-    assert len(sheets["Outlines"]) == 8  # the terrace has a row on each parcel
+    assert len(sheets["Footprints"]) == 8  # the terrace has a row on each parcel
     assert "6 new buildings" in town.written.headline
 
 
@@ -100,7 +100,7 @@ def test_an_outline_with_a_stray_spike_meets_a_permit(town):
     assert shapely.make_valid(spiked).geom_type == "GeometryCollection"
     town.draw("changes", spiked, kind="appeared")
     known = write_shapes(town.folder / "p.geojson", [pixel_box(20, 164, 24, 168).centroid])
-    footprints = town.sheets(known=known)["Outlines"]
+    footprints = town.sheets(known=known)["Footprints"]
     assert [row["area_m2"] for row in footprints if row["known"]] == [100]
 
 
@@ -109,7 +109,7 @@ def test_a_format_1_result_is_reported_whole_and_left_alone(tmp_path):
     with open(old, "rb") as file:
         stored = file.read()
     changecap.report(old, tmp_path / "r.xlsx")
-    listed = list(openpyxl.load_workbook(tmp_path / "r.xlsx")["Outlines"].values)[1:]
+    listed = list(openpyxl.load_workbook(tmp_path / "r.xlsx")["Footprints"].values)[1:]
     standing = [row for row in rows(old, "changes") if row["outcome"] != "rejected"]
     assert standing and sorted(row[0] for row in listed) == [row["change_id"] for row in standing]
     with open(old, "rb") as file:
@@ -132,7 +132,7 @@ def test_the_workbook_opens_on_a_plain_list(town):
         town.result, "UPDATE changes SET review = 'check' WHERE fid = ?", fid_of(town, "no permit")
     )
     book = openpyxl.load_workbook(town.write("xlsx", **town.job, zone_columns="OWNER", sort="zone"))
-    released = ["Sites", "Outlines", "Zones", "Permits", "Unmatched permits", "Summary"]
+    released = ["Sites", "Footprints", "Zones", "Permits", "Unmatched permits", "Summary"]
     assert book.sheetnames[:6] == released and book.active.title == "List"
     heading, *lines = book.active.rows
     names = ["Parcel", "Address", "What changed", "Area, m²", "Permit", "Verdict", "Map", "OWNER"]
