@@ -11,16 +11,16 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import Dinov2Model
 
 from changecap.events import Listener
+from changecap.nets.dino import PATCH, WIDTH, load_dino
 from changecap.nets.resnet import ImageNetScaling
 from changecap.training.core.loop import mixed_precision
 from changecap.training.data.images import read_rgb
 from changecap.training.data.scenes import Scene
 from changecap.training.language.tokens import stacked
 
-CHANNELS = 384
+CHANNELS = WIDTH
 _SIDE = 112  # what the compact captioner sees
 _BATCH = 8
 
@@ -33,15 +33,16 @@ def dino_features(scenes: Sequence[Scene], device: torch.device, report: Listene
     path = cache / f"dino-{hashlib.sha256(listing.encode()).hexdigest()[:16]}.safetensors"
     if path.exists():
         return load_file(path)["features"]
-    model = Dinov2Model.from_pretrained("facebook/dinov2-small")  # nosec B615
-    net = torch.nn.Sequential(ImageNetScaling(), model).to(device).eval()
+    net = torch.nn.Sequential(ImageNetScaling(), load_dino()).to(device).eval()
     features = torch.empty(len(scenes), 50, CHANNELS, dtype=torch.float16)
     for start in range(0, len(scenes), _BATCH):
         batch = [read_rgb(scene.path, _SIDE) for scene in scenes[start : start + _BATCH]]
         with mixed_precision(device):
             tokens = net(stacked(batch, device)).last_hidden_state.float()
         patches = F.interpolate(
-            tokens[:, 1:].transpose(1, 2).unflatten(2, (_SIDE // 14, -1)), (7, 7), mode="bilinear"
+            tokens[:, 1:].transpose(1, 2).unflatten(2, (_SIDE // PATCH, -1)),
+            (7, 7),
+            mode="bilinear",
         )
         pooled = torch.cat([tokens[:, :1], patches.flatten(2).transpose(1, 2)], 1)
         features[start : start + len(batch)] = pooled.cpu()
