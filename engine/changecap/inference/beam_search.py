@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from changecap.inference.cover_claims import Facts
 from changecap.inference.model_folder import Manifest
+from changecap.inference.phrases import Phrases
 from changecap.inference.runtime import Graphs
 from changecap.inference.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 
@@ -35,6 +37,7 @@ class BeamSearch:
         self._banned = [self.vocabulary.encode(opening) for opening in banned_openings]
         self._dangling = np.isin(self.vocabulary.words, _DANGLING)
         self._dangling[START] = True
+        self._phrases = Phrases(manifest.phrases, self.vocabulary) if manifest.phrases else None
 
     def _step(
         self, memory: Mapping[str, Any], last: Any, step: int, cache: Any, parents: Any
@@ -47,6 +50,8 @@ class BeamSearch:
         scores[..., [PAD, START, UNKNOWN]] = _NEVER
         scores[..., END][self._dangling[last]] = _NEVER
         np.put_along_axis(scores, last[..., None], _NEVER, -1)
+        if self._phrases:
+            scores[self._phrases.untaught(words)] = _NEVER
         for opening in self._banned:
             if len(opening) == step + 1:
                 scores[..., opening[-1]][(words == opening[:-1]).all(-1)] = _NEVER
@@ -55,6 +60,48 @@ class BeamSearch:
         self, encoded: Mapping[str, Any], count: int, banned: NDArray[Any] | None = None
     ) -> list[Caption]:
         """The best caption of each encoded tile. `banned` is (tiles, vocabulary)."""
+        found = self._search(encoded, count, banned, lambda tile, sentence: True)
+        return [found[tile] for tile in range(count)]
+
+    def truthful(
+        self, encoded: Mapping[str, Any], facts: Sequence[Facts], count: int
+    ) -> list[Caption]:
+        """The best caption that each tile's facts bear out. Rows past the facts are padding.
+
+        Where the search finds none, the decoder says less: one of the plainest true sentences.
+        """
+        padded = [*facts, *[facts[-1]] * (count - len(facts))]
+        banned = np.array([own.banned(self.vocabulary.words) for own in padded])
+        found = self._search(encoded, count, banned, lambda row, text: padded[row].bear_out(text))
+        if any(row not in found for row in range(len(facts))):
+            plain = self._forced(encoded, [own.plainest() for own in padded])
+            found = dict(enumerate(plain)) | found
+        return [found[row] for row in range(len(facts))]
+
+    def _forced(self, encoded: Mapping[str, Any], sentences: Sequence[str]) -> list[Caption]:
+        ids = [self.vocabulary.encode(sentence) for sentence in sentences]
+        cache, rows = encoded["cache"], np.arange(len(ids))
+        last, sums, looks = np.full((len(ids), 1), START), np.zeros(len(ids)), []
+        for step in range(max(map(len, ids))):
+            out = self._step(encoded, last, step, cache, rows)
+            cache = out["next_cache"]
+            last = np.array([[own[step] if step < len(own) else PAD] for own in ids])
+            sums += np.exp(out["log_probabilities"][rows, 0, last[:, 0]]) * (last[:, 0] != PAD)
+            looks.append(out["attention"][:, 0])
+        side = round(looks[0].shape[-1] ** 0.5)
+        attention = np.stack(looks, 1).reshape(len(ids), -1, side, side)
+        return [
+            Caption(text, float(total) / len(own), maps[: len(own)])
+            for text, own, total, maps in zip(sentences, ids, sums, attention, strict=True)
+        ]
+
+    def _search(
+        self,
+        encoded: Mapping[str, Any],
+        count: int,
+        banned: NDArray[Any] | None,
+        accepts: Callable[[int, str], bool],
+    ) -> dict[int, Caption]:
         silenced = np.zeros((count, 1, len(self.vocabulary)), np.float32)
         if banned is not None:
             silenced[banned[:, None]] = _NEVER
@@ -75,7 +122,7 @@ class BeamSearch:
             cache, scores = out["next_cache"], out["log_probabilities"] + silenced[tiles]
             endings = totals + scores[..., END]
             self._forbid(scores, words, last)
-            if step < self.max_steps - 1:
+            if step < self.max_steps - 1 or self._phrases:
                 endings = totals + scores[..., END]
             scores[..., END] = _NEVER
             candidates = (totals[..., None] + scores).reshape(len(tiles), -1)
@@ -87,6 +134,11 @@ class BeamSearch:
             ranked = endings / (step + 1) ** self.manifest.length_penalty
             if step < self.max_steps - 1:
                 ranked[endings < next_totals.min(1, keepdims=True)] = -np.inf
+            if self._phrases:
+                ranked[endings < _NEVER / 2] = -np.inf
+            for row, beam in np.argwhere(ranked > best[tiles, None]):
+                if not accepts(tiles[row], self.vocabulary.decode(words[row, beam])):
+                    ranked[row, beam] = -np.inf
             for row in np.flatnonzero((ranked.max(1) > best[tiles]) & ~settled[tiles]):
                 tile, beam = tiles[row], int(ranked[row].argmax())
                 best[tile] = ranked[row, beam]
@@ -101,6 +153,8 @@ class BeamSearch:
 
             hope = totals.max(1) / (step + 2) ** self.manifest.length_penalty
             settled[tiles] |= hope <= best[tiles]
+            if self._phrases:
+                settled[tiles] |= totals.max(1) < _NEVER / 2
             live = ~settled[tiles]
             if not live.any():
                 break
@@ -110,7 +164,7 @@ class BeamSearch:
                     part[live] for part in (tiles, last, totals, words, sums, parents)
                 )
             parents = parents.ravel()
-        return [found[tile] for tile in range(count)]
+        return found
 
     def _caption(
         self, ids: NDArray[Any], probability_sum: float, looks: Sequence[Any], beam: int

@@ -9,9 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from changecap.arrays import FloatMap, Image, Mask
+from changecap.arrays import FloatMap, Image, Integers, Mask
 from changecap.inference.beam_search import BeamSearch, Caption
 from changecap.inference.claims import Claims
+from changecap.inference.cover_claims import Facts
 from changecap.inference.detection import Detection, Detector, FirstLook, OutlineDetector, Outputs
 from changecap.inference.edges import with_edges
 from changecap.inference.format_1 import Format1Detector
@@ -36,10 +37,13 @@ class Prediction(Detection):
 
 
 def content_attention(caption: Caption) -> FloatMap:
-    """The decoder's mean cross-attention over the caption's content words, with its peak at 1."""
+    """The decoder's cross-attention for the caption's content words, each with its peak at 1.
+
+    Their mean would let a small thing that is named outshine a street of houses.
+    """
     content = [word not in _FUNCTION_WORDS for word in caption.text.split()]
-    mean = (caption.attention[content] if any(content) else caption.attention).mean(0)
-    return mean / mean.max()
+    words = caption.attention[content] if any(content) else caption.attention
+    return (words / words.max((1, 2), keepdims=True)).max(0)
 
 
 def open_detector(graphs: Graphs, manifest: Manifest, coarse: bool = False) -> Detector:
@@ -140,27 +144,39 @@ class ChangeCaptioner(_Batching):
             for c in self._chunks(len(before))
         ]
         detections = [detection for found, _ in chunks for detection in found]
-        mapped = [row for row, detection in enumerate(detections) if detection.maps]
-        banned = {
-            row: self._claims.contradicted_by(detection.changed_buildings)
+        changed = {
+            row: detection
             for row, detection in enumerate(detections)
             if detection.changed_buildings and detection.score >= threshold
         }
         captions = {}
-        if banned:
-            padding = padded_rows(self.graphs.device, len(banned))
+        if changed:
+            mapped = [row for row, detection in enumerate(detections) if detection.maps]
             features = _joined([features for _, features in chunks if features])
-            rows = np.searchsorted(mapped, list(banned))[padding]
-            feeds = features | {"rows": rows}
-            if changes := [own for row in banned if (own := detections[row].changes)]:
-                feeds["transitions"] = np.stack([own.transitions() for own in changes])[padding]
-            encoded = self.graphs.run("encoder", feeds)
-            said = self._search(encoded, len(rows), np.array(list(banned.values()))[padding])
-            captions = dict(zip(banned, said, strict=False))
+            rows = np.searchsorted(mapped, list(changed))
+            said = self._captions(features, rows, list(changed.values()))
+            captions = dict(zip(changed, said, strict=False))
         return [
             Prediction(**vars(detection), caption=captions.get(row))
             for row, detection in enumerate(detections)
         ]
+
+    def _captions(
+        self, features: Outputs, rows: Integers, detections: Sequence[Detection]
+    ) -> list[Caption]:
+        """Held to each tile's land cover where the model maps it, and else to its buildings."""
+        padding = padded_rows(self.graphs.device, len(rows))
+        feeds = features | {"rows": rows[padding]}
+        if facts := [
+            Facts.of(one.changes, one.maps.cover)
+            for one in detections
+            if one.changes and one.maps and one.maps.cover is not None
+        ]:
+            feeds["transitions"] = np.stack([own.transitions for own in facts])[padding]
+            return self._search.truthful(self.graphs.run("encoder", feeds), facts, len(padding))
+        found = (one.changed_buildings for one in detections if one.changed_buildings)
+        banned = np.array(list(map(self._claims.contradicted_by, found)))[padding]
+        return self._search(self.graphs.run("encoder", feeds), len(padding), banned)
 
     def _by_words(
         self, before: Sequence[Image], after: Sequence[Image], threshold: float

@@ -14,7 +14,7 @@ from changecap.inference.vocabulary import BUILDINGS
 
 _LEAST_SHARE = 0.7  # of the changed area, for a side to be named
 # The fewest and the most buildings that each word is true of.
-_AMOUNTS = {
+AMOUNTS = {
     r"(?!green)\w*house|building|villa|mansion|bungalow|room|one": (1, 1),
     r"(?!green)\w*houses|buildings|villas|mansions|bungalows|rooms|residential": (2, math.inf),
     "two": (2, 2),
@@ -35,7 +35,7 @@ _CLAIMS = {
     "bottom": r"(.*-)?(bottom|lower)(-.*)?",
     "left": r"(.*-)?left(-.*)?",
     "right": r"(.*-)?right(-.*)?",
-    **{words: words for words in _AMOUNTS},
+    **{words: words for words in AMOUNTS},
 }
 # These could speak of trees or a road, but not from a decoder that knows only buildings.
 _BUILDING_AMOUNTS = {"a|is|has|(dis)?appears": (1, 1), "some": (2, 6), "are|have": (2, math.inf)}
@@ -56,7 +56,7 @@ class Claims:
         self, words: Sequence[str], counts: bool = True, only_buildings: bool = False
     ) -> None:
         self._counts = counts
-        self._amounts = _AMOUNTS | (_BUILDING_AMOUNTS if only_buildings else {})
+        self._amounts = AMOUNTS | (_BUILDING_AMOUNTS if only_buildings else {})
         self._words = {
             claim: np.array([bool(re.fullmatch(pattern, word)) for word in words])
             for claim, pattern in (_CLAIMS | (_BUILDING_CLAIMS if only_buildings else {})).items()

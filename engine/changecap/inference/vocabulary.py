@@ -11,6 +11,9 @@ PAD, START, END, UNKNOWN = range(len(SPECIAL_WORDS))
 # A greenhouse gets no outline: it is a use of the ground.
 BUILDINGS = r"(?:(?!green)\w*houses?|buildings?|villas?|mansions?|bungalows?|residential|rooms?)"
 
+# Where the shapes bear out no fuller sentence, any other would be a guess.
+UNNAMED_CHANGE = "a patch of ground has changed"
+
 
 def tokenize(sentence: str) -> list[str]:
     """Lower-case words without punctuation. A hyphen inside a word stays, as in LEVIR-CC."""

@@ -21,8 +21,9 @@ class HeadOutput(NamedTuple):
     score: Tensor  # one logit a tile
     hint: Tensor  # features for the captioner, at a sixteenth
     coarse: Tensor | None = None  # logits at a sixteenth: change of any kind
-    ground: Tensor | None = None  # the same at an eighth
+    ground: Tensor | None = None  # the same at an eighth; with `cover`, at a half
     buildings: Tensor | None = None  # logits at a half, a channel for each date
+    cover: Tensor | None = None  # logits at a half: the before images', then the after images'
 
 
 def conv_block(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
@@ -60,7 +61,7 @@ class ChangeHead(nn.Module):
 
     def __init__(self, channels: Sequence[int], ground: bool = False, plan: bool = False) -> None:
         super().__init__()
-        self.plan, self.hint_channels = plan, HINT_CHANNELS + plan * PLAN_CHANNELS
+        self.plan, self.hint_channels = plan, HINT_CHANNELS + (PLAN_CHANNELS if plan else 0)
         self.ground = GroundMap() if ground else None
         widths = (_FINE, _MIDDLE, _DEEP)
         self.compare = nn.ModuleList(

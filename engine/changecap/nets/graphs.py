@@ -81,8 +81,10 @@ def _outliner(net: LBTCap, head: OutlineHead, feeds: Mapping[str, Tensor]) -> di
     deep, coarse = (feeds[name].index_select(0, rows) for name in ("deep", "coarse"))
     maps = head.outline(pixels, stages, Screening(deep, coarse, torch.empty(0)))
     layers = {"change": maps.change, "ground": maps.ground, "buildings": maps.buildings}
+    if maps.cover is not None:
+        layers["cover"] = torch.stack(maps.cover.chunk(2), 1)
     return _numbered("features", net.features(stages, maps)) | {
-        name: layer.float() if name == "buildings" else layer.float().squeeze(1)
+        name: layer.float().squeeze(1) if name in ("change", "ground") else layer.float()
         for name, layer in layers.items()
         if layer is not None
     }
@@ -95,7 +97,10 @@ def run_graph(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> dict[str, Te
         return _encoder(net, [net.backbone(feeds["pixels"])])
     features = _series("features", feeds)
     if graph == "encoder":
-        return _encoder(net, [part.index_select(0, feeds["rows"]) for part in features])
+        chosen = [part.index_select(0, feeds["rows"]) for part in features]
+        if net.config.classes:
+            chosen.append(feeds["transitions"].to(chosen[0].dtype))
+        return _encoder(net, chosen)
     if graph == "after_map":
         return {"after_map": net.after_map(features).float()}
     if not isinstance(net.head, OutlineHead):

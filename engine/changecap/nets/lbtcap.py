@@ -36,6 +36,7 @@ class LBTCapConfig:
     ground_map: bool = False  # the head also maps change that is no building
     layout: bool = False  # the decoder is told the count, area and place of the head's buildings
     outlines: bool = False  # the head maps at half resolution, with each date's buildings
+    classes: int = 0  # of land cover, which the head then maps and the decoder is told of
 
     def __post_init__(self) -> None:
         allowed = {
@@ -49,6 +50,12 @@ class LBTCapConfig:
                 raise ValueError(f"{name} must be one of {values}")
         if self.width % (2 * self.heads) or self.heads % self.kv_heads:
             raise ValueError("kv_heads must divide heads, and twice heads must divide width")
+        if self.classes and not self.can_map_cover:
+            raise ValueError("land cover needs change_head, outlines, layout and token_pooling 2")
+
+    @property
+    def can_map_cover(self) -> bool:
+        return self.change_head and self.outlines and self.layout and self.token_pooling == 2
 
 
 PRESETS = {
@@ -78,10 +85,12 @@ class LBTCap(nn.Module):
         channels = self.backbone.channels
         self.head: ChangeHead | OutlineHead | None = None
         if config.change_head and config.outlines:
-            self.head = OutlineHead(channels)
+            self.head = OutlineHead(channels, config.classes)
         elif config.change_head:
             self.head = ChangeHead(channels, config.ground_map, config.layout)
-        self.layout = LayoutEmbedding(config.width) if self.head and config.layout else None
+        self.layout = None
+        if self.head and config.layout:
+            self.layout = LayoutEmbedding(config.width, config.classes)
         sides = [TILE // 2 ** (n + 2) // config.token_pooling for n in range(1, len(channels))]
         attention = BilateralAttention(
             config.width, config.heads, config.kv_heads, config.attention == "differential"
@@ -93,6 +102,9 @@ class LBTCap(nn.Module):
             config.dropout,
             self.head.hint_channels if self.head else 0,
         )
+        self.told = None
+        if config.classes:
+            self.told = nn.Conv2d(2 * config.classes + 2, config.width, 1)
         self.decoder = GatedDecoder(
             words,
             sides,
@@ -111,7 +123,10 @@ class LBTCap(nn.Module):
         return self.head(stages) if self.head else None
 
     def features(self, stages: Sequence[Tensor], maps: HeadOutput | None) -> list[Tensor]:
-        """What `encode` takes: the before scales, the after scales and, with a head, its hint."""
+        """The before scales, the after scales and, with a head, its hint.
+
+        `encode` takes them, and after them the transitions where there are classes.
+        """
         pooling = self.config.token_pooling
         scales = [F.avg_pool2d(stage, pooling) if pooling > 1 else stage for stage in stages[1:]]
         dates = [scale.chunk(2) for scale in scales]
@@ -133,23 +148,33 @@ class LBTCap(nn.Module):
         self, features: Sequence[Tensor]
     ) -> tuple[Sequence[Tensor], Sequence[Tensor], Tensor | None]:
         scales = len(self.decoder.sides)
-        hint = features[-1] if self.head is not None else None
+        hint = features[2 * scales] if self.head is not None else None
         return features[:scales], features[scales : 2 * scales], hint
 
     def swapped(self, features: Sequence[Tensor]) -> list[Tensor]:
         """The features that `detect` would give with the dates exchanged."""
         before, after, hint = self._parts(features)
+        if self.config.classes:
+            lost, gained, counts = features[-1].split(self.config.classes, 1)
+            return [*after, *before, features[-2], torch.cat([gained, lost, counts.flip(1)], 1)]
         hints = [] if hint is None else [torch.cat([hint[:, :-2], hint[:, -2:].flip(1)], 1)]
         return [*after, *before, *hints]
 
     def encode(self, features: Sequence[Tensor]) -> list[Tensor]:
         """The decoder's memory."""
-        memory = self.decoder.memory(self.encoder(*self._parts(features)))
+        encoded = self.encoder(*self._parts(features))
+        if self.told:
+            # The root, because a shed fills little of its cell and is spoken of as much as a field.
+            cells = (features[-1] + 1e-4).sqrt()
+            for scale, side in enumerate(self.decoder.sides):
+                told = self.told(4 * F.avg_pool2d(cells, self.decoder.sides[0] // side))
+                encoded[scale] = encoded[scale] + told.flatten(2).transpose(1, 2)
+        memory = self.decoder.memory(encoded)
         return memory if self.layout is None else [*memory, self.layout(features[-1])]
 
     def captioner(self) -> nn.Module:
         """Everything after the backbone and the head."""
-        return nn.ModuleList(filter(None, [self.encoder, self.layout, self.decoder]))
+        return nn.ModuleList(filter(None, [self.encoder, self.told, self.layout, self.decoder]))
 
     def after_map(self, features: Sequence[Tensor]) -> Tensor:
         _, after, hint = self._parts(features)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from changecap.nets import cover_decoder
 from changecap.nets.change_head import GroundMap, HeadOutput, conv_block, doubled
 from changecap.nets.layout import PLAN_CHANNELS, plan_of
 
@@ -87,16 +88,44 @@ class StyleDistance(nn.Module):
         return whitened.float().square().mean(1).sqrt()
 
 
+def _silent(layer: nn.Conv2d) -> nn.Conv2d:
+    """A new branch starts at zero, so that a parent's maps stay as they were."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+class CoverBranch(nn.Module):
+    """Each date's land cover, and what it tells the change decoder."""
+
+    def __init__(self, channels: Sequence[int], classes: int) -> None:
+        super().__init__()
+        self.decoder = cover_decoder.CoverDecoder(channels, classes)
+        self.compare_middle = _silent(nn.Conv2d(2 * cover_decoder.MIDDLE, _MIDDLE, 1))
+        self.compare_fine = conv_block(2 * cover_decoder.FINE, 16, 1)
+        self.from_middle = conv_block(_MIDDLE, 16, 1)
+        self.from_fine = conv_block(_FINE, 16, 1)
+        self.ground_edges = nn.Sequential(
+            conv_block(16, 16), _silent(nn.Conv2d(16, 4, 3, padding=1)), nn.PixelShuffle(2)
+        )
+
+    def sharpened(self, ground: Tensor, middle: Tensor, fine: Tensor, cover: Tensor) -> Tensor:
+        """Changed ground at a half of the tile's side, from that at an eighth."""
+        detail = self.compare_fine(_unordered(cover)) + self.from_fine(fine)
+        edges = self.ground_edges(detail + doubled(self.from_middle(middle)))
+        return F.interpolate(ground, None, 4.0, "bilinear") + edges
+
+
 class OutlineHead(nn.Module):
     """Swapping the dates keeps the change maps and the score, and negates the direction.
 
     Layers that `ChangeHead` also has bear the same names, so that they can start from its weights.
     """
 
-    hint_channels = _DEEP + PLAN_CHANNELS + 2
-
-    def __init__(self, channels: Sequence[int]) -> None:
+    def __init__(self, channels: Sequence[int], classes: int = 0) -> None:
         super().__init__()
+        self.hint_channels = _DEEP if classes else _DEEP + PLAN_CHANNELS + 2
+        self.cover = CoverBranch(channels, classes) if classes else None
         self.style = StyleDistance(channels[0])
         self.buildings = BuildingDecoder(channels)
         self.compare = nn.ModuleList(
@@ -129,11 +158,15 @@ class OutlineHead(nn.Module):
         """`pixels` are standardised, and ordered like the stages."""
         deep, coarse, score = screening
         middle_roofs, fine_roofs, buildings = self.buildings(pixels, stages)
-        middle = self.middle(
+        compared = (
             self.compare[1](_unordered(stages[1]))
             + self.compare_middle_roofs(_unordered(middle_roofs))
             + doubled(self.to_middle(deep))
         )
+        if self.cover:
+            land = self.cover.decoder(pixels, stages)
+            compared = compared + self.cover.compare_middle(_unordered(land.middle))
+        middle = self.middle(compared)
         fine = self.edges(
             self.compare[0](_unordered(stages[0]))
             + self.compare_fine_roofs(_unordered(fine_roofs))
@@ -142,12 +175,15 @@ class OutlineHead(nn.Module):
         change = self.change_logits(fine) + _RARE
         ground = self.ground_detail(middle) + F.interpolate(coarse, None, 2.0, "bilinear")
         before, after = buildings.chunk(2)
-        direction = after - before
+        direction, dates = after - before, torch.cat([before, after], 1)
+        if self.cover:
+            ground = self.cover.sharpened(ground, middle, fine, land.fine)
+            cover = cover_decoder.with_buildings(buildings, land.ground)
+            return HeadOutput(change, direction, score, deep, coarse, ground, dates, cover)
 
         probability = change.sigmoid()
         appeared = probability * direction.sigmoid()
         kinds = F.avg_pool2d(torch.cat([appeared, probability - appeared], 1), 8).detach()
         plan = plan_of(F.avg_pool2d(change.detach(), 2)).to(deep.dtype)
         hint = torch.cat([deep, plan, 8 * kinds], 1)
-        dates = torch.cat([before, after], 1)
         return HeadOutput(change, direction, score, hint, coarse, ground, dates)

@@ -2,34 +2,14 @@
 
 from __future__ import annotations
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import Dinov2Model
 
 from changecap.nets.change_head import conv_block
+from changecap.nets.dino import DinoTokens
 from changecap.nets.resnet import ImageNetScaling
 
-_LAYERS = (3, 6, 9)
-_WIDTH, _PATCH = 384, 14
-_TOKENS = 24  # along a tile's side, so about 5 m each
-
-
-class DinoTokens(nn.Module):
-    """Tiles of 8-bit pixels to maps of three layers' tokens."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.scaling = ImageNetScaling()
-        self.dino = Dinov2Model.from_pretrained("facebook/dinov2-small")  # nosec B615
-        del self.dino.encoder.layer[max(_LAYERS) :]
-
-    @torch.no_grad()
-    def forward(self, pixels: Tensor) -> Tensor:
-        enlarged = F.interpolate(self.scaling(pixels), (_TOKENS * _PATCH,) * 2, mode="bilinear")
-        layers = self.dino(enlarged, output_hidden_states=True).hidden_states
-        tokens = torch.cat([F.layer_norm(layers[n][:, 1:], (_WIDTH,)) for n in _LAYERS], 2)
-        return tokens.unflatten(1, (_TOKENS, _TOKENS)).permute(0, 3, 1, 2).bfloat16()
+TOKENS = 24  # along a tile's side, so about 5 m each
 
 
 class RoofTeacher(nn.Module):
@@ -40,7 +20,7 @@ class RoofTeacher(nn.Module):
         self.scaling = ImageNetScaling()
         self.tokens = nn.Sequential(
             nn.Dropout2d(0.2),
-            conv_block(len(_LAYERS) * _WIDTH, 128, 1),
+            conv_block(DinoTokens.channels, 128, 1),
             conv_block(128, 128),
             nn.Conv2d(128, 4 * 32, 1),
             nn.PixelShuffle(2),

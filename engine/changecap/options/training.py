@@ -66,6 +66,9 @@ class TrainKeywords(TypedDict, total=False):
         Paths,
         Option("files", "Sentences", "Sentences for tiles of the datasets' scenes.", (), "CSV"),
     ]
+    cover: Annotated[
+        Paths, Option("files", "Cover maps", "Land-cover maps of the datasets' images.", (), "ZIP")
+    ]
     teacher: Annotated[str, Option("text", "Teacher", "dinov2, none or a scene model.", "dinov2")]
     unlabelled: Annotated[
         Paths,

@@ -9,13 +9,17 @@ from click.testing import CliRunner
 
 import changecap
 from changecap.cli import model_commands
-from changecap.errors import InputError
+from changecap.errors import DatasetError, InputError
+from changecap.inference.cover_claims import classes_named
 from changecap.inference.model_folder import find_model
 from changecap.nets.lbtcap import PRESETS
+from changecap.nets.resnet import TruncatedResNet
+from changecap.resultfile.cover_words import CLASSES
 from changecap.training.change import crops
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import BUILT_AFTER, BUILT_BEFORE, CHANGE, YES, as_sample
 from changecap.training.core.recipe import RECIPES, SOURCES, read_recipe, with_settings
+from changecap.training.data.cover_maps import write_cover_maps
 from changecap.training.data.pairs import Kind, read_pairs
 from tests.helpers import rows, write_raster
 
@@ -65,6 +69,13 @@ def data(tmp_path_factory):
     (root / "levir/LevirCCcaptions.json").write_text(json.dumps({"images": entries}))
     (root / "roofs/index.csv").write_text("\n".join(index))
     (root / "sites/labels.csv").write_text("\n".join(labels))
+    save(root / "pools/0.jpg", place(0, True)[0])
+    save(root / "pools/0.png", place(0, True)[1])
+    (root / "pools/index.csv").write_text("file,split,pixel_m\n0,train,0.5")
+    roofs = np.where(place(0, True)[1], 0, CLASSES.index("trees")).astype(np.uint8)
+    pictures = [*root.glob("[lf]*/**/train/[AB]/*.png"), *root.glob("*/0.jpg")]
+    maps = [(path.relative_to(root).as_posix(), roofs) for path in pictures]
+    write_cover_maps(root / "maps.zip", CLASSES, maps)
     (root / "said.csv").write_text(
         "image,split,row,col,kinds,sentence\ntown_1,train,0,0,water,a pond of water appears"
     )
@@ -90,7 +101,7 @@ def test_the_compact_recipe_trains_exports_and_scores_from_the_command(data, tmp
     run(model_commands.train, *folders, *options, *(f"--set={one}" for one in settings.split()))
     manifest = find_model(tmp_path / "m", "change").manifest
     assert [stage["name"] for stage in manifest.recipe["stages"]][:2] == ["teacher", "roofs"]
-    assert (manifest.format_version, manifest.beams) == (2, 3) and "pond" in manifest.vocabulary
+    assert (manifest.format_version, manifest.beams) == (2, 4) and "pond" in manifest.vocabulary
     assert "outline_mean" in manifest.calibration and "detector.int8.onnx" in manifest.files
 
     run(model_commands.export, tmp_path / "m", "-o", tmp_path / "again")
@@ -106,6 +117,33 @@ def test_the_compact_recipe_trains_exports_and_scores_from_the_command(data, tmp
     dates = [write_raster(tmp_path / f"{n}.tif", place(9, n > 0)[0]) for n in (0, 1)]
     changecap.caption(*dates, out, model=tmp_path / "m", threshold=0, scenes="none")
     assert rows(out)[0]["status"] == "changed" and changecap.explain(out, 1).word_maps
+
+
+def test_a_model_learns_land_cover_and_speaks_of_its_own_shapes(data, tmp_path, out):
+    mix = {"changed": 12, "quiet": 2, "covered": 1, "swapped": 1, "pool": 1, "filled_pool": 1}
+    settings = {"pretrained": False, "tiles.steps": 0, "places.steps": 0, "roofs.steps": 60}
+    settings |= {"roofs.mix": mix, "roofs.side": 64, "roofs.halved": 0, "roofs.final_rate": 0.1}
+    settings |= {"batch": 4, "rate": 1e-2, "word_steps": 1, "cider_steps": 2}
+    settings |= {"min_count": 1, "written_tiles": 4, "second_looks": 0}
+    folders = [data / name for name in ("levir", "fields", "pools")]
+    model = changecap.train(folders, tmp_path / "m", cover=[data / "maps.zip"], settings=settings)
+    manifest = find_model(model.model, "change").manifest
+    assert (manifest.format_version, manifest.cover_classes) == (3, list(CLASSES))
+    assert manifest.phrases["<start> <start>"]
+
+    dates = [write_raster(tmp_path / f"{n}.tif", place(9, n > 0)[0]) for n in (0, 1)]
+    changecap.caption(*dates, out, model=model.model, threshold=0.1, scenes="none")
+    built = rows(out, "changes")
+    assert {(row["cover_before"], row["cover_after"]) for row in built} == {("trees", "building")}
+    assert any(classes_named(word) == ("building",) for word in rows(out)[0]["caption"].split())
+
+
+def test_a_teacher_without_building_labels_is_refused(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(TruncatedResNet, "load_imagenet", lambda net: None)
+    settings = {"teacher.mix": {"other_changed": 1}, "min_count": 1}
+    folders = [data / name for name in ("levir", "fields", "roofs", "sites")]
+    with pytest.raises(DatasetError, match="no building labels"):
+        changecap.train(folders, tmp_path / "m", settings=settings)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +188,7 @@ def test_labels_are_read_as_people_type_them(tmp_path):
 @pytest.mark.parametrize("source", ["changed", "erased_single"])
 def test_changed_outlines_stay_on_their_roofs_through_every_augmentation(source, data, monkeypatch):
     monkeypatch.setattr("changecap.training.change.sampler.other_camera", lambda image, *_: image)
+    monkeypatch.setattr("changecap.training.change.sampler.other_survey", lambda dates, _: dates)
     monkeypatch.setattr("changecap.training.change.sampler.reroofed", lambda image, *_: image)
     monkeypatch.setattr("changecap.training.change.synthetic.reroofed", lambda image, *_: image)
     pairs = read_pairs(data / "levir", "train") + read_pairs(data / "roofs", "train")

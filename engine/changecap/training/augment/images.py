@@ -48,6 +48,17 @@ def other_camera(image: Image, rng: Generator, strength: float = 1.0) -> Image:
     return image
 
 
+def other_survey(dates: tuple[Image, Image], rng: Generator) -> tuple[Image, Image]:
+    """Both dates washed out, darkened or tinted alike, as whole surveys are."""
+    black, white = rng.choice([(rng.uniform(0, 130), 255.0), (0.0, rng.uniform(120, 255))])
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(
+        rng.uniform(-0.5, 0.5) + rng.normal(0, 0.1, 3)
+    )
+    table = (black + (white - black) * levels * rng.uniform(0.85, 1.15, 3)).clip(0, 255)
+    before, after = (cv2.LUT(date, table.astype(np.uint8)[None]) for date in dates)
+    return before, after
+
+
 def reroofed(image: Image, mask: Image, rng: Generator) -> Image:
     """Tile, tan or pale roofs, with their shading kept. LEVIR's are nearly all grey."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)

@@ -24,14 +24,16 @@ class Cutout:
     again: Image  # the building on another date, where there is one
 
 
-def cut_buildings(built: Image, mask: Image, bare: Image | None, again: Image) -> list[Cutout]:
-    """The buildings of a mask that the picture's edge does not cut."""
+def cut_buildings(
+    built: Image, mask: Image, bare: Image | None, again: Image, least: int = 100
+) -> list[Cutout]:
+    """Those of `least` pixels or more that the picture's edge does not cut."""
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
     cutouts = []
     for label in range(1, count):
         x, y, width, height, area = boxes[label]
         inside = min(x, y, mask.shape[1] - x - width, mask.shape[0] - y - height) >= _MARGIN
-        if inside and area >= 100:
+        if inside and area >= least:
             box = np.s_[y - _MARGIN : y + height + _MARGIN, x - _MARGIN : x + width + _MARGIN]
             footprint = (labels[box] == label).astype(np.uint8)
             ground = None if bare is None else bare[box]
@@ -42,7 +44,7 @@ def cut_buildings(built: Image, mask: Image, bare: Image | None, again: Image) -
 def varied(cutout: Cutout, side: int, rng: Generator) -> Cutout:
     """Turned, recoloured and scaled, from a shed to a warehouse, to fit into `side` pixels."""
     turn = int(rng.integers(TURNS))
-    low, high = ((-0.3, 0.25), (-0.85, -0.3), (0.25, 1.3))[rng.choice(3, p=(0.45, 0.3, 0.25))]
+    low, high = ((-0.3, 0.25), (-1.2, -0.3), (0.25, 1.3))[rng.choice(3, p=(0.35, 0.45, 0.2))]
     stretch = np.exp(rng.uniform(low, high)) * rng.uniform(0.85, 1.18, 2)
     height, width = np.minimum(np.array(cutout.mask.shape) * stretch, side).astype(int)
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -14,11 +15,11 @@ from torch import Tensor
 
 from changecap.inference.claims import Claims
 from changecap.inference.regions import Buildings
-from changecap.inference.vocabulary import UNKNOWN, Vocabulary
-from changecap.nets.layout import summary_of_hint
-from changecap.training.change.features import ChangeFeatures
+from changecap.inference.vocabulary import UNKNOWN, UNNAMED_CHANGE, Vocabulary
+from changecap.nets.layout import summary_of_hint, summary_of_transitions
+from changecap.training.change.features import ChangeFeatures, Key
 from changecap.training.change.samples import rewritten
-from changecap.training.data.pairs import UNNAMED_CHANGE, Kind
+from changecap.training.data.pairs import Kind
 from changecap.training.language import consensus
 from changecap.training.language.rewriting import TURNS, places, reversed_in_time
 from changecap.training.language.sentence_pool import SentencePool
@@ -27,7 +28,6 @@ from changecap.training.language.stages import Example
 # A wrecked building that still stands has no outline, and so may not be counted.
 _WRECKED = "structures are damaged"
 PLAIN_SENTENCES = (UNNAMED_CHANGE, "a building is built", "some buildings are removed", _WRECKED)
-Key = tuple[int, int]  # a cached pair's row, and a turn
 _SUBJECT = r"(?:(?!(?:and|of|with|is|has|appears) )\S+ )+"
 _DISAGREEMENT = re.compile(
     rf"^an? (?!few |lot |number ){_SUBJECT}(?:with (?:(?!is |appears )\S+ )+)?(?:are|have|appear)\b"
@@ -37,6 +37,7 @@ _DISAGREEMENT = re.compile(
 _LOOKS = 64  # principal components of how a pair looks
 _LOOK_WEIGHT = 0.8  # beside the layout of its buildings
 _RIDGE = 1.5
+_TRIED = 150  # past these, a sentence written from the shapes says more
 
 
 def is_grammatical(sentence: str) -> bool:
@@ -60,16 +61,19 @@ def _candidates(features: ChangeFeatures, rows: Sequence[int], vocabulary: Vocab
 def _descriptors(features: ChangeFeatures, rows: Sequence[int], keys: Sequence[Key]) -> Tensor:
     looks = []
     for row in rows:
-        *scales, hint = (part.float() for part in features.cached[row].features)
+        parts = features.cached[row].features
+        *scales, hint = (part.float() for part in (parts[:-1] if features.classes else parts))
         deepest = scales[len(scales) // 2 - 1], scales[-1], hint
         pooled = [*(maps.mean((2, 3)) for maps in deepest), hint.amax((2, 3))]
         looks.append(torch.cat(pooled, 1).mean(0))
     look = torch.stack(looks)
     look = (look - look.mean(0)) / (look.std(0, correction=0) + 1e-3)
     look = look @ torch.linalg.svd(look, full_matrices=False).Vh[:_LOOKS].T
-    layout = torch.cat(
-        [summary_of_hint(features.example(*key).features[-1].float()) for key in keys]
-    )
+    if features.classes:
+        layout = summary_of_transitions(torch.cat([features.transitions(*key) for key in keys]))
+    else:
+        hints = (features.example(*key).features[-1].float() for key in keys)
+        layout = torch.cat(list(map(summary_of_hint, hints)))
     owners = np.searchsorted(rows, [row for row, _ in keys])
     return torch.cat(
         [consensus.unit_spread(layout), _LOOK_WEIGHT * consensus.unit_spread(look)[owners]], 1
@@ -89,7 +93,7 @@ class ChangeConsensus:
                 self._by_topic.setdefault(tile.pair.topics[0], Counter()).update(tile.sentences)
             elif tile.pair and tile.pair.kind is Kind.CHANGE:
                 rows.append(row)
-        self._best = self._winners(rows)
+        self.best = self._winners(rows)
 
     def _winners(self, rows: Sequence[int]) -> dict[Key, list[str]]:
         features = self.features
@@ -113,6 +117,11 @@ class ChangeConsensus:
             uses[self.vocabulary.encode(sentence), column] = True
         winners = {}
         for key, rewards in zip(references, expected.numpy(), strict=True):
+            if features.classes:
+                facts = features.facts(*key)
+                likeliest = (candidates[column] for column in np.argsort(-rewards)[:_TRIED])
+                winners[key] = list(islice(filter(facts.bear_out, likeliest), 5))
+                continue
             banned = self._claims.contradicted_by(features.buildings(*key))
             allowed = np.flatnonzero(~uses[banned].any(0))
             ranked = allowed[np.argsort(-rewards[allowed])[:20]]
@@ -124,11 +133,11 @@ class ChangeConsensus:
         pair = self.features.cached[row].pair
         stocks = (self._by_topic.get(topic, Counter()) for topic in (pair.topics if pair else ()))
         said = [sentence for stock in stocks for sentence, _ in stock.most_common(12)]
-        return said + [_WRECKED] * bool(pair and pair.kind is Kind.DAMAGE)
+        return [*said, _WRECKED] if pair and pair.kind is Kind.DAMAGE else said
 
     def draw(self, rng: Generator) -> Example:
         key = self.features.pick(rng)
-        example, best = self.features.example(*key), self._best.get(key, [])
+        example, best = self.features.example(*key), self.best.get(key, [])
         alternatives = self._alternatives(key[0])
         # Ground run backwards has only the vaguest sentence, which must not become the likeliest.
         swap = rng.random() < (0.08 if alternatives else 0.2)

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.arrays import Image, Mask
-from changecap.training.change.samples import BUILT_AFTER, BUILT_BEFORE, CHANGE, YES, Sample
+from changecap.training.change.samples import (
+    BUILT_AFTER,
+    BUILT_BEFORE,
+    CHANGE,
+    GROUND,
+    UNKNOWN,
+    YES,
+    Sample,
+)
 
 MARGIN = 18  # pixels around a window, and so the greatest displacement: 9 m
 
@@ -35,7 +43,8 @@ def window(
         return cv2.warpAffine(layer, matrix, (whole, whole), None, method, cv2.BORDER_REFLECT)
 
     before, after = (cut(date, cv2.INTER_LINEAR) for date in (sample.before, sample.after))
-    return replace(sample, before=before, after=after, labels=cut(sample.labels, cv2.INTER_NEAREST))
+    labels, cover = (cut(layer, cv2.INTER_NEAREST) for layer in (sample.labels, sample.cover))
+    return replace(sample, before=before, after=after, labels=labels, cover=cover)
 
 
 def without_margin(sample: Sample, shift: float, rng: Generator) -> Sample:
@@ -44,6 +53,8 @@ def without_margin(sample: Sample, shift: float, rng: Generator) -> Sample:
     had, has = (bool((changed[:, date] == YES).any()) for date in (BUILT_BEFORE, BUILT_AFTER))
     if len(changed) and had == has:
         shift = min(shift, 2)
+    elif not len(changed) and (sample.labels[..., GROUND] == YES).any():
+        shift = min(shift, 4)  # changed ground has edges on both dates
     angle, side = rng.uniform(0, 2 * np.pi), len(sample.labels) - 2 * MARGIN
     top, left = (MARGIN + round(shift * part) for part in (np.sin(angle), np.cos(angle)))
     fixed = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
@@ -52,9 +63,9 @@ def without_margin(sample: Sample, shift: float, rng: Generator) -> Sample:
     labels = sample.labels[fixed].copy()
     labels[..., BUILT_BEFORE] = sample.labels[before][..., BUILT_BEFORE]
     labels[..., BUILT_AFTER] = sample.labels[after][..., BUILT_AFTER]
-    return replace(
-        sample, before=sample.before[before].copy(), after=sample.after[after].copy(), labels=labels
-    )
+    cover = np.stack([sample.cover[before][..., 0], sample.cover[after][..., 1]], -1)
+    old, new = sample.before[before].copy(), sample.after[after].copy()
+    return replace(sample, before=old, after=new, labels=labels, cover=cover)
 
 
 def halved(sample: Sample) -> Sample:
@@ -64,7 +75,8 @@ def halved(sample: Sample) -> Sample:
         cv2.resize(date, size, interpolation=cv2.INTER_AREA)
         for date in (sample.before, sample.after)
     )
-    return replace(sample, before=before, after=after, labels=sample.labels[::2, ::2].copy())
+    labels, cover = sample.labels[::2, ::2].copy(), sample.cover[::2, ::2].copy()
+    return replace(sample, before=before, after=after, labels=labels, cover=cover)
 
 
 def with_no_data(sample: Sample, rng: Generator) -> Sample:
@@ -78,4 +90,5 @@ def with_no_data(sample: Sample, rng: Generator) -> Sample:
         cv2.bitwise_and(layer, layer, mask=valid)
         for layer in (sample.before, sample.after, sample.labels)
     )
-    return Sample(before, after, labels, None)
+    cover = np.where(valid[..., None], sample.cover, np.uint8(UNKNOWN))
+    return Sample(before, after, labels, cover, None)

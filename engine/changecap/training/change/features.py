@@ -14,7 +14,13 @@ from numpy.random import Generator
 from torch import Tensor
 
 from changecap.events import Listener
+from changecap.inference.cover import NO_CLASS
+from changecap.inference.cover_claims import Facts
+from changecap.inference.detection import OutlineDetector
+from changecap.inference.manifest import Manifest
 from changecap.inference.regions import Buildings, Regions, sigmoid
+from changecap.inference.vocabulary import UNNAMED_CHANGE
+from changecap.nets.graphs import TorchGraphs
 from changecap.nets.lbtcap import LBTCap
 from changecap.training.augment.images import other_camera, turn_image
 from changecap.training.change.samples import (
@@ -29,13 +35,14 @@ from changecap.training.change.samples import (
     rewritten,
 )
 from changecap.training.core.loop import mixed_precision
-from changecap.training.data.pairs import UNNAMED_CHANGE, Kind, Pair
+from changecap.training.data.pairs import Kind, Pair
 from changecap.training.language.rewriting import TURNS
 from changecap.training.language.sentence_pool import Rarity
 from changecap.training.language.stages import Example
 from changecap.training.language.tokens import stacked
 from changecap.training.own.sentences import write_sentences
 
+Key = tuple[int, int]  # a cached tile's row, and a turn
 _MOST_REPEATS = 4
 _KEPT_OUTLINE = 0.75  # the mean probability at which calibration usually puts `balanced`
 
@@ -59,6 +66,7 @@ class CachedTile:
     features: Sequence[Tensor]
     buildings: Sequence[Buildings]  # the head's own
     cells: Tensor | None  # the true change, on the decoder's grid
+    standing: frozenset[str] = frozenset()  # the land-cover classes that either date has
 
 
 def written_tile(draw: Callable[[Generator], Sample], rng: Generator) -> Sample:
@@ -100,14 +108,22 @@ class ChangeFeatures:
         extra_sentences: Sequence[str],
         views: int,
         report: Listener,
+        manifest: Manifest,
     ) -> None:
-        """A tile is a captioned pair, or a source of synthetic ones."""
+        """A tile is a captioned pair, or a source of synthetic ones.
+
+        A network with land cover gets the transitions of its own shapes as a last feature.
+        """
         self.net, self.extra_sentences = net, extra_sentences
+        self.classes = manifest.cover_classes
+        self._detector = OutlineDetector(TorchGraphs(net), manifest)
         self.cached: list[CachedTile] = []
         for index, tile in enumerate(tiles):
             rng, pair = np.random.default_rng(index), tile if isinstance(tile, Pair) else None
             sample = as_sample(tile) if isinstance(tile, Pair) else written_tile(tile, rng)
-            if sample.sentences:
+            if self.classes:
+                self.cached += self._cache_with_cover(pair, sample, views, rng)
+            elif sample.sentences:
                 self.cached.append(self._cache(pair, sample, views, rng))
             if index % 50 == 0:
                 report(
@@ -150,8 +166,38 @@ class ChangeFeatures:
         stored = [upright(part).bfloat16() for part in features]
         return CachedTile(pair, sample.sentences, stored, buildings, cells)
 
-    def pick(self, rng: Generator) -> tuple[int, int]:
-        """A tile's row and a turn."""
+    def _cache_with_cover(
+        self, pair: Pair | None, sample: Sample, views: int, rng: Generator
+    ) -> list[CachedTile]:
+        """Nothing, where the model sees no shape to speak of."""
+        seen, standing = [], frozenset[str]()
+        for turn in rng.permutation(TURNS)[:views].tolist():
+            view = oriented(sample, turn)
+            dates = ([other_camera(date, rng, 0.2)] for date in (view.before, view.after))
+            (maps,), out = self._detector.outline(self._detector.screen(*dates), np.arange(1))
+            changes = self._detector.detection(maps, 0.5).changes
+            if changes and maps.cover is not None and (changes.after != NO_CLASS).any():
+                parts = [part[0] for name, part in out.items() if name.startswith("features")]
+                facts = Facts.of(changes, maps.cover)
+                tensors = map(torch.as_tensor, [*parts, facts.transitions])
+                seen.append([turned_back(part, turn).cpu().half() for part in tensors])
+                standing = frozenset(facts.standing)
+        features = [torch.stack(views) for views in zip(*seen, strict=True)]
+        return [CachedTile(pair, sample.sentences, features, (), None, standing)] if seen else []
+
+    def transitions(self, row: int, turn: int) -> Tensor:
+        views = self.cached[row].features[-1]
+        return turn_maps(views[turn % len(views)], turn)[None].float()
+
+    def facts(self, row: int, turn: int) -> Facts:
+        return Facts(
+            self.classes, self.transitions(row, turn)[0].numpy(), self.cached[row].standing
+        )
+
+    def sentences(self, row: int, turn: int) -> tuple[str, ...]:
+        return rewritten(self.cached[row].sentences, turn, swap=False)
+
+    def pick(self, rng: Generator) -> Key:
         return self._rows[rng.integers(len(self._rows))], int(rng.integers(TURNS))
 
     def example(self, row: int, turn: int) -> Example:
@@ -159,7 +205,7 @@ class ChangeFeatures:
         view = turn % len(tile.features[0])
         return Example(
             [turn_maps(part[view : view + 1], turn) for part in tile.features],
-            rewritten(tile.sentences, turn, swap=False),
+            self.sentences(row, turn),
             self.rarity,
             None if tile.cells is None else turn_maps(tile.cells, turn).flatten(),
         )

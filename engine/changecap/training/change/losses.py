@@ -19,6 +19,7 @@ from changecap.training.change.samples import (
     GROUND,
     NO,
     PROBABLY_NO,
+    UNKNOWN,
     YES,
     Sample,
 )
@@ -45,7 +46,8 @@ def pixel_weights(labels: Image) -> FloatMap:
     gaps[..., GROUND] = False
     weights = _WEIGHTS[labels]
     weights[gaps] *= _GAP_WEIGHT
-    weights[..., CHANGE] *= _by_size(marked[..., CHANGE])
+    for channel in (CHANGE, GROUND):
+        weights[..., channel] *= _by_size(marked[..., channel])
     return weights
 
 
@@ -61,6 +63,24 @@ def map_loss(logits: Tensor, targets: Tensor, weights: Tensor, dice: float) -> T
     found, wanted = logits.sigmoid() * known, targets * known
     overlap = (2 * (found * targets).sum() + 200) / (found.sum() + wanted.sum() + 200)
     return _cross_entropy(logits, targets, weights) + dice * (1 - overlap)
+
+
+def cover_loss(logits: Tensor, samples: Sequence[Sample]) -> Tensor:
+    """Among the classes that are no building. A class that the batch has little of counts more."""
+    dates = [sample.cover[::2, ::2, date] for date in (0, 1) for sample in samples]
+    known = torch.from_numpy(np.stack(dates)).to(logits.device).long()
+    targets = torch.where((known == UNKNOWN) | (known == 0), -1, known - 1)
+    counts = torch.bincount(targets.flatten() + 1, minlength=logits.shape[1])[1:].float()
+    weights = (counts.mean() / counts.clamp(min=1)).pow(0.3).clamp(max=4)
+    total = F.cross_entropy(
+        logits[:, 1:].float(),
+        targets,
+        weights,
+        ignore_index=-1,
+        reduction="sum",
+        label_smoothing=0.02,
+    )
+    return total / (weights @ counts).clamp(min=1)
 
 
 def head_losses(maps: HeadOutput, samples: Sequence[Sample]) -> dict[str, Tensor]:
@@ -92,7 +112,9 @@ def head_losses(maps: HeadOutput, samples: Sequence[Sample]) -> dict[str, Tensor
     if maps.coarse is not None:
         losses["coarse"] = 0.7 * loss(maps.coarse, [GROUND], 0.0, 16)
     if maps.ground is not None:
-        losses["ground"] = 1.5 * loss(maps.ground, [GROUND], 0.2, 4)
+        losses["ground"] = 2 * loss(maps.ground, [GROUND], 0.2, 4 if maps.cover is None else 2)
+    if maps.cover is not None:
+        losses["cover"] = 0.8 * cover_loss(maps.cover, samples)
     if maps.buildings is not None:
         losses["buildings"] = 1.5 * loss(maps.buildings, [BUILT_BEFORE, BUILT_AFTER], 0.4)
     return losses

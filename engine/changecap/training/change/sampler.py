@@ -13,15 +13,17 @@ from numpy.random import Generator
 from changecap.arrays import Image, Mask
 from changecap.errors import DatasetError
 from changecap.imagery.grid import TILE
-from changecap.training.augment.images import adjust, other_camera, reroofed
+from changecap.training.augment.images import adjust, other_camera, other_survey, reroofed
 from changecap.training.augment.pasting import Cutout, cut_buildings
-from changecap.training.change import crops, synthetic
+from changecap.training.change import crops, synthetic, synthetic_cover
+from changecap.training.change.cover_labels import BUILDING, is_of, with_cover
 from changecap.training.change.samples import (
     BUILT_AFTER,
     BUILT_BEFORE,
     CHANGE,
     GROUND,
     NO,
+    UNKNOWN,
     YES,
     Sample,
     as_sample,
@@ -29,6 +31,7 @@ from changecap.training.change.samples import (
     shows_change,
     small_buildings,
 )
+from changecap.training.data.cover_maps import CoverMaps
 from changecap.training.data.pairs import PIXEL_M, Kind, Pair
 from changecap.training.language.rewriting import TURNS
 
@@ -54,17 +57,29 @@ def _any(pairs: Sequence[Pair], rng: Generator) -> Pair:
 class Sampler:
     """Mixes real pairs with synthetic ones that take away the datasets' short cuts.
 
-    `predicted` holds the labels that the model itself has completed, for some of the pairs.
+    `predicted` holds the labels that a model has completed, for some of the pairs.
     """
 
-    def __init__(self, pairs: Sequence[Pair], described: Sequence[Pair] = ()) -> None:
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        described: Sequence[Pair] = (),
+        maps: CoverMaps | None = None,
+    ) -> None:
         self.pairs, self.described = pairs, described
+        self.maps = maps or CoverMaps()
         self.predicted: Mapping[Pair, Image] = {}
-        self._read = lru_cache(_KEPT_PAIRS)(as_sample)
+        self.whole = lru_cache(_KEPT_PAIRS)(self._read)
 
-    def whole(self, pair: Pair) -> Sample:
-        sample = self._read(pair)
-        return replace(sample, labels=self.predicted[pair]) if pair in self.predicted else sample
+    def predict(self, labels: Mapping[Pair, Image]) -> None:
+        self.predicted = labels
+        self.whole.cache_clear()
+
+    def _read(self, pair: Pair) -> Sample:
+        sample = as_sample(pair)
+        if pair in self.predicted:
+            sample = replace(sample, labels=self.predicted[pair])
+        return with_cover(sample, pair, self.maps)
 
     def _of(self, *kinds: Kind) -> list[Pair]:
         return [pair for pair in self.pairs if pair.kind in kinds]
@@ -82,7 +97,14 @@ class Sampler:
         # Coarse outlines merge whole blocks, and erasing those would teach the same.
         fine = [pair for pair in standing if pair.pixel_m < 0.75]
         predicted = [pair for pair in self.predicted if not pair.changed]
-        grounds = quiet + 4 * other_quiet + 4 * standing or single
+        # The larger sets would drown out the others.
+        grounds = (
+            quiet + 4 * (other_quiet + standing) if quiet or other_quiet or standing else single
+        )
+        features = self._of(Kind.FEATURE)
+        with_pools = [pair for pair in features if pair.topics == ("pool",)]
+        steady = [pair for pair in self._covered if pair.before != pair.after and not pair.changed]
+        gardens = [pair for pair in steady if pair.kind is not Kind.GROUND] + with_pools
         return {
             "changed": (lambda: changed, self._real),
             "sharp": (lambda: [pair for pair in changed if pair.sharp], self._real),
@@ -103,6 +125,11 @@ class Sampler:
             "any_ground": (lambda: self._of(Kind.GROUND), self._window),
             "ground": (lambda: self._of(Kind.GROUND), self._real),
             "described": (lambda: [p for p in self.described if p.kind is Kind.GROUND], self._real),
+            "covered": (lambda: self._covered, self._two_covers),
+            "swapped": (lambda: steady, self._swapped),
+            "pool": (lambda: gardens if self._pools else [], self._with_pool),
+            "filled_pool": (lambda: with_pools if self._pools else [], self._without_pool),
+            "warehouse": (lambda: steady or grounds, self._with_warehouse),
             "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
         }
 
@@ -129,7 +156,8 @@ class Sampler:
             # Where only the tile is labelled, a crop of it may miss the change.
             unmarked = pair.changed and pair.mask is None
             halve = (side < TILE and unmarked) or rng.random() < halved
-            return _finished(make(pair, 2 * side if halve else side, rng), halve, rng)
+            sample = make(pair, 2 * side if halve else side, rng)
+            return _finished(sample, halve, self.maps.classes, rng)
 
         return draw
 
@@ -193,11 +221,13 @@ class Sampler:
 
     def _decoyed(self, pair: Pair, side: int, rng: Generator) -> Sample:
         sample, choice = self._standing(pair, side, rng), rng.random()
-        if choice < 0.12 and self._cutouts:
+        if choice > 0.94 and self._pools:
+            synthetic_cover.paste_pool(sample, self._pools, self.maps.classes, rng, decoy=True)
+        elif choice < 0.1 and self._cutouts:
             synthetic.paste_buildings(sample, self._cutouts, rng, decoy=True)
-        elif choice < 0.15:
+        elif choice < 0.11:
             synthetic.add_road(sample, rng, decoy=True)
-        elif choice < 0.2:
+        elif choice < 0.16:
             ground = partial(self._open_ground, pair, side, rng)
             synthetic.erase_buildings(sample, ground, rng, decoy=True)
         return sample
@@ -260,18 +290,84 @@ class Sampler:
         synthetic.add_road(sample, rng, decoy=False)
         return sample
 
+    @cached_property
+    def _covered(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.after in self.maps]
 
-def _finished(sample: Sample, halve: bool, rng: Generator) -> Sample:
+    @cached_property
+    def _pools(self) -> list[Cutout]:
+        pools = []
+        for pair in self._of(Kind.FEATURE) if "pool" in self.maps.classes else ():
+            if pair.topics == ("pool",):
+                image, marks = pair.images()[0], np.asarray(pair.marks() == YES)
+                pools += cut_buildings(image, marks.view(np.uint8), None, image, least=40)
+        return pools
+
+    def _on_cover(self, pair: Pair, side: int, rng: Generator, index: int | None = None) -> Sample:
+        """A window on a class of one of the dates, which comes first. Rare classes count more."""
+        sample, date = self.whole(pair), int(rng.integers(2))
+        cells = sample.cover[::4, ::4, date]
+        if index is None:
+            odds = np.bincount(cells.ravel(), minlength=256)[:UNKNOWN] ** 0.3 + 1e-9
+            index = int(rng.choice(UNKNOWN, p=odds / odds.sum()))
+        zoom, degrees = float(np.exp(rng.uniform(-0.25, 0.3))), rng.uniform(-45, 45)
+        cut = crops.window(sample, side, zoom, degrees * (rng.random() < 0.5), cells == index, rng)
+        return oriented(replace(cut, changed=None, sentences=()), 0, swap=bool(date))
+
+    def _two_covers(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        singles = self._singles or self._covered
+        places = (pair if rng.random() < 0.4 else _any(singles, rng), _any(singles, rng))
+        return synthetic.unrelated(*(self._on_cover(place, side, rng) for place in places))
+
+    @cached_property
+    def _singles(self) -> list[Pair]:
+        """Pairs are met under their own sources too, and single dates only here."""
+        singles = [pair for pair in self._covered if pair.before == pair.after]
+        return singles + 5 * [pair for pair in singles if pair.topics == ("paved",)]
+
+    def _swapped(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._on_cover(pair, side, rng)
+        # Mostly from the same survey, or the donor's colours would give the patch away.
+        others = [_any(self._covered, rng) for _ in range(int(rng.choice([1, 40, 40, 40])))]
+        other = next((one for one in others if one.kind is pair.kind), others[0])
+        donor = self._on_cover(other, side, rng)
+        synthetic_cover.swap_cover(sample, donor, self.maps.classes, rng)
+        return sample
+
+    def _with_pool(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._on_cover(pair, side, rng, BUILDING)
+        synthetic_cover.paste_pool(sample, self._pools, self.maps.classes, rng, decoy=False)
+        return sample
+
+    def _without_pool(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._on_cover(pair, side, rng, self.maps.classes.index("pool"))
+        if rng.random() < 0.7:
+            synthetic_cover.fill_pools(sample, self.maps.classes, rng)
+        return sample
+
+    def _with_warehouse(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._window(pair, side, rng)
+        # On an older roof it would be no new building.
+        crowded = (sample.labels[..., BUILT_BEFORE] == YES) | (sample.cover[..., 0] == BUILDING)
+        decoy = crowded.mean() > 0.1 or rng.random() < 0.15
+        synthetic_cover.add_warehouse(sample, rng, bool(decoy))
+        return sample
+
+
+def _finished(sample: Sample, halve: bool, classes: Sequence[str], rng: Generator) -> Sample:
     """Each date gets its own place, light and sharpness."""
     shift = crops.MARGIN * rng.random() ** 2 if rng.random() < 0.55 else 0.0
     sample = crops.without_margin(sample, shift, rng)
     strength = 1.0 if rng.random() < 0.6 else 0.3
     before, after = (other_camera(date, rng, strength) for date in (sample.before, sample.after))
+    if rng.random() < 0.2:
+        before, after = other_survey((before, after), rng)
     sample = replace(sample, before=before, after=after)
     if rng.random() < 0.03:
         sample = crops.with_no_data(sample, rng)
     if sample.changed is None:
-        sample = replace(sample, changed=shows_change(sample.labels))
+        pools = is_of(sample.cover, classes, "pool").any(-1)
+        sample = replace(sample, changed=shows_change(sample.labels, pools))
     if halve:
         sample = crops.halved(sample)
     return oriented(sample, int(rng.integers(TURNS)), rng.random() < 0.25)

@@ -22,7 +22,7 @@ from changecap.training.language.rewriting import (
 # The channels of a sample's labels: changed buildings, change of any kind, each date's buildings.
 CHANGE, GROUND, BUILT_BEFORE, BUILT_AFTER = range(4)
 NO, YES, PROBABLY_NO, UNKNOWN = 0, 1, 2, 255
-_LEAST_BUILDING_PIXELS = 100
+_LEAST_BUILDING_PIXELS, _LEAST_POOL_PIXELS = 80, 40
 _SMALL_PIXELS = (50, 400)
 _OTHER_CHANGE = re.compile(r"road|street|path|tree|wood|forest|veget|plant|grass|park|lake|pool")
 
@@ -32,6 +32,7 @@ class Sample:
     before: Image
     after: Image
     labels: Image  # (height, width, 4)
+    cover: Image  # (height, width, 2): each date's index into the model's classes, or UNKNOWN
     changed: bool | None  # None where nobody knows, or augmentation may have hidden the change
     sentences: tuple[str, ...] = ()
 
@@ -86,7 +87,11 @@ def labels_of(pair: Pair, shape: Sequence[int]) -> Image:
         return _change_labels(pair, shape)
     marks = pair.marks()
     if marks is None:
-        return blank_labels(shape, NO)
+        return blank_labels(shape, NO, NO if pair.before == pair.after else UNKNOWN)
+    if pair.kind is Kind.FEATURE:
+        labels = blank_labels(shape, NO, NO)
+        labels[marks == YES, BUILT_BEFORE:] = NO
+        return labels
     if pair.kind is Kind.DAMAGE:
         return _damage_labels(marks)
     if pair.kind is Kind.GROUND:
@@ -109,11 +114,17 @@ def labels_of(pair: Pair, shape: Sequence[int]) -> Image:
 
 def as_sample(pair: Pair) -> Sample:
     before, after = pair.images()
-    return Sample(before, after, labels_of(pair, before.shape), pair.changed, pair.sentences)
+    labels, cover = (
+        labels_of(pair, before.shape),
+        np.full((*before.shape[:2], 2), UNKNOWN, np.uint8),
+    )
+    return Sample(before, after, labels, cover, pair.changed, pair.sentences)
 
 
-def shows_change(labels: Image) -> bool | None:
-    """The tile label that the maps imply, if they do."""
+def shows_change(labels: Image, pools: Mask | None = None) -> bool | None:
+    """The tile label that the maps imply, if they do. A pool counts however small it is."""
+    if pools is not None and (labels[pools, GROUND] == YES).sum() >= _LEAST_POOL_PIXELS:
+        return True
     buildings, ground = (np.count_nonzero(labels[..., layer] == YES) for layer in (CHANGE, GROUND))
     if buildings >= _LEAST_BUILDING_PIXELS or ground >= LEAST_GROUND_PIXELS:
         return True
@@ -139,8 +150,11 @@ def oriented(sample: Sample, turn: int, swap: bool = False) -> Sample:
         labels = np.ascontiguousarray(
             sample.labels[..., [CHANGE, GROUND, BUILT_AFTER, BUILT_BEFORE]]
         )
-        sample = replace(sample, before=sample.after, after=sample.before, labels=labels)
-    before, after, labels = (
-        turn_image(layer, turn) for layer in (sample.before, sample.after, sample.labels)
-    )
-    return Sample(before, after, labels, sample.changed, rewritten(sample.sentences, turn, swap))
+        cover = cv2.merge(cv2.split(sample.cover)[::-1])
+        sample = replace(
+            sample, before=sample.after, after=sample.before, labels=labels, cover=cover
+        )
+    layers = (sample.before, sample.after, sample.labels, sample.cover)
+    before, after, labels, cover = (turn_image(layer, turn) for layer in layers)
+    sentences = rewritten(sample.sentences, turn, swap)
+    return Sample(before, after, labels, cover, sample.changed, sentences)

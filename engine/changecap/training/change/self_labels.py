@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,12 +20,15 @@ from changecap.training.change.samples import (
     CHANGE,
     GROUND,
     NO,
+    UNKNOWN,
     YES,
     as_sample,
 )
 from changecap.training.core.loop import mixed_precision
 from changecap.training.data.pairs import Kind, Pair
 from changecap.training.language.tokens import stacked
+
+_GUESSED_PAIRS, _SURE_COVER = 300, 0.7
 
 
 def _probabilities(logits: Tensor) -> FloatMap:
@@ -51,6 +55,23 @@ def _completed(net: LBTCap, pair: Pair) -> Image:
             standing = 0.6 * own + 0.4 * dates.max(0)
             labels[standing < 0.3, channel], labels[standing > 0.55, channel] = NO, YES
     return labels
+
+
+@torch.no_grad()
+def guessed_cover(net: LBTCap, pairs: Sequence[Pair]) -> dict[Path, Image]:
+    """The network's own maps, on which it goes on training so that it does not forget them."""
+    device, guessed = next(net.parameters()).device, {}
+    for pair in pairs[:: 1 + len(pairs) // _GUESSED_PAIRS]:
+        dates = pair.images()
+        height, width = (-(-side // 64) * 64 for side in dates[0].shape[:2])
+        before, after = (stacked([cv2.resize(date, (width, height))], device) for date in dates)
+        pixels = torch.cat([before, after])
+        maps = net.eval().maps(pixels, net.backbone(pixels))
+        if maps and maps.cover is not None:
+            likelihood, classes = maps.cover.float().softmax(1).max(1)
+            known = torch.where(likelihood > _SURE_COVER, classes, UNKNOWN).byte().cpu().numpy()
+            guessed[pair.before], guessed[pair.after] = known
+    return guessed
 
 
 def pairs_to_complete(pairs: Sequence[Pair], buildings: bool) -> list[Pair]:

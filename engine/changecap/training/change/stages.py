@@ -42,20 +42,25 @@ def _losses(
 
 
 def detector_stage(net: LBTCap, sampler: Sampler, vocabulary: Vocabulary, plan: StagePlan) -> Stage:
-    """Backbone and head. On whole tiles, the `joint` method trains the captioner with them."""
-    joint = plan.method == "joint"
-    rates: list[tuple[nn.Module, float]] = [(net.backbone, 0.5 * plan.rate)]
+    """Backbone and head. On whole tiles, the `joint` method trains the captioner with them.
+
+    Not with land cover: that captioner is told finished shapes, so it learns in the word stages.
+    """
+    joint = plan.method == "joint" and not net.config.classes
+    rates: list[tuple[nn.Module, float]] = [(net.backbone, plan.backbone_share * plan.rate)]
     if net.head:
         rates.append((net.head, plan.rate))
     if joint:
         rates.append((net.captioner(), 0.8 * plan.rate))
     draw = sampler.mixed(plan.mix, TILE if joint else plan.side, 0.0 if joint else plan.halved)
 
-    def losses(rng: Generator) -> dict[str, Tensor]:
-        samples = [draw(rng) for _ in range(plan.batch)]
-        return _losses(net, samples, vocabulary if joint else None, rng)
+    def samples(rng: Generator) -> list[Sample]:
+        return [draw(rng) for _ in range(plan.batch)]
 
-    return planned_stage(plan, rates, losses)
+    def losses(rng: Generator, batch: Sequence[Sample]) -> dict[str, Tensor]:
+        return _losses(net, batch, vocabulary if joint else None, rng)
+
+    return planned_stage(plan, rates, losses, draw=samples)
 
 
 def paper_stage(
@@ -67,10 +72,15 @@ def paper_stage(
 ) -> Stage:
     """Section 4.3: Adam on the words' cross-entropy alone."""
 
-    def losses(rng: Generator) -> dict[str, Tensor]:
+    def samples(rng: Generator) -> list[Sample]:
         chosen = rng.choice(np.arange(len(pairs)), plan.batch, replace=len(pairs) < plan.batch)
-        return _losses(net, [paper_sample(pairs[index], rng) for index in chosen], vocabulary, rng)
+        return [paper_sample(pairs[index], rng) for index in chosen]
+
+    def losses(rng: Generator, batch: Sequence[Sample]) -> dict[str, Tensor]:
+        return _losses(net, batch, vocabulary, rng)
 
     plateau = Plateau(validate, math.ceil(len(pairs) / plan.batch))
     rates = [(net, plan.rate)]
-    return Stage(plan.name, plan.steps, rates, losses, 0.0, muon=False, plateau=plateau)
+    return Stage(
+        plan.name, plan.steps, rates, losses, 0.0, muon=False, plateau=plateau, draw=samples
+    )

@@ -57,8 +57,9 @@ def erase_buildings(sample: Sample, ground: OpenGround, rng: Generator, decoy: b
     for image in (sample.before, sample.after) if decoy else (sample.after,):
         blend(image, ground(lot), lot.view(np.uint8), int(rng.integers(0, 3)))
     labels[lot, BUILT_AFTER], labels[grown(lot, 2), GROUND] = NO, UNKNOWN
+    sample.cover[lot, 1] = UNKNOWN
     if decoy:
-        labels[lot, BUILT_BEFORE] = NO
+        labels[lot, BUILT_BEFORE], sample.cover[lot, 0] = NO, UNKNOWN
         return
     labels[gone, CHANGE] = labels[gone, GROUND] = YES
     if rng.random() < 0.25:
@@ -74,7 +75,7 @@ def clear_lot(sample: Sample, bare: Image, rng: Generator) -> None:
         difference = cv2.absdiff(sample.before, sample.after)[lot].mean()
         labels[grown(lot, 3), GROUND] = UNKNOWN
         labels[lot, GROUND] = YES if difference > 45 else UNKNOWN
-        labels[lot, BUILT_AFTER] = NO
+        labels[lot, BUILT_AFTER], sample.cover[lot, 1] = NO, UNKNOWN
         # Where the buildings are unknown, the lot may have covered one.
         labels[lot & (labels[..., BUILT_BEFORE] == UNKNOWN), CHANGE] = UNKNOWN
 
@@ -82,6 +83,7 @@ def clear_lot(sample: Sample, bare: Image, rng: Generator) -> None:
 def add_road(sample: Sample, rng: Generator, decoy: bool) -> None:
     road = lay_road([sample.before, sample.after] if decoy else [sample.after], rng) > 0
     sample.labels[road, BUILT_BEFORE if decoy else BUILT_AFTER :] = NO
+    sample.cover[road, 0 if decoy else 1 :] = UNKNOWN
     if not decoy:
         sample.labels[road, GROUND] = YES
 
@@ -98,6 +100,7 @@ def add_cloud(sample: Sample, rng: Generator) -> None:
     white = (rng.uniform(170, 245) + 6 * depth)[..., None] * rng.uniform(0.97, 1.03, 3)
     sample.after[:] = (sample.after + cover[..., None] * (white - sample.after)).clip(0, 255)
     sample.labels[cover > 0.4, BUILT_AFTER] = UNKNOWN
+    sample.cover[cover > 0.3, 1] = UNKNOWN
     sample.labels[cover > 0.4, :BUILT_BEFORE] = NO
     sample.labels[cover > 0.95, BUILT_AFTER] = NO
 
@@ -116,6 +119,7 @@ def paste_buildings(sample: Sample, cutouts: Sequence[Cutout], rng: Generator, d
         blend(sample.after[box], cutout.built, cutout.mask, reach)
         patch, yard = labels[box], grown(roof, reach)
         patch[yard, BUILT_AFTER] = roof[yard]
+        sample.cover[box][grown(roof, 8)] = UNKNOWN
         if decoy:
             lit = adjust(cutout.again, np.exp(rng.uniform(-0.2, 0.2)), rng.uniform(0.8, 1.2), 1.0)
             blend(sample.before[box], lit, cutout.mask, reach)
@@ -134,7 +138,7 @@ def lean(sample: Sample, rng: Generator) -> None:
     step = tuple(rng.integers(-5, 6, 2))
     moved = np.roll(roofs, step, (0, 1))
     blend(sample.after, np.roll(sample.before, step, (0, 1)), moved, 1)
-    sample.labels[roofs > 0, BUILT_AFTER] = UNKNOWN
+    sample.labels[roofs > 0, BUILT_AFTER] = sample.cover[moved > 0, 1] = UNKNOWN
     sample.labels[moved > 0, BUILT_AFTER] = YES
 
 
@@ -146,4 +150,5 @@ def unrelated(first: Sample, second: Sample) -> Sample:
     labels[(dates[0] == NO) & (dates[1] == NO), CHANGE] = NO
     for own, other in (dates, dates[::-1]):
         labels[(own == YES) & ~grown(other != NO, 10), CHANGE] = YES
-    return Sample(first.before, second.before, labels, None)
+    cover = np.stack([first.cover[..., 0], second.cover[..., 0]], -1)
+    return Sample(first.before, second.before, labels, cover, None)

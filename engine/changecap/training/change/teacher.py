@@ -11,9 +11,11 @@ from numpy.random import Generator
 from torch import Tensor
 
 from changecap.arrays import Image
+from changecap.errors import DatasetError
 from changecap.events import Listener, progress
 from changecap.imagery.grid import TILE
-from changecap.nets.roof_teacher import DinoTokens, RoofTeacher
+from changecap.nets.dino import DinoTokens
+from changecap.nets.roof_teacher import TOKENS, RoofTeacher
 from changecap.training.change.losses import map_loss, pixel_weights
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import BUILT_AFTER, BUILT_BEFORE, UNKNOWN, YES, Sample
@@ -24,6 +26,7 @@ from changecap.training.data.pairs import Kind, Pair
 from changecap.training.language.tokens import stacked
 
 _TILES_A_STEP = 2  # how many are cached; DINOv2 costs far more than the steps do
+_TRIAL_DRAWS = 60
 
 
 def _dates(sample: Sample) -> list[tuple[Image, Tensor]]:
@@ -39,7 +42,7 @@ def _dates(sample: Sample) -> list[tuple[Image, Tensor]]:
 class Teacher:
     def __init__(self, device: torch.device, report: Listener) -> None:
         self.device, self.report = device, report
-        self.dino = DinoTokens().to(device).eval()
+        self.dino = DinoTokens(TOKENS).to(device).eval()
         self.net = RoofTeacher().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def stage(self, draw: Callable[[Generator], Sample], plan: StagePlan) -> Stage:
@@ -77,6 +80,15 @@ class Teacher:
         return (255 * enlarged.sigmoid()).byte().numpy()
 
 
+def _check_for_buildings(draw: Callable[[Generator], Sample], plan: StagePlan) -> None:
+    rng = np.random.default_rng(0)
+    if not any((draw(rng).labels[..., BUILT_BEFORE:] == YES).any() for _ in range(_TRIAL_DRAWS)):
+        raise DatasetError(
+            f"The mix of the stage {plan.name} ({', '.join(plan.mix)}) gives the teacher no "
+            "building labels. Add `standing` or `unrelated` to it, or remove the stage."
+        )
+
+
 def pairs_to_map(pairs: Sequence[Pair]) -> list[Pair]:
     """Not pairs labelled by tile: with no mask to check it, its errors would pass for change."""
     taught = any(pair.kind in (Kind.DAMAGE, Kind.BUILDINGS) for pair in pairs)
@@ -93,13 +105,16 @@ def mapped_roofs(
     """Both dates' `Teacher.roofs`. They are kept in files, so that a resumed run has them."""
     folder = request.scratch / "roofs"
     folder.mkdir(exist_ok=True)
-    files = {pair: folder / f"{row}.npy" for row, pair in enumerate(pairs_to_map(sampler.pairs))}
+    wanted = [pair for pair in pairs_to_map(sampler.pairs) if pair.after not in sampler.maps]
+    files = {pair: folder / f"{row}.npy" for row, pair in enumerate(wanted)}
     if missing := [pair for pair, path in files.items() if not path.exists()]:
+        draw = sampler.mixed(plan.mix, TILE, plan.halved)
+        _check_for_buildings(draw, plan)
         torch.manual_seed(request.seed)
         teacher = fetch_published(lambda: Teacher(device, report))
         trainer = Trainer(teacher.net, folder / "teacher.safetensors", request.seed, report)
         if trainer.wants(plan.name, plan.steps):
-            trainer.run(teacher.stage(sampler.mixed(plan.mix, TILE, plan.halved), plan))
+            trainer.run(teacher.stage(draw, plan))
         teacher.net.eval()
         for done, pair in enumerate(missing):
             if done % 25 == 0:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 
 from changecap.arrays import Image
@@ -15,6 +16,7 @@ from changecap.events import Listener
 from changecap.imagery.grid import TILE
 from changecap.inference.detection import halved
 from changecap.inference.model_folder import Manifest, ModelFolder
+from changecap.inference.phrases import phrases_of
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.lbtcap import PRESETS, LBTCap
 from changecap.nets.outline_head import OutlineHead
@@ -22,6 +24,9 @@ from changecap.nets.resnet import published_name
 from changecap.nets.weights import load_weights
 from changecap.training.change import self_labels
 from changecap.training.change.consensus import PLAIN_SENTENCES, ChangeConsensus
+from changecap.training.change.cover_labels import cover_of, roofs_of
+from changecap.training.change.cover_lessons import CoverLessons
+from changecap.training.change.cover_sources import only_mapped, read_cover_maps
 from changecap.training.change.features import ChangeFeatures
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import rewritten
@@ -38,6 +43,7 @@ from changecap.training.core.preparation import (
 from changecap.training.core.recipe import Recipe, StagePlan, TrainingRequest
 from changecap.training.data.pairs import (
     NO_CHANGE,
+    Kind,
     Pair,
     read_extra_sentences,
     read_pairs,
@@ -47,19 +53,24 @@ from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import validator
 from changecap.training.language.stages import self_critical_stage, word_stage
 from changecap.training.language.tokens import stacked
+from changecap.training.language.transitions import PHRASES
 from changecap.training.own.provenance import trace
 from changecap.training.own.sentences import WORDS
 
 _STYLE_TILES = 120  # of each dataset
 
 
-def _vocabulary(known: Vocabulary, sentences: Sequence[str], recipe: Recipe) -> Vocabulary:
+def _vocabulary(
+    known: Vocabulary, sentences: Sequence[str], recipe: Recipe, classes: Sequence[str]
+) -> Vocabulary:
     vocabulary = known.extended(sentences, recipe.min_count)
     # Turning and swapping bring words of their own, such as "disappear".
     for turn, swap in ((6, False), (0, True)):
         vocabulary = vocabulary.extended(rewritten(sentences, turn, swap), recipe.min_count)
     if any(stage.method == "consensus" and stage.steps for stage in recipe.stages):
         vocabulary = vocabulary.extended(PLAIN_SENTENCES, 1)
+    if classes:
+        vocabulary = vocabulary.extended([*PHRASES, *PLAIN_SENTENCES, *classes], 1)
     return vocabulary.extended(WORDS, 1) if recipe.written_tiles else vocabulary
 
 
@@ -83,22 +94,55 @@ class _Stages:
         if self.recipe.written_tiles:
             mix = next((s.mix for s in self.recipe.stages if s.method == "words"), {})
             written = [self.sampler.mixed(mix, TILE, 0.0)] * self.recipe.written_tiles
+        tiles, extra = [*captioned, *written], self.extra_sentences
         features = ChangeFeatures(
-            self.net, [*captioned, *written], self.extra_sentences, self.recipe.views, self.report
+            self.net, tiles, extra, self.recipe.views, self.report, self.manifest
         )
+        if not features.cached and self.manifest.cover_classes:
+            raise DatasetError(
+                "The model finds no change in its own training pairs, so it has nothing to write "
+                "about. Train it for longer, into a new folder."
+            )
         if not features.cached:
             raise DatasetError("The data shows no changed building to write about. Add some.")
         return features
 
-    def _taught(self, plan: StagePlan) -> dict[Pair, Image]:
-        """The labels from a teacher that comes before this stage."""
-        earlier = self.recipe.stages[: self.recipe.stages.index(plan)]
-        lesson = next((one for one in earlier if one.method == "teacher" and one.steps), None)
-        if not lesson or not self.recipe.pretrained or self.request.teacher == "none":
-            return {}
-        device = next(self.net.parameters()).device
-        roofs = mapped_roofs(self.sampler, lesson, self.request, device, self.report)
-        return taught_labels(roofs, self.sampler.described)
+    @cached_property
+    def _taught(self) -> dict[Pair, Image]:
+        """Labels for the buildings on changed ground: from its cover maps, or from a teacher."""
+        sampler, roofs = self.sampler, {}
+        lesson = next((s for s in self.recipe.stages if s.method == "teacher" and s.steps), None)
+        if lesson and self.recipe.pretrained and self.request.teacher != "none":
+            device = next(self.net.parameters()).device
+            roofs = mapped_roofs(sampler, lesson, self.request, device, self.report)
+        for pair in sampler.pairs:
+            if pair.kind is Kind.GROUND and pair not in roofs and pair.after in sampler.maps:
+                roofs[pair] = roofs_of(cover_of(pair, np.shape(pair.marks()), sampler.maps))
+        return taught_labels(roofs, sampler.described)
+
+    def _detector_stage(self, plan: StagePlan, vocabulary: Vocabulary) -> Stage:
+        vars(self).pop("_features", None)  # the backbone is about to move
+        first = next(one for one in self.recipe.stages if one.method != "teacher")
+        trained = self.request.parent or plan is not first
+        wanted = self_labels.pairs_to_complete(self.sampler.pairs, plan.predict_buildings)
+        kept = self.request.scratch / f"labels-{self.recipe.stages.index(plan)}.npy"
+        own = self_labels.predicted_labels(self.net, wanted if trained else [], kept)
+        self.sampler.predict(self._taught | own)
+        return detector_stage(self.net, self.sampler, vocabulary, plan)
+
+    def _cover_stage(self, plan: StagePlan, vocabulary: Vocabulary) -> Stage:
+        best = None
+        if plan.method == "consensus":
+            best = ChangeConsensus(self._features, vocabulary).best
+        lessons = CoverLessons(self._features, vocabulary, best)
+        taught = "\n".join(set(lessons.sentences(plan.steps * plan.batch)))
+        (self.request.scratch / f"taught-{self.recipe.stages.index(plan)}.txt").write_text(
+            taught, "utf-8"
+        )
+        if plan.method == "self-critical":
+            weight = self.recipe.cider_word_weight
+            return self_critical_stage(self.net, lessons.draw, vocabulary, plan, weight)
+        return word_stage(self.net, lessons.draw, vocabulary, plan)
 
     def __call__(self, plan: StagePlan) -> Stage:
         net, vocabulary = self.net, Vocabulary(self.manifest.vocabulary)
@@ -107,15 +151,9 @@ class _Stages:
             captioned = [pair for pair in self.sampler.pairs if pair.sentences]
             return paper_stage(net, captioned, vocabulary, plan, validate)
         if plan.method in ("crops", "joint"):
-            vars(self).pop("_features", None)  # the backbone is about to move
-            first = next(one for one in self.recipe.stages if one.method != "teacher")
-            trained = self.request.parent or plan is not first
-            wanted = self_labels.pairs_to_complete(self.sampler.pairs, plan.predict_buildings)
-            kept = self.request.scratch / f"labels-{self.recipe.stages.index(plan)}.npy"
-            self.sampler.predicted = self._taught(plan) | self_labels.predicted_labels(
-                net, wanted if trained else [], kept
-            )
-            return detector_stage(net, self.sampler, vocabulary, plan)
+            return self._detector_stage(plan, vocabulary)
+        if self.manifest.cover_classes:
+            return self._cover_stage(plan, vocabulary)
         features, subjects = self._features, vocabulary.subject_ids()
         if plan.method == "self-critical":
             weight = self.recipe.cider_word_weight
@@ -154,14 +192,19 @@ def train_change(
     extra = [sentence for folder in request.data for sentence in read_extra_sentences(folder)]
     sentences = extra + [sentence for pair in pairs + described for sentence in pair.sentences]
     known = Vocabulary(parent.manifest.vocabulary) if parent else Vocabulary()
-    vocabulary = _vocabulary(known, sentences, recipe)
+    inherited = parent.manifest.cover_classes if parent and config.can_map_cover else []
+    fixed = not config.can_map_cover or bool(parent and not recipe.reshape)
+    maps = read_cover_maps(request, inherited, fixed, report)
+    config = replace(config, classes=len(maps.classes))
+    vocabulary = _vocabulary(known, sentences, recipe, maps.classes)
     quiet = Counter(sentence for pair in pairs if not pair.changed for sentence in pair.sentences)
     manifest = Manifest(
         "change",
         network=asdict(config),
         vocabulary=vocabulary.words,
         preprocessing={"side": TILE, "pixels": "uint8 RGB"},
-        format_version=2 if config.change_head and config.outlines else 1,
+        format_version=3 if config.classes else 2 if config.change_head and config.outlines else 1,
+        cover_classes=maps.classes,
         no_change_sentences=[sentence for sentence, _ in quiet.most_common(5)] or [NO_CHANGE],
         recipe=asdict(recipe),
         **recipe.decoding,  # type: ignore[arg-type]
@@ -176,13 +219,16 @@ def train_change(
         load_weights(net, parent.path, partly)
     elif recipe.pretrained:
         fetch_published(net.backbone.load_imagenet)
+    if inherited and inherited == maps.classes:
+        maps.guessed = self_labels.guessed_cover(net, pairs)
     digest = examples_digest(
         (path, (pair.changed, pair.sentences))
         for pair in pairs + described
         for path in (pair.after, pair.mask)
     )
     trainer = open_trainer(request, manifest, recipe, digest, net, report)
-    stages = _Stages(net, manifest, request, recipe, Sampler(pairs, described), extra, report)
+    sampler = Sampler(pairs + only_mapped(maps, request.folders), described, maps)
+    stages = _Stages(net, manifest, request, recipe, sampler, extra, report)
     for plan in recipe.stages:
         # Without a head there is nothing to crop for, and the words are learnt from pixels.
         fits = net.head or plan.method in ("paper", "joint")
@@ -191,4 +237,9 @@ def train_change(
             trainer.run(stages(plan))
     if isinstance(net.head, OutlineHead):
         _learn_the_style(net, net.head, datasets)
+    taught = (path.read_text("utf-8") for path in sorted(request.scratch.glob("taught-*.txt")))
+    known_phrases = parent.manifest.phrases if parent and inherited else {}
+    manifest.phrases = phrases_of(
+        (line for text in taught for line in text.splitlines()), known_phrases
+    )
     return net, manifest

@@ -31,7 +31,8 @@ METHODS = {
 }
 SOURCES = (
     "changed sharp slight small quiet other_quiet other_changed standing erased erased_single "
-    "erased_predicted unrelated pasted cleared road cloud ground any_ground described unlabelled"
+    "erased_predicted unrelated pasted cleared road cloud ground any_ground described unlabelled "
+    "covered swapped pool filled_pool warehouse"
 ).split()
 # Settings that reach every stage of certain methods: the field, and those methods.
 _SHORTHANDS = {
@@ -60,6 +61,7 @@ class StagePlan:
     batch: int = 8
     rate: float = 1e-3
     final_rate: float = 0.02  # as a share of `rate`
+    backbone_share: float = 0.5  # likewise
     time_share: float = 0.0  # of `--minutes`, which then replaces `steps`
     side: int = 256
     halved: float = 0.0  # the share of samples seen at half scale, as the first look sees them
@@ -111,11 +113,12 @@ class TrainingRequest:
     recipe: str | None
     minutes: float | None
     sentences: tuple[Path, ...]
+    cover: tuple[Path, ...]
 
     @classmethod
     def of(cls, data: tuple[Path, ...], output: Path, **keywords: object) -> TrainingRequest:
         values = checked_options(TrainKeywords, keywords)
-        for name in ("unlabelled", "sentences"):
+        for name in ("unlabelled", "sentences", "cover"):
             values[name] = tuple(map(Path, values[name]))
         values["naip"] = Path(values["naip"]) if values["naip"] else None
         values["recipe"] = os.fspath(values["recipe"]) if values["recipe"] else None

@@ -20,8 +20,6 @@ from changecap.training.data.images import read_mask, read_rgb
 
 LEVIR_INDEX, NAIP_INDEX, BUILDINGS_INDEX = "LevirCCcaptions.json", "labels.csv", "index.csv"
 NO_CHANGE = "there is no difference"
-# Without a footprint, and on unfamiliar ground, any fuller sentence would be a guess.
-UNNAMED_CHANGE = "a patch of ground has changed"
 PIXEL_M = 0.5
 LEAST_GROUND_PIXELS = 400  # 100 m²: a tile with less changed ground counts as neither
 _WORST_GRADE = 5

@@ -17,15 +17,17 @@ import numpy as np
 import rasterio
 from rasterio.features import rasterize
 
-from changecap.arrays import Image
+from changecap.arrays import Image, Mask
 from changecap.errors import DatasetError, OutputError
 from changecap.imagery.grid import TILE, Grid
 from changecap.imagery.projection import WGS84, project
 from changecap.imagery.tiles import TileReader
 from changecap.inference.vocabulary import tokenize
 from changecap.resultfile import reviews
+from changecap.resultfile.cover_words import BUILDING
 from changecap.resultfile.schema import ACCEPTED, CHANGED, MISSED, REJECTED, REVIEWER, Row
 from changecap.results.reading import Result
+from changecap.training.data.cover_maps import NO_COVER, OWN_MAPS, write_cover_maps
 from changecap.training.data.pairs import LEVIR_INDEX, NO_CHANGE
 
 _HELD_OUT = 0.2
@@ -55,6 +57,7 @@ class ReviewedTile:
     shapes: list[Row] | None  # the buildings that changed; None where nobody has outlined them
     dates: Sequence[Image] = ()
     split: str = "train"
+    patches: Sequence[Row] = ()  # the changed ground that nobody rejected
 
     @property
     def sentence(self) -> str:
@@ -77,6 +80,35 @@ class ReviewedTile:
         if self.shapes is None:
             return None
         return _rasterized(self.shapes, self.result.grid, self.tile["tile_id"])
+
+    def cover(self, only_drawn: bool = False) -> list[tuple[Mask, str, str]]:
+        """Each outline that has both its classes, with them."""
+        return [
+            (_rasterized([row], self.result.grid, self.tile["tile_id"]) > 0, *classes)
+            for row in [*self.patches, *(self.shapes or ())]
+            if all(classes := (row["cover_before"], row["cover_after"]))
+            and (row["origin"] == REVIEWER or not only_drawn)
+        ]
+
+
+class CoverWriter:
+    """Collects the reviewed classes of a dataset's pairs, for its cover maps."""
+
+    def __init__(self) -> None:
+        self._classes, self._maps = [BUILDING], list[tuple[str, Image]]()
+
+    def add(self, entry: Row, outlines: Sequence[tuple[Mask, str, str]]) -> None:
+        for date, part in enumerate("AB" if outlines else ""):
+            indices = np.full((TILE, TILE), NO_COVER, np.uint8)
+            for mask, *names in outlines:
+                if names[date] not in self._classes:
+                    self._classes.append(names[date])
+                indices[mask] = self._classes.index(names[date])
+            self._maps.append((f"images/{entry['filepath']}/{part}/{entry['filename']}", indices))
+
+    def write(self, folder: Path) -> None:
+        if self._maps:
+            write_cover_maps(folder / OWN_MAPS, self._classes, self._maps)
 
 
 def _rasterized(rows: Sequence[Row], grid: Grid, tile_id: int) -> Image:
@@ -120,7 +152,8 @@ def _lesson(result: Result, tile: Row) -> ReviewedTile | None:
     else:
         found = "tile_id = ? AND layer = 'changes'"
         outlined = bool(buildings or result.file.rows("model_outlines", found, tile["tile_id"]))
-    return ReviewedTile(result, tile, True, standing if outlined else None)
+    patches = list(filter(reviews.counts, ground))
+    return ReviewedTile(result, tile, True, standing if outlined else None, patches=patches)
 
 
 def _lessons(result: Result) -> list[ReviewedTile]:
@@ -208,14 +241,17 @@ def write_index(folder: Path, entries: Sequence[Row]) -> None:
 
 def _write_lessons(by_result: Sequence[Sequence[ReviewedTile]], folder: Path) -> list[Row]:
     entries: list[Row] = []
+    cover = CoverWriter()
     for lessons in by_result:
         for one in _with_pixels(lessons):
             name = f"{len(entries):06}.png"
             entry = write_pair(
                 folder, one.split, name, one.dates, one.mask(), one.changed, [one.sentence]
             )
+            cover.add(entry, one.cover())
             entries.append(entry | {"source": one.result.path.name, "tile_id": one.tile["tile_id"]})
     write_index(folder, entries)
+    cover.write(folder)
     return entries
 
 

@@ -40,7 +40,7 @@ class Tile:
         if self.marks is not None and self.pair.kind is Kind.BUILDINGS:
             known = self.pair.before != self.pair.after and (self.marks == OUTSIDE).mean() < 0.05
             return False if known else None
-        return self.pair.changed
+        return None if self.pair.kind is Kind.FEATURE else self.pair.changed
 
 
 def zoom_of(pair: Pair) -> float:

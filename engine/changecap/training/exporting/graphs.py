@@ -46,6 +46,8 @@ def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
         features = {name: value for name, value in detected.items() if name.startswith("features")}
         yield "after_map", features
         feeds = {**features, "rows": torch.arange(2)}
+        if net.config.classes:
+            feeds["transitions"] = torch.zeros(2, 2 * net.config.classes + 2, 16, 16)
     else:
         side, channels = net.config.side, 3 if net.config.edges == "none" else 6
         feeds = {"pixels": torch.zeros(2, side, side, channels, dtype=torch.uint8)}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch.nn import functional as F
 
 from changecap.inference.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 from changecap.nets.lbtcap import LBTCap
@@ -29,6 +30,7 @@ class Example:
     sentences: Sequence[str]
     rarity: Rarity | None = None
     subject_cells: Tensor | None = None  # where the decoder should look for a subject word
+    word_cells: Sequence[Tensor] = ()  # or, for each sentence, each word's shares of attention
 
 
 Draw = Callable[[Generator], Example]
@@ -63,6 +65,16 @@ def sample_words(
     return torch.stack(tokens, -1)
 
 
+def _spread_loss(attention: Tensor, batch: Sequence[Example]) -> Tensor:
+    """A divergence, since a reward for looking anywhere on the change draws it to one speck."""
+    wanted = torch.zeros(attention.shape)
+    for row, example in enumerate(batch):
+        for column, cells in enumerate(example.word_cells[: wanted.shape[1]]):
+            wanted[row, column, : len(cells)] = cells[: wanted.shape[2]]
+    wanted = wanted.to(attention.device)
+    return F.kl_div((attention + 1e-6).log(), wanted, reduction="sum") / wanted.sum().clamp(min=1)
+
+
 def _supervised(
     net: Captioner,
     batch: Sequence[Example],
@@ -77,6 +89,8 @@ def _supervised(
     tokens = tokens.to(memory[0].device)
     logits, attention = net.decoder(tokens[..., :-1], memory)
     losses = {"words": word_loss(logits, tokens, smoothing=0.05)}
+    if any(example.word_cells for example in batch):
+        losses["gaze"] = 0.4 * _spread_loss(attention.float(), batch)
     rows = [row for row, example in enumerate(batch) if example.subject_cells is not None]
     if rows and subject_words:
         cells = torch.stack([s.subject_cells for s in batch if s.subject_cells is not None])

@@ -28,7 +28,7 @@ def caption_tokens(
     """(images, per_image, words) ids from START to END. Missing sentences are all padding."""
     tokens = np.full((len(captions), per_image, max_tokens + 1), PAD)
     for row, sentences in enumerate(captions):
-        for column, index in enumerate(rng.permutation(len(sentences))[:per_image]):
+        for column, index in enumerate(sorted(rng.permutation(len(sentences))[:per_image])):
             ids = [START, *vocabulary.encode(sentences[index]), END][: max_tokens + 1]
             tokens[row, column, : len(ids)] = ids
     # Few distinct lengths keep oneDNN from compiling new kernels at every step.

@@ -37,6 +37,7 @@ class RealPairs:
         self._folder, self._rng = folder, np.random.default_rng(0)
         self._entries: list[Row] = []
         self.changed = 0
+        self._cover = reviewed.CoverWriter()
 
     def _add(
         self,
@@ -88,6 +89,8 @@ class RealPairs:
             else:
                 self._add(split, seen.dates, None, True, [])
                 unused += bool(seen.shapes)
+            if not (borrowed and carried):
+                self._cover.add(self._entries[-1], seen.cover(only_drawn=bool(borrowed)))
         if len(self._entries) == count:
             return [f"{result.path.name} has no reviewed tile, so it adds nothing."]
         if unused:
@@ -100,3 +103,4 @@ class RealPairs:
     def write_index(self) -> None:
         if self._entries:
             reviewed.write_index(self._folder, self._entries)
+            self._cover.write(self._folder)

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.arrays import Mask
-from changecap.inference.vocabulary import BUILDINGS
-from changecap.training.data.pairs import NO_CHANGE, PIXEL_M, UNNAMED_CHANGE
+from changecap.inference.vocabulary import BUILDINGS, UNNAMED_CHANGE
+from changecap.training.data.pairs import NO_CHANGE, PIXEL_M
 
 LEAST_M2 = 20
 COUNTS = {

@@ -1,0 +1,1 @@
+"""Labels that the project adds to public datasets, and the code that makes them."""
