@@ -61,7 +61,7 @@ class ResultList(QListWidget):
             item.setData(_PATH, str(path))
             item.setToolTip(str(path))
             item.setCheckState(Qt.CheckState.Checked)
-        item.setText(tr("{0} ({1:,} reviews)").format(path.stem, reviews))
+        item.setText(tr("{0} ({1:,} reviewed)").format(path.stem, reviews))
         return True
 
     def refresh(self) -> None:

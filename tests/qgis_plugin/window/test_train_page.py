@@ -53,7 +53,7 @@ def answer_once(answers):
         first_asked, done = json.loads(kept.read_text())
         assert asked == first_asked
         if output:
-            done["model"] = shutil.copytree(answers / verb.value, output)
+            done["model"] = shutil.copytree(answers / verb.value, output, dirs_exist_ok=True)
         return done
 
     Engine.call = remembering
