@@ -31,7 +31,9 @@ def _in_words(score: Any) -> str:
 def score_rows(*models: Sections) -> list[list[str]]:
     """A title, then each model's score. Datasets are named only if there are several."""
     titles, rows = _titles(), []
-    datasets = {section.rpartition(": ")[0] for section in models[-1]}
+    shown = {topic for topic, _ in titles}
+    parts = (section.rpartition(": ") for section in models[-1])
+    datasets = {dataset for dataset, _, topic in parts if topic in shown}
     for section, measures in models[-1].items():
         dataset, _, topic = section.rpartition(": ")
         for measure in measures:
