@@ -13,10 +13,9 @@ from .styles import STYLES, keep_labels_whole, renew_styles
 from .views import View, show_view
 
 _ROLE, _IN_REVIEW = "changecap/role", "changecap/in_review"
-_ROLES_OF_CHANGE = ("changes", "ground", "sites", "attention")
-_ROLES_OF_TASK = {
-    "describe": ("buildings", "cover"),
-    "reconcile": ("changes", "ground", "sites", "register"),
+_UNUSED_BY_TASK = {
+    "describe": ("changes", "ground", "sites", "attention"),
+    "reconcile": ("attention",),
 }
 
 
@@ -105,11 +104,10 @@ def _titles() -> dict[str, str]:
 
 def _stored_layers(path: Path, run: Row) -> dict[str, QgsMapLayer]:
     """Those that its task fills, as far as its format has them."""
-    roles = {"unmatched_reviews", "tiles", *_ROLES_OF_TASK.get(run["task"], _ROLES_OF_CHANGE)}
-    layers = {}
-    for role, title in _titles().items():
-        if role in roles and (layer := open_layer(path, role, title)).isValid():
-            layers[role] = layer
+    unused = _UNUSED_BY_TASK.get(run["task"], ())
+    with database.opened(path) as file:
+        roles = [role for role in _titles() if file.has_layer(role) and role not in unused]
+    layers = {role: open_layer(path, role, _titles()[role]) for role in roles}
     renew_styles(path, run, layers)
     if run["task"] != "describe" and (heatmap := open_heatmap(path)):
         layers["heatmap"] = heatmap

@@ -56,5 +56,6 @@ def legend_html(layers: Iterable[QgsVectorLayer], settings: QgsMapSettings) -> s
         if layer.renderer() and layer in settings.layers():
             for item in _entries(layer, settings):
                 symbols.setdefault(item.label(), _swatch(item.symbol(), settings))
-    unbroken = {escape(f" {label} ").replace(" ", "&nbsp;"): one for label, one in symbols.items()}
-    return " ".join(swatch + label for label, swatch in unbroken.items())
+    cells = [f"<td>{swatch} {escape(label)}&nbsp;&nbsp;</td>" for label, swatch in symbols.items()]
+    rows = ["".join(cells[start : start + 2]) for start in range(0, len(cells), 2)]
+    return f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>" if rows else ""

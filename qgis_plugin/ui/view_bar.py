@@ -16,6 +16,13 @@ from .widgets import choice, row
 
 _MARGIN = 6
 _IN_LEGEND = ("changes", "buildings", "ground", "register", "sites", "attention", "cover")
+# Dark in every theme, since the legend's symbols are made for imagery.
+_LOOK = f"""
+    ViewBar, QLabel {{ background: {colours.CASING}; color: white }}
+    QToolButton {{ background: #3a4652; color: white; border: 0; border-radius: 3px; padding: 4px }}
+    QToolButton:checked {{ background: white; color: black }}
+    QToolButton:focus {{ text-decoration: underline }}
+"""
 
 
 def _titles() -> dict[View, tuple[str, str]]:
@@ -33,13 +40,10 @@ class ViewBar(QFrame):
     def __init__(self, canvas: QgsMapCanvas, session: ReviewSession) -> None:
         super().__init__(canvas)
         self.canvas, self.session, self._wanted = canvas, session, False
-        # Dark in every theme, since the legend's symbols are made for imagery.
-        self.setStyleSheet(f"ViewBar {{ background: {colours.CASING} }} QLabel {{ color: white }}")
+        self.setStyleSheet(_LOOK)
         self.setCursor(Qt.CursorShape.ArrowCursor)
         self.legend = QLabel()
         self.legend.setTextFormat(Qt.TextFormat.RichText)
-        self.legend.setWordWrap(True)
-        self.legend.setStyleSheet("background: transparent")
         self.buttons = {view: self._button(view, *words) for view, words in _titles().items()}
         group = QButtonGroup(self)
         for button in self.buttons.values():
@@ -112,9 +116,8 @@ class ViewBar(QFrame):
 
     def _place(self) -> None:
         self.layout().activate()
-        width = max(self.minimumSizeHint().width(), 350)
-        height = max(self.heightForWidth(width), self.minimumSizeHint().height())
-        self.setGeometry(_MARGIN, self.canvas.height() - height - _MARGIN, width, height)
+        self.adjustSize()
+        self.move(_MARGIN, self.canvas.height() - self.height() - _MARGIN)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:

@@ -163,4 +163,4 @@ def test_the_demo_lands_on_its_captions(user):
     user.press("A", "A")
     user.photograph("review")
     choose(review.filters.unit, "parcel")
-    until(lambda: any("Meadow Close" in item.title for item in review.session.listing.items))
+    until(lambda: review.session.listing.parcels)

@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.arrays import Samples
+from changecap.arrays import FloatMap, Integers, Mask, Samples
 
-Colour = Sequence[float]
+Colour = Sequence[float] | FloatMap
+Window = tuple[Integers, ...]
 _FINE = 2  # it is modelled finer than it is photographed, which smooths the edges
 _EAVES, _PITCH, _TALLEST = 6, 0.55, 20
 _SKYLIGHT = np.array([0.30, 0.33, 0.38], np.float32)
@@ -53,7 +54,7 @@ class Relief:
         paint = texture[..., None] * np.array(colour, np.float32)
         self.colours[box] += mask[box][..., None] * (paint - self.colours[box])
 
-    def _around(self, centre: complex, reach: float) -> tuple[tuple[slice, slice], Samples]:
+    def _around(self, centre: complex, reach: float) -> tuple[Window, Samples]:
         """A window, and the places in it as seen from `centre`."""
         rows, columns = (
             np.arange(size)[abs(np.arange(size) / _FINE - middle) < reach]
@@ -62,11 +63,13 @@ class Relief:
         window = np.ix_(rows, columns)
         return window, (columns + 1j * rows[:, None]) / _FINE - centre
 
-    def _raise(self, window: tuple[slice, slice], heights: Samples, colour: Colour) -> None:
+    def _raise(self, window: Window, heights: Samples, colour: Colour) -> None:
         higher = heights > self.heights[window]
         texture = 1 + 0.025 * self.grain[window][..., None]
         self.heights[window] = np.maximum(heights, self.heights[window])
-        self.colours[window] = np.where(higher[..., None], texture * colour, self.colours[window])
+        self.colours[window] = np.where(
+            higher[..., None], texture * np.asarray(colour), self.colours[window]
+        )
 
     def block(
         self, centre: complex, along: complex, size: complex, colour: Colour, roofed: bool = False
@@ -81,11 +84,11 @@ class Relief:
     def tree(self, centre: complex, radius: float, colour: Colour) -> None:
         window, places = self._around(centre, 1.5 * radius)
         leaves = self._leaves[window]
-        dome = 1 - (abs(places) / radius) ** 2 + 0.2 * leaves
+        dome = 1 - (np.abs(places) / radius) ** 2 + 0.2 * leaves
         crown = radius * (0.7 + 0.7 * np.sqrt(dome.clip(0))) + 0.8 * leaves
         self._raise(window, np.where(dome > 0, crown, 0), colour)
 
-    def _shadows(self, sun: complex) -> Samples:
+    def _shadows(self, sun: complex) -> Mask:
         """`sun` is the step toward it in which its rays rise by one pixel."""
         shaded = np.zeros(self.heights.shape, bool)
         padded = np.pad(self.heights, margin := round(_FINE * _TALLEST * abs(sun)) + 1)
@@ -106,7 +109,7 @@ class Relief:
         )
         image = 0.75 * image + 0.2 * image.mean(2, keepdims=True) + 7  # haze
         image += 1.5 * rng.standard_normal((*image.shape[:2], 1), np.float32)
-        return np.asarray((image * gain).clip(1, 255), np.uint8)
+        return np.asarray((image * np.asarray(gain)).clip(1, 255), np.uint8)
 
 
 def _points(places: Sequence[complex]) -> Samples:

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
-from changecap.arrays import Samples
+from changecap.arrays import Mask, Samples
 
 from .relief import Relief
 
@@ -154,7 +154,7 @@ def _trees(rng: Generator) -> Samples:
     return np.concatenate([places[wooded | scattered], gardens])
 
 
-def _within(shape: shapely.Geometry, places: Samples) -> Samples:
+def _within(shape: shapely.Geometry, places: Samples) -> Mask:
     return np.asarray(shapely.contains_xy(shape, places.real, places.imag))
 
 
