@@ -1,4 +1,4 @@
-"""Adds the dock and the Processing provider to QGIS, and takes them away again."""
+"""Adds the panel and the Processing provider to QGIS, and takes them away again."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from .core.common import ROOT, icon, tr
 if TYPE_CHECKING:
     from qgis.PyQt.QtWidgets import QAction
 
-    from .ui.dock import Dock
+    from .ui.panel import Panel
 
 
 class ChangeCapPlugin:
     def __init__(self) -> None:
         self.provider: Provider | None = None
         self.action: QAction | None = None
-        self.dock: Dock | None = None
+        self.panel: Panel | None = None
         self._translator = QTranslator()
         language = QgsSettings().value("locale/userLocale", "", str)
         if self._translator.load(f"changecap_{language}", str(ROOT / "resources" / "i18n")):
@@ -34,25 +34,25 @@ class ChangeCapPlugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
-        from .ui.dock import Dock
+        from .ui.panel import Panel
 
         self.initProcessing()
-        self.dock = Dock()
-        utils.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
-        self.action = self.dock.toggleViewAction()
+        self.panel = Panel()
+        utils.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
+        self.action = self.panel.toggleViewAction()
         self.action.setIcon(icon())
         self.action.setToolTip(tr("ChangeCap: caption what changed between two images"))
         utils.iface.addToolBarIcon(self.action)
         utils.iface.addPluginToRasterMenu("ChangeCap", self.action)
 
     def unload(self) -> None:
-        if self.dock is not None:
+        if self.panel is not None:
             utils.iface.removePluginRasterMenu("ChangeCap", self.action)
             utils.iface.removeToolBarIcon(self.action)
-            self.dock.shut_down()
-            utils.iface.removeDockWidget(self.dock)
-            sip.delete(self.dock)
+            self.panel.shut_down()
+            utils.iface.removeDockWidget(self.panel)
+            sip.delete(self.panel)
         if self.provider is not None and not sip.isdeleted(self.provider):
             QgsApplication.processingRegistry().removeProvider(self.provider)
         QCoreApplication.removeTranslator(self._translator)
-        self.dock = self.action = self.provider = None
+        self.panel = self.action = self.provider = None

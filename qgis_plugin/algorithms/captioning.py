@@ -123,7 +123,7 @@ class Caption(WritingResult):
     def shortHelpString(self) -> str:
         return tr(
             "Cuts two aerial images into tiles and says in a sentence what changed in each. The "
-            "result has sites, tiles, building footprints, attention bands and a heatmap.\n"
+            "result has sites, tiles, building outlines, attention bands and a heatmap.\n"
             "Each layer is read as QGIS shows it: with its CRS, its bands and its no-data values. "
             "The dates may differ in CRS, pixel size and bit depth. A layer that the engine "
             "cannot open, such as a web layer, is first copied to a file beside the result.\n"

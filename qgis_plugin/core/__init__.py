@@ -1,1 +1,1 @@
-"""What the dock and the Processing algorithms share. No widgets."""
+"""What the panel and the Processing algorithms share. No widgets."""

@@ -8,7 +8,7 @@ from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer
 
 from .common import UserError, tr
 from .files import file_of, same_file
-from .result_format import Row, database
+from .result_format import Row, database, schema
 from .styles import STYLES, keep_labels_whole, renew_styles
 from .views import View, show_view
 
@@ -23,14 +23,10 @@ def open_layer(path: Path, name: str, title: str = "") -> QgsVectorLayer:
     return QgsVectorLayer(f"{path}|layername={name}", title or name, "ogr")
 
 
-def heatmap_of(path: Path) -> Path:
-    return path.with_suffix(".heatmap.tif")
-
-
 def open_heatmap(path: Path) -> QgsRasterLayer | None:
-    if not heatmap_of(path).exists():
+    if not schema.heatmap_path(path).exists():
         return None
-    layer = QgsRasterLayer(str(heatmap_of(path)), tr("Heatmap"))
+    layer = QgsRasterLayer(str(schema.heatmap_path(path)), tr("Heatmap"))
     layer.loadNamedStyle(str(STYLES / "heatmap.qml"))
     return layer
 
@@ -55,7 +51,7 @@ def loaded_layers(path: Path) -> dict[str, QgsMapLayer]:
         role: layer
         for layer in QgsProject.instance().mapLayers().values()
         if (role := layer.customProperty(_ROLE))
-        and same_file(file_of(layer), heatmap_of(path) if role == "heatmap" else path)
+        and same_file(file_of(layer), schema.heatmap_path(path) if role == "heatmap" else path)
     }
 
 
@@ -163,7 +159,7 @@ def release(path: Path) -> None:
     layers = [
         layer
         for layer in project.mapLayers().values()
-        if any(same_file(file_of(layer), own) for own in (path, heatmap_of(path)))
+        if any(same_file(file_of(layer), own) for own in (path, schema.heatmap_path(path)))
     ]
     if any(layer.isEditable() for layer in layers):
         raise UserError(tr("{0} is being edited. Save or stop the edits first.").format(path.name))

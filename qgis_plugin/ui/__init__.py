@@ -1,1 +1,1 @@
-"""The dock and its tools."""
+"""The panel and its tools."""

@@ -145,9 +145,7 @@ class ImageryKeywords(TypedDict, total=False):
     ]
     min_area: Annotated[
         float,
-        Option(
-            "number", "Smallest footprint in m²", "Drop smaller footprints.", 20, "M2", minimum=0
-        ),
+        Option("number", "Smallest outline in m²", "Drop smaller outlines.", 20, "M2", minimum=0),
     ]
     model: Annotated[
         Optional[PathLike],

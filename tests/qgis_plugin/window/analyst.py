@@ -127,17 +127,17 @@ class Analyst:
         pause(50)
 
     @property
-    def dock(self):
-        return utils.plugins[PLUGIN].dock
+    def panel(self):
+        return utils.plugins[PLUGIN].panel
 
     def open_tab(self, index):
-        self.dock.tabs.setCurrentIndex(index)
+        self.panel.tabs.setCurrentIndex(index)
         pause(50)
-        return self.dock.tabs.widget(index).widget()
+        return self.panel.tabs.widget(index).widget()
 
     def review(self, path, by=None):
         """Returns the review page, with a result open."""
-        self.dock.review_page.open(path)
+        self.panel.review_page.open(path)
         page = self.open_tab(REVIEW)
         if by:
             choose(page.filters.unit, by)
@@ -145,7 +145,7 @@ class Analyst:
 
     def reviewed_path(self):
         """The result that the review page shows, or None."""
-        return self.dock.review_page.path
+        return self.panel.review_page.path
 
     def fresh_project(self, before, after, output, model=None):
         """Returns the run page, with two rasters or layers chosen, and no scene captions."""
@@ -166,13 +166,13 @@ class Analyst:
         self.canvas.setExtent(layer.extent())
         return page
 
-    def fits_a_narrow_dock(self, name):
+    def fits_a_narrow_panel(self, name):
         """Whether the open tab needs no sideways scrolling on a laptop. It is photographed."""
         self.resize(1366, 768)
-        self.iface.mainWindow().resizeDocks([self.dock], [380], Qt.Orientation.Horizontal)
+        self.iface.mainWindow().resizeDocks([self.panel], [380], Qt.Orientation.Horizontal)
         pause(100)
         self.photograph(name)
-        return self.dock.tabs.currentWidget().horizontalScrollBar().maximum() == 0
+        return self.panel.tabs.currentWidget().horizontalScrollBar().maximum() == 0
 
     def run(self, page):
         click(page.run_button)
@@ -184,7 +184,7 @@ class Analyst:
 
     def press(self, *keys):
         for key in keys:
-            QTest.keyClick(self.dock.review_page.list, getattr(Qt.Key, f"Key_{key}"))
+            QTest.keyClick(self.panel.review_page.list, getattr(Qt.Key, f"Key_{key}"))
 
     def stored(self, path, layer="tiles", where="1"):
         own = QgsVectorLayer(f"{path}|layername={layer}")

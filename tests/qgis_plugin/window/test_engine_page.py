@@ -18,8 +18,8 @@ def test_the_zip_installs_and_one_button_builds_the_engine(newcomer, plugin_zip,
 
     user = newcomer
     pyplugin_installer.instance().installFromZipFile(str(plugin_zip))
-    until(lambda: "changecap_qgis" in utils.plugins and user.dock.isVisible())
-    assert user.dock.tabs.currentIndex() == ENGINE and not user.dock.tabs.isTabEnabled(RUN)
+    until(lambda: "changecap_qgis" in utils.plugins and user.panel.isVisible())
+    assert user.panel.tabs.currentIndex() == ENGINE and not user.panel.tabs.isTabEnabled(RUN)
     assert not {"changecap", "onnxruntime", "cv2", "rasterio", "torch"} & set(sys.modules)
 
     page, poison = user.open_tab(ENGINE), ("PYTHONHOME", "PYTHONPATH", "PROJ_LIB", "GDAL_DATA")
@@ -34,7 +34,7 @@ def test_the_zip_installs_and_one_button_builds_the_engine(newcomer, plugin_zip,
         page.wheels.setFilePath(offline["wheels"])
     click(page.install_button)
     until(lambda: not page.installing.busy, 400)
-    assert "ready" in page.status.text() and user.dock.tabs.currentIndex() == RUN
+    assert "ready" in page.status.text() and user.panel.tabs.currentIndex() == RUN
     assert QgsSettings().value("changecap/python").startswith(str(user.folder))
     click(user.open_tab(ENGINE).diagnostics_button)
     until(lambda: "onnxruntime" in QApplication.clipboard().text())

@@ -18,10 +18,10 @@ def on_map(x, y):
 
 
 def opened(user, path):
-    user.dock.review_page.open(path)
+    user.panel.review_page.open(path)
     user.open_tab(RUN)
     user.canvas.setDestinationCrs(layer_named("Tiles").crs())
-    return user.dock.view_bar
+    return user.panel.view_bar
 
 
 def look(user, scale, centre=(256, 128)):
@@ -98,7 +98,7 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     choose(bar.was, "trees")
     choose(bar.became, "paved")
     look(user, 1500)
-    assert legend(bar) == ["Now paving"] and len(user.dock.review_page.session.listing.items) == 1
+    assert legend(bar) == ["Now paving"] and len(user.panel.review_page.session.listing.items) == 1
     choose(bar.was, "")
     choose(bar.became, "")
 
@@ -113,7 +113,7 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     view(bar, "captions")
     look(user, 1500)
     assert colour_at(user, 128, 130).name() == WHITE and legend(bar)[0] == "Appeared"
-    user.dock.close()
+    user.panel.close()
     assert not bar.isVisible()
 
 
@@ -142,7 +142,7 @@ def test_the_demo_lands_on_its_captions(user):
     user.resize(1500, 900)
     window = user.iface.mainWindow()
     window.findChild(QDockWidget, "Browser").hide()
-    panels = [window.findChild(QDockWidget, "Layers"), user.dock]
+    panels = [window.findChild(QDockWidget, "Layers"), user.panel]
     window.resizeDocks(panels, [220, 390], Qt.Orientation.Horizontal)
     page = user.open_tab(RUN)
     click(page.demo_button)
@@ -156,9 +156,9 @@ def test_the_demo_lands_on_its_captions(user):
     captions = look(user, user.canvas.scale(), (512, 384))
     assert changed and {tile["fid"] for tile in changed} == {label.featureId for label in captions}
     for name in ("attention", "cover"):
-        view(user.dock.view_bar, name)
+        view(user.panel.view_bar, name)
         user.photograph(name, user.canvas)
-    view(user.dock.view_bar, "captions")
+    view(user.panel.view_bar, "captions")
     review = user.open_tab(REVIEW)
     user.press("A", "A")
     user.photograph("review")

@@ -50,8 +50,8 @@ def test_released_settings_are_read_and_kept(user, stand_in):
     from changecap_qgis.core.engine.client import engine_python
 
     assert engine_python() == stored["python"]
-    assert user.dock.engine_page.python.filePath() == stored["base_python"]
-    assert user.dock.engine_page.wheels.filePath() == stored["wheels"]
-    assert user.dock.run_page.form.controls["model"].widget.box.findData(str(stand_in)) > 0
-    assert not user.dock.tabs.isTabEnabled(RUN)  # until the newer libraries are installed
+    assert user.panel.engine_page.python.filePath() == stored["base_python"]
+    assert user.panel.engine_page.wheels.filePath() == stored["wheels"]
+    assert user.panel.run_page.form.controls["model"].widget.box.findData(str(stand_in)) > 0
+    assert not user.panel.tabs.isTabEnabled(RUN)  # until the newer libraries are installed
     assert {name: QgsSettings().value(f"changecap/{name}", "", str) for name in stored} == stored

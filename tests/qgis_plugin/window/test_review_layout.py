@@ -42,11 +42,11 @@ def review_on_screen(user, result, width, height):
     user.resize(width, height - TITLE_AND_TASK_BAR)
     window = user.iface.mainWindow()
     layer_panel = window.findChild(QDockWidget, "Layers")
-    window.resizeDocks([layer_panel, user.dock], [250, 400], Qt.Orientation.Horizontal)
+    window.resizeDocks([layer_panel, user.panel], [250, 400], Qt.Orientation.Horizontal)
     pause(100)
     before = layer_panel.width()
     page = user.review(result)
-    until(lambda: user.dock.width() > 500 and not misplaced(page, window), 20)
+    until(lambda: user.panel.width() > 500 and not misplaced(page, window), 20)
     after = layer_panel.width()
     assert after >= before - 2
     assert (window.width(), window.height()) == (width, height - TITLE_AND_TASK_BAR)
@@ -59,8 +59,8 @@ def test_nothing_is_cut_off_on_a_laptop(user, street):
     user.photograph("laptop")
     assert picture_size(page) >= 200
     window = user.iface.mainWindow()
-    window.resizeDocks([user.dock], [400], Qt.Orientation.Horizontal)
-    until(lambda: user.dock.width() == 400, 20)
+    window.resizeDocks([user.panel], [400], Qt.Orientation.Horizontal)
+    until(lambda: user.panel.width() == 400, 20)
     user.photograph("narrow")
     until(lambda: not misplaced(page, window), 20)
 

@@ -50,7 +50,7 @@ def test_the_two_latest_images_are_suggested_with_their_years(user, flights, sta
     user.run(page)
     sources = json.loads(user.stored(user.reviewed_path(), "run")[0]["sources"])
     assert [source["label"] for source in sources] == ["2016-05-30", "2020"]
-    assert user.dock.tabs.currentIndex() == REVIEW
+    assert user.panel.tabs.currentIndex() == REVIEW
 
 
 def test_a_warning_is_not_covered_by_the_success(user, flights, stand_in):
@@ -104,7 +104,7 @@ def test_messages_name_controls_that_exist(user, pair, stand_in):
         control.widget.clear()
     page.form.options.setCollapsed(False)
     page.form.more_options.setCollapsed(False)
-    assert user.fits_a_narrow_dock("run-options")
+    assert user.fits_a_narrow_panel("run-options")
 
 
 def test_replacing_a_reviewed_result_offers_to_keep_the_reviews(user, pair, result, stand_in):
@@ -163,7 +163,7 @@ def test_a_list_of_layers_is_a_series_and_grows_by_a_year(user, flights, stand_i
     page.form.dates.rows[2].picker.setLayer(newest)
     assert page.form.dates.labels() == ["2016", "2018", "2020"]
     previewed(page, "2 tiles")
-    assert user.fits_a_narrow_dock("run-series")
+    assert user.fits_a_narrow_panel("run-series")
     user.answers = ["Keep the reviews"]
     user.run(page)
     found = [(one["first_seen"], one["review"]) for one in user.stored(output, "changes")]
@@ -184,16 +184,16 @@ def test_one_image_is_compared_with_a_register(user, village, stand_in):
     page.form.controls["model"].widget.choose(stand_in)
     previewed(page, "the register lacks")
     assert not page.form.dates.isVisible() and not page.probe.isVisible()
-    assert user.fits_a_narrow_dock("run-register")
+    assert user.fits_a_narrow_panel("run-register")
     user.run(page)
-    assert user.told("differ in 5 place(s)") and user.dock.tabs.currentIndex() == REVIEW
+    assert user.told("differ in 5 place(s)") and user.panel.tabs.currentIndex() == REVIEW
     found = list(layer_named("Outlines").getFeatures())
     assert sorted(one["kind"] for one in found) == ["altered", *["appeared"] * 2, *["removed"] * 2]
     ids = {one["BLDG_ID"] for one in register.getFeatures()}
     assert all(one["register_id"] in ids for one in found if one["kind"] != "appeared")
     assert layer_named("Register").featureCount() == register.featureCount()
     offered = [
-        button.text() for button in user.dock.view_bar.buttons.values() if button.isVisible()
+        button.text() for button in user.panel.view_bar.buttons.values() if button.isVisible()
     ]
     assert offered == ["Captions", "Outlines"]
     user.press("A")
@@ -261,4 +261,4 @@ def test_unloading_mid_run_leaves_nothing_and_it_reloads(user, long_pair):
     assert len(user.canvas.scene().items()) == items_at_start
     QgsProject.instance().clear()
     assert utils.loadPlugin("changecap_qgis") and utils.startPlugin("changecap_qgis")
-    until(user.dock.isVisible)
+    until(user.panel.isVisible)

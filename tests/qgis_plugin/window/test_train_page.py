@@ -78,7 +78,7 @@ def test_it_says_what_is_missing_and_asks_before_it_installs(user, result):
     user.press("A")
     user.open_tab(TRAIN)
     assert page.form.results.ticked() == [str(result)]
-    assert "research" in page.form.note.text() and user.fits_a_narrow_dock("train-reviews")
+    assert "research" in page.form.note.text() and user.fits_a_narrow_panel("train-reviews")
     installer.has_extra = lambda name: False
     click(page.train_button)
     assert user.told("Install them now?") and not page.training.busy
@@ -110,7 +110,7 @@ def test_choosing_the_gpu_offers_its_libraries_and_a_refusal_is_explained(user, 
     until(lambda: not page.training.busy)
     assert user.told("Training can run only on the CPU (torch for CUDA is left out: no kernel")
     assert "no kernel image" in page.form.device_note.text()
-    assert user.fits_a_narrow_dock("train-device")
+    assert user.fits_a_narrow_panel("train-device")
 
 
 def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, office):
@@ -125,7 +125,7 @@ def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, 
     page = user.open_tab(TRAIN)
     choose_office(page.form, office)
     assert page.form.training().options == {"minutes": 60, "recipe": "own", "device": "auto"}
-    assert user.fits_a_narrow_dock("train-own")
+    assert user.fits_a_narrow_panel("train-own")
     user.answers = ["For the CPU"]
     with briefly():
         click(page.train_button)
@@ -142,10 +142,10 @@ def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed, answe
         until(lambda: not page.training.busy, 900)
         titles, before, after = zip(*page.scores.rows)
         assert "Changed tiles found" in titles and " of " in before[0] and " of " in after[0]
-        assert user.fits_a_narrow_dock("train-done")
+        assert user.fits_a_narrow_panel("train-done")
         click(page.use_button)
-        chosen = Path(user.dock.run_page.form.controls["model"].value())
-        assert user.dock.tabs.currentIndex() == RUN and chosen.name == "my-model"
+        chosen = Path(user.panel.run_page.form.controls["model"].value())
+        assert user.panel.tabs.currentIndex() == RUN and chosen.name == "my-model"
         assert (chosen / "decoder.onnx").exists()
         assert page.form.name.placeholderText() == "my-model-2"
 

@@ -22,7 +22,7 @@ from .view_bar import ViewBar
 RUN, REVIEW, TRAIN, ENGINE = range(4)
 
 
-class Dock(QgsDockWidget):
+class Panel(QgsDockWidget):
     def __init__(self) -> None:
         super().__init__("ChangeCap", utils.iface.mainWindow())
         self.setObjectName("ChangeCapDock")
