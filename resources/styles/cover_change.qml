@@ -240,8 +240,8 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style isExpression="1" fieldName="if(attribute('kind') IS NULL, coalesce(attribute('cover_before'), '?') || ' → ' || attribute('cover_after'), NULL)" fontFamily="Arial" fontWeight="50" fontSize="8.5" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
-        <text-buffer bufferDraw="1" bufferNoFill="0" bufferSize="0.7" bufferSizeUnits="MM" bufferColor="20,28,36,255" bufferOpacity="0.85"/>
+      <text-style isExpression="1" fieldName="char(8194) || replace(if(attribute('kind') IS NULL, coalesce(attribute('cover_before'), '?') || ' → ' || attribute('cover_after'), NULL), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="8" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
+        <background shapeDraw="1" shapeType="0" shapeSizeType="0" shapeSizeX="0" shapeSizeY="0.5" shapeSizeUnit="MM" shapeRadiiX="1" shapeRadiiY="1" shapeRadiiUnit="MM" shapeFillColor="20,28,36,255" shapeOpacity="0.82" shapeBorderWidth="0"/>
       </text-style>
       <text-format multilineAlign="1"/>
       <placement placement="4" polygonPlacementFlags="2"/>

@@ -426,7 +426,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style isExpression="1" fieldName="''"/>
+      <text-style isExpression="1" fieldName="''" fontFamily="Arial"/>
       <placement placement="1"/>
       <rendering drawLabels="0" obstacle="1" obstacleType="0" obstacleFactor="0.5" scaleVisibility="1" scaleMin="0" scaleMax="3600"/>
     </settings>

@@ -45,7 +45,7 @@ def _conclude(console: Console, summary: Summary, *more: str) -> None:
     if summary.heatmap:
         counts = (
             f"{summary.changed:,} changed tile(s), {summary.unchanged:,} unchanged, {skipped}; "
-            f"{summary.footprints:,} footprint(s) on {summary.changed_m2:,.0f} m²."
+            f"{summary.footprints:,} outline(s) on {summary.changed_m2:,.0f} m²."
         )
     if summary.ground_patches:
         counts += f" {summary.ground_patches:,} patch(es) of ground on {summary.ground_m2:,.0f} m²."

@@ -36,7 +36,8 @@ def look(user, scale, centre=(256, 128)):
 
 
 def colour_at(user, x, y):
-    return user.canvas.grab().toImage().pixelColor(user.pixel(on_map(x, y)))
+    picture = user.canvas.grab().toImage()
+    return picture.pixelColor(user.pixel(on_map(x, y)) * picture.devicePixelRatio())
 
 
 def legend(bar):
@@ -90,9 +91,12 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     assert not bar.was.isVisible()
     view(bar, "cover")
     labels = look(user, 1500, (200, 128))
-    assert {label.labelText for label in labels} == {"trees → paved", "vegetation → o'marsh"}
+    assert {label.labelText.strip() for label in labels} == {
+        "trees → paved",
+        "vegetation → o'marsh",
+    }
     assert legend(bar) == ["Now buildings", "Now paving", "o'marsh"]
-    roof, paving, marsh = (colour_at(user, *at) for at in ((128, 130), (14, 14), (270, 14)))
+    roof, paving, marsh = (colour_at(user, *at) for at in ((128, 130), (20, 16), (276, 16)))
     assert 300 < roof.hue() < 320 and paving.saturation() == 0 and paving.name() != WHITE
     assert 50 < marsh.hue() < 60
     choose(bar.was, "trees")

@@ -151,7 +151,7 @@ def test_reviews_become_a_model_that_is_scored_and_offered(user, reviewed, answe
 
 
 def test_processing_asks_the_engine_for_the_training_that_was_chosen(user, office, reviewed):
-    """The training itself is the dock's, which the scenario above runs."""
+    """The training itself is the panel's, which the scenario above runs."""
     import processing
     from changecap_qgis.core.engine.client import Engine
 
