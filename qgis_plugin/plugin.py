@@ -9,12 +9,12 @@ from qgis.core import QgsApplication, QgsSettings
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QCoreApplication, Qt, QTranslator
 
-from .algorithms.provider import Provider
 from .core.common import ROOT, icon, tr
 
 if TYPE_CHECKING:
     from qgis.PyQt.QtWidgets import QAction
 
+    from .algorithms.provider import Provider
     from .ui.panel import Panel
 
 
@@ -29,6 +29,8 @@ class ChangeCapPlugin:
             QCoreApplication.installTranslator(self._translator)
 
     def initProcessing(self) -> None:
+        from .algorithms.provider import Provider  # its titles are translated as it loads
+
         if self.provider is None:
             self.provider = Provider()
             QgsApplication.processingRegistry().addProvider(self.provider)

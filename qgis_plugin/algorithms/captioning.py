@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-from qgis import utils
 from qgis.core import (
     QgsProcessing,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingOutputRasterLayer,
     QgsProcessingOutputVectorLayer,
-    QgsProcessingParameterBoolean,
     QgsProcessingParameterExtent,
-    QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterRasterLayer,
     QgsRasterLayer,
 )
 
-from ..core.common import Stopped, UserError, tr
-from ..core.engine.client import Engine
-from ..core.engine.protocol import Verb, warning
+from ..core.common import UserError, tr
+from ..core.engine.client import Engine, concluded
+from ..core.engine.protocol import Verb
 from ..core.inputs.areas import Area
-from ..core.layers import load_result
 from ..core.options import options_of
 from ..core.requests import Request, date_label, year_in
 from ..core.runs import RunController
 from ..core.vector_sources import VectorSource
-from .base import Algorithm, Values, processing_errors, relay_to
+from .base import Algorithm, Given, Values
 
 
 class _ReadingImagery(Algorithm):
@@ -39,10 +33,10 @@ class _ReadingImagery(Algorithm):
             QgsProcessingParameterRasterLayer("AFTER", tr("After")),
         )
 
-    def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
-        return [self.parameterAsRasterLayer(values, name, context) for name in ("BEFORE", "AFTER")]
+    def images(self, given: Given) -> list[QgsRasterLayer | None]:
+        return [given.raster(name) for name in ("BEFORE", "AFTER")]
 
-    def register(self, values: Values, context: QgsProcessingContext) -> VectorSource | None:
+    def register(self, given: Given) -> VectorSource | None:
         return None
 
     def initAlgorithm(self, config: object = None) -> None:
@@ -51,26 +45,20 @@ class _ReadingImagery(Algorithm):
         label = options_of(self.verb)["bbox"].label
         self.add(QgsProcessingParameterExtent("EXTENT", label, optional=True))
 
-    def request(self, values: Values, context: QgsProcessingContext) -> Request:
-        """On the main thread, where layers may be read."""
-        area = self.area("AOI", values, context)
-        extent = self.parameterAsExtent(values, "EXTENT", context)
+    def request(self, given: Given) -> Request:
+        area = given.area("AOI")
+        extent = given.read(self.parameterAsExtent, "EXTENT")
         if area is None and not extent.isEmpty():
-            area = Area.of_extent(extent, self.parameterAsExtentCrs(values, "EXTENT", context))
-        options = self.options_of(self.verb, values, context)
-        exclude = self.area("EXCLUDE", values, context)
-        return Request(
-            self.images(values, context), area, options, exclude, self.register(values, context)
-        )
+            area = Area.of_extent(extent, given.read(self.parameterAsExtentCrs, "EXTENT"))
+        options = given.options_of(self.verb)
+        exclude = given.area("EXCLUDE")
+        return Request(self.images(given), area, options, exclude, self.register(given))
 
 
 class WritingResult(_ReadingImagery):
     def initAlgorithm(self, config: object = None) -> None:
         super().initAlgorithm(config)
-        self.add(
-            QgsProcessingParameterBoolean("LOAD", tr("Add the styled layers to the project"), True),
-            QgsProcessingParameterFileDestination("OUTPUT", tr("Result"), "GeoPackage (*.gpkg)"),
-        )
+        self.add_result()
         self.addOutput(QgsProcessingOutputVectorLayer("TILES", tr("Tiles")))
         if self.verb == Verb.DESCRIBE:
             self.addOutput(QgsProcessingOutputVectorLayer("BUILDINGS", tr("Buildings")))
@@ -86,52 +74,32 @@ class WritingResult(_ReadingImagery):
         self.addOutput(QgsProcessingOutputRasterLayer("HEATMAP", tr("Heatmap")))
         self.addOutput(QgsProcessingOutputNumber("CHANGED_TILES", tr("Number of changed tiles")))
 
-    def prepareAlgorithm(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> bool:
-        with processing_errors():
-            output = self.output_path(values, context)
-            self._run = RunController(self.verb, self.request(values, context), output)
-            self._loads = utils.iface is not None and self.parameterAsBool(values, "LOAD", context)
-            self._run.prepare()
-        return True
+    def read_layers(self, given: Given) -> None:
+        self._run = RunController(self.verb, self.request(given), given.output)
+        self._run.prepare()
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        done = self._run.execute(relay_to(feedback), feedback.isCanceled)
+    def work(self, given: Given) -> Values:
+        done = self._run.execute(given.relay, given.feedback.isCanceled)
         path = str(self._run.output)
         known = {"OUTPUT": path, "HEATMAP": done["heatmap"], "CHANGED_TILES": done["changed"]}
         names = [output.name() for output in self.outputDefinitions()]
         return {name: known.get(name, f"{path}|layername={name.lower()}") for name in names}
 
-    def postProcessAlgorithm(
-        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        if self._loads:
-            with processing_errors():
-                load_result(self._run.output)
-        return {}
-
 
 class Caption(WritingResult):
     verb = Verb.CAPTION
+    title = tr("Caption changes")
+    about = tr(
+        "Cuts two aerial images into tiles and says in a sentence what changed in each. The "
+        "result has sites, tiles, building outlines, attention bands and a heatmap.\n"
+        "Each layer is read as QGIS shows it: with its CRS, its bands and its no-data values. "
+        "The dates may differ in CRS, pixel size and bit depth. A layer that the engine "
+        "cannot open, such as a web layer, is first copied to a file beside the result.\n"
+        "A cancelled run carries on where it stopped when it is run again."
+    )
 
-    def displayName(self) -> str:
-        return tr("Caption changes")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Cuts two aerial images into tiles and says in a sentence what changed in each. The "
-            "result has sites, tiles, building outlines, attention bands and a heatmap.\n"
-            "Each layer is read as QGIS shows it: with its CRS, its bands and its no-data values. "
-            "The dates may differ in CRS, pixel size and bit depth. A layer that the engine "
-            "cannot open, such as a web layer, is first copied to a file beside the result.\n"
-            "A cancelled run carries on where it stopped when it is run again."
-        )
-
-    def request(self, values: Values, context: QgsProcessingContext) -> Request:
-        request = super().request(values, context)
+    def request(self, given: Given) -> Request:
+        request = super().request(given)
         before, after = (year_in(image.name) for image in request.images)
         if before and before <= after:
             request.options.setdefault("dates", [before, after])
@@ -140,34 +108,26 @@ class Caption(WritingResult):
 
 class Describe(WritingResult):
     verb = Verb.DESCRIBE
-
-    def displayName(self) -> str:
-        return tr("Describe scenes")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Cuts one aerial image into tiles and says in a sentence what each shows. A sentence "
-            "that the model is unsure of ends in (uncertain)."
-        )
+    title = tr("Describe scenes")
+    about = tr(
+        "Cuts one aerial image into tiles and says in a sentence what each shows. A sentence "
+        "that the model is unsure of ends in (uncertain)."
+    )
 
     def add_images(self) -> None:
         self.add(QgsProcessingParameterRasterLayer("IMAGE", tr("Image")))
 
-    def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
-        return [self.parameterAsRasterLayer(values, "IMAGE", context)]
+    def images(self, given: Given) -> list[QgsRasterLayer | None]:
+        return [given.raster("IMAGE")]
 
 
 class Series(WritingResult):
     verb = Verb.SERIES
-
-    def displayName(self) -> str:
-        return tr("Caption changes over several dates")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Compares each image with the next, on one grid, into one result. Each building says "
-            "when it was first seen, and whether the later dates confirm it."
-        )
+    title = tr("Caption changes over several dates")
+    about = tr(
+        "Compares each image with the next, on one grid, into one result. Each building says "
+        "when it was first seen, and whether the later dates confirm it."
+    )
 
     def add_images(self) -> None:
         rasters = QgsProcessing.SourceType.TypeRaster
@@ -175,14 +135,14 @@ class Series(WritingResult):
             QgsProcessingParameterMultipleLayers("IMAGES", tr("Images, earliest first"), rasters)
         )
 
-    def images(self, values: Values, context: QgsProcessingContext) -> list[QgsRasterLayer | None]:
-        layers = self.parameterAsLayerList(values, "IMAGES", context)
+    def images(self, given: Given) -> list[QgsRasterLayer | None]:
+        layers = given.read(self.parameterAsLayerList, "IMAGES")
         if len(layers) < 2:
             raise UserError(tr("Choose at least two images."))
         return list(layers)
 
-    def request(self, values: Values, context: QgsProcessingContext) -> Request:
-        request = super().request(values, context)
+    def request(self, given: Given) -> Request:
+        request = super().request(given)
         if request.copied:  # the engine would call a date by its copy's name
             request.options.setdefault("dates", [date_label(one.name) for one in request.images])
         return request
@@ -190,15 +150,11 @@ class Series(WritingResult):
 
 class Plan(_ReadingImagery):
     verb = Verb.PLAN
-
-    def displayName(self) -> str:
-        return tr("Plan a run")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Gives the tiles, the area, the expected time and the warnings of a run. It writes and "
-            "downloads nothing, so there is no time for a web layer."
-        )
+    title = tr("Plan a run")
+    about = tr(
+        "Gives the tiles, the area, the expected time and the warnings of a run. It writes and "
+        "downloads nothing, so there is no time for a web layer."
+    )
 
     def initAlgorithm(self, config: object = None) -> None:
         super().initAlgorithm(config)
@@ -206,21 +162,12 @@ class Plan(_ReadingImagery):
         self.addOutput(QgsProcessingOutputNumber("AREA_KM2", tr("Area in km²")))
         self.addOutput(QgsProcessingOutputNumber("SECONDS", tr("Expected seconds")))
 
-    def prepareAlgorithm(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> bool:
-        with processing_errors():
-            self._request = self.request(values, context)
-        return True
+    def read_layers(self, given: Given) -> None:
+        self._request = self.request(given)
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        relay = relay_to(feedback)
+    def work(self, given: Given) -> Values:
+        relay, cancelled = given.relay, given.feedback.isCanceled
         with Engine() as engine:
-            plan = self._request.send(engine, self.verb, relay, feedback.isCanceled, {})
-        if feedback.isCanceled():
-            raise Stopped
-        for message in plan["warnings"]:
-            relay(warning(message))
+            plan = self._request.send(engine, self.verb, relay, cancelled, {})
+        concluded(plan, relay, cancelled)
         return {name.upper(): plan[name] for name in ("tiles", "area_km2", "seconds")}

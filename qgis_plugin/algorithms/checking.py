@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 
 from qgis.core import (
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputFile,
     QgsProcessingOutputString,
     QgsProcessingParameterFolderDestination,
@@ -15,63 +13,48 @@ from qgis.core import (
 from ..core.common import UserError, tr
 from ..core.engine.protocol import Verb
 from ..core.models import terms_of
-from .base import Algorithm, Values
+from .base import Algorithm, Given, Values
 
 
 class Demo(Algorithm):
-    def displayName(self) -> str:
-        return tr("Run the demo")
-
-    def shortHelpString(self) -> str:
-        return tr("Draws a synthetic pair into a folder, captions it and writes a report.")
+    title = tr("Run the demo")
+    about = tr("Draws a synthetic pair into a folder, captions it and writes a report.")
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add(QgsProcessingParameterFolderDestination("OUTPUT", tr("Folder")))
         self.addOutput(QgsProcessingOutputFile("RESULT", tr("Result")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        folder = str(self.output_path(values, context))
-        done = self.call(Verb.DEMO, {"folder": folder}, feedback)
+    def work(self, given: Given) -> Values:
+        folder = str(given.output)
+        done = given.call(Verb.DEMO, {"folder": folder})
         return {"OUTPUT": folder, "RESULT": done["output"]}
 
 
 class Doctor(Algorithm):
-    def displayName(self) -> str:
-        return tr("Check the engine")
-
-    def shortHelpString(self) -> str:
-        return tr("Lists versions, and proves the device with a real inference.")
+    title = tr("Check the engine")
+    about = tr("Lists versions, and proves the device with a real inference.")
 
     def initAlgorithm(self, config: object = None) -> None:
         self.addOutput(QgsProcessingOutputString("DEVICE", tr("Device")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        facts = self.call(Verb.DOCTOR, {}, feedback)
+    def work(self, given: Given) -> Values:
+        facts = given.call(Verb.DOCTOR, {})
         for name, value in facts.items():
             if name not in ("event", "problems"):
-                feedback.pushInfo(f"{name}: {value}")
+                given.feedback.pushInfo(f"{name}: {value}")
         if facts["problems"]:
             raise UserError(" ".join(facts["problems"]))
         return {"DEVICE": facts["device"]}
 
 
 class Models(Algorithm):
-    def displayName(self) -> str:
-        return tr("List the models")
-
-    def shortHelpString(self) -> str:
-        return tr("Lists the bundled models and your own, with their terms.")
+    title = tr("List the models")
+    about = tr("Lists the bundled models and your own, with their terms.")
 
     def initAlgorithm(self, config: object = None) -> None:
         self.addOutput(QgsProcessingOutputString("MODELS", tr("The models, as JSON")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        models = self.call(Verb.MODELS, {}, feedback)["models"]
-        feedback.pushInfo(terms_of(models))
+    def work(self, given: Given) -> Values:
+        models = given.call(Verb.MODELS, {})["models"]
+        given.feedback.pushInfo(terms_of(models))
         return {"MODELS": json.dumps(models, ensure_ascii=False)}

@@ -7,7 +7,6 @@ import os
 from qgis.core import (
     QgsProcessing,
     QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingOutputVectorLayer,
     QgsProcessingParameterFile,
@@ -18,23 +17,19 @@ from qgis.core import (
 from ..core.common import UserError, tr
 from ..core.engine.protocol import Verb
 from ..core.vector_sources import VectorSource, is_for_the_engine
-from .base import Algorithm, Values
+from .base import Algorithm, Given, Values
 from .captioning import Describe
 
 
 class Reconcile(Describe):
     verb = Verb.RECONCILE
-
-    def displayName(self) -> str:
-        return tr("Compare an image with a building register")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Finds the buildings on one image that your register lacks, its buildings that are "
-            "gone, and extensions. The register is first aligned with the roofs. A building under "
-            "trees or cloud is marked as one that the image cannot tell, and is not called gone.\n"
-            "Review the result as any other, then export the updates for the register."
-        )
+    title = tr("Compare an image with a building register")
+    about = tr(
+        "Finds the buildings on one image that your register lacks, its buildings that are "
+        "gone, and extensions. The register is first aligned with the roofs. A building under "
+        "trees or cloud is marked as one that the image cannot tell, and is not called gone.\n"
+        "Review the result as any other, then export the updates for the register."
+    )
 
     def add_images(self) -> None:
         super().add_images()
@@ -50,24 +45,21 @@ class Reconcile(Describe):
         accepted, message = super().checkParameterValues(values, context)
         return accepted, message
 
-    def register(self, values: Values, context: QgsProcessingContext) -> VectorSource:
-        if is_for_the_engine(values.get("FOOTPRINTS")):
-            return VectorSource(os.path.abspath(values["FOOTPRINTS"]))
-        layer = self.parameterAsVectorLayer(values, "FOOTPRINTS", context)
+    def register(self, given: Given) -> VectorSource:
+        if is_for_the_engine(given.values.get("FOOTPRINTS")):
+            return VectorSource(os.path.abspath(given.values["FOOTPRINTS"]))
+        layer = given.read(self.parameterAsVectorLayer, "FOOTPRINTS")
         if layer is None:
             raise UserError(tr("Choose the layer that holds the register's buildings."))
         return VectorSource(layer)
 
 
 class Updates(Algorithm):
-    def displayName(self) -> str:
-        return tr("Export updates for a building register")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Writes the outlines that were accepted in a comparison with a register as two "
-            "layers, additions and deletions, with the register's own ids."
-        )
+    title = tr("Export updates for a building register")
+    about = tr(
+        "Writes the outlines that were accepted in a comparison with a register as two "
+        "layers, additions and deletions, with the register's own ids."
+    )
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add(QgsProcessingParameterFile("INPUT", tr("Reviewed result"), extension="gpkg"))
@@ -79,13 +71,10 @@ class Updates(Algorithm):
         self.addOutput(QgsProcessingOutputVectorLayer("DELETIONS", tr("Deletions")))
         self.addOutput(QgsProcessingOutputNumber("UNREVIEWED", tr("Outlines without a verdict")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        result = os.path.abspath(self.parameterAsFile(values, "INPUT", context).partition("|")[0])
-        files = {"result": result, "output": str(self.output_path(values, context))}
-        options = self.options_of(Verb.UPDATES, values, context)
-        done = self.call(Verb.UPDATES, {**files, **options}, feedback)
+    def work(self, given: Given) -> Values:
+        files = {"result": given.result(), "output": str(given.output)}
+        options = given.options_of(Verb.UPDATES)
+        done = given.call(Verb.UPDATES, {**files, **options})
         return {
             "OUTPUT": done["output"],
             "ADDITIONS": f"{done['output']}|layername=additions",

@@ -10,7 +10,6 @@ from qgis.core import (
     QgsProcessing,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
-    QgsProcessingFeedback,
     QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
@@ -25,7 +24,7 @@ from ..core.files import file_of
 from ..core.inputs.areas import VectorInput
 from ..core.options import Option, options_of
 from ..core.vector_sources import copy_name, file_behind, is_for_the_engine
-from .base import Algorithm, Values
+from .base import Algorithm, Given, Values
 from .parameters import parameter_for
 
 FORMATS = "HTML (*.html);;PDF (*.pdf);;Excel (*.xlsx);;CSV (*.csv);;GeoJSON (*.geojson)"
@@ -56,18 +55,15 @@ def _parameter(keyword: str, option: Option) -> QgsProcessingParameterDefinition
 
 
 class Report(Algorithm):
-    def displayName(self) -> str:
-        return tr("Write a report")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Writes a result as an HTML or PDF report, or as a table. What reviewers rejected is "
-            "left out, and what they drew is included.\n"
-            "Parcels, or zones such as wards, get their own sums and a layer beside the report. "
-            "Permits may be points, polygons, or a CSV or Excel table with coordinates or just "
-            "parcel numbers or addresses. Separate the types or statuses that count with commas. "
-            "The log says which column was taken for what, and what became of each row."
-        )
+    title = tr("Write a report")
+    about = tr(
+        "Writes a result as an HTML or PDF report, or as a table. What reviewers rejected is "
+        "left out, and what they drew is included.\n"
+        "Parcels, or zones such as wards, get their own sums and a layer beside the report. "
+        "Permits may be points, polygons, or a CSV or Excel table with coordinates or just "
+        "parcel numbers or addresses. Separate the types or statuses that count with commas. "
+        "The log says which column was taken for what, and what became of each row."
+    )
 
     def initAlgorithm(self, config: Values | None = None) -> None:
         self.add(QgsProcessingParameterFile("INPUT", tr("Result"), extension="gpkg"))
@@ -87,48 +83,41 @@ class Report(Algorithm):
         accepted, message = super().checkParameterValues(rest, context)
         return accepted, message
 
-    def _file(
-        self, name: str, values: Values, context: QgsProcessingContext, scratch: str
-    ) -> str | None:
-        value = values.get(name)
+    def _file(self, name: str, given: Given, scratch: str) -> str | None:
+        value = given.values.get(name)
         if isinstance(value, str) and is_for_the_engine(value):
             return os.path.abspath(value)
-        source = self.features(name, values, context)
+        source = given.features(name)
         if source is None:
             return None
         if not isinstance(value, QgsProcessingFeatureSourceDefinition):  # which may be a selection
-            layer = self.parameterAsVectorLayer(values, name, context)
+            layer = given.read(self.parameterAsVectorLayer, name)
             if layer is not None and (path := file_behind(layer)):
                 return os.path.abspath(path)
         Path(scratch, name).mkdir()
         return VectorInput(source).save(Path(scratch, name, copy_name(source.sourceName())))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        arguments = self.options_of(Verb.REPORT, values, context)
-        arguments["zone_columns"] = ",".join(
-            self.parameterAsFields(values, "ZONE_COLUMNS", context)
-        )
+    def work(self, given: Given) -> Values:
+        arguments = given.options_of(Verb.REPORT)
+        arguments["zone_columns"] = ",".join(given.read(self.parameterAsFields, "ZONE_COLUMNS"))
         for name, option in options_of(Verb.REPORT).items():
-            if option.kind == "text" and isinstance(values.get(name.upper()), list):
-                arguments[name] = values[name.upper()]
-        if values.get("SAVE_CHOICES"):
-            path = self.parameterAsFileOutput(values, "SAVE_CHOICES", context)
+            if option.kind == "text" and isinstance(given.values.get(name.upper()), list):
+                arguments[name] = given.values[name.upper()]
+        if given.values.get("SAVE_CHOICES"):
+            path = given.read(self.parameterAsFileOutput, "SAVE_CHOICES")
             arguments["save_choices"] = os.path.abspath(path)
-        if not self.parameterAsString(values, "PAPER", context):
+        if not given.read(self.parameterAsString, "PAPER"):
             del arguments["paper"]
         for name in ("BEFORE", "AFTER"):
-            if layer := self.parameterAsRasterLayer(values, name, context):
+            if layer := given.raster(name):
                 arguments[name.lower()] = os.path.abspath(file_of(layer))
-        result = self.parameterAsFile(values, "INPUT", context).partition("|")[0]
-        arguments["result"] = os.path.abspath(result)
-        arguments["output"] = str(self.output_path(values, context))
+        arguments["result"] = given.result()
+        arguments["output"] = str(given.output)
         with tempfile.TemporaryDirectory() as scratch:
             for name in _VECTORS:
-                arguments[name.lower()] = self._file(name, values, context, scratch)
-            done = self.call(Verb.REPORT, arguments, feedback)
+                arguments[name.lower()] = self._file(name, given, scratch)
+            done = given.call(Verb.REPORT, arguments)
         for label, text in done["input_facts"]:
-            feedback.pushInfo(f"{label}: {text}")
-        feedback.pushInfo(done["headline"])
+            given.feedback.pushInfo(f"{label}: {text}")
+        given.feedback.pushInfo(done["headline"])
         return {"OUTPUT": done["output"], "SAVE_CHOICES": arguments.get("save_choices")}

@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 
 from qgis.core import (
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterFile,
@@ -14,18 +12,15 @@ from qgis.core import (
 
 from ..core.common import tr
 from ..core.engine.installer import Installer
-from .base import Algorithm, Values, relay_to
+from .base import Algorithm, Given, Values
 
 
 class Install(Algorithm):
-    def displayName(self) -> str:
-        return tr("Install the engine")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Builds the engine's Python environment in the QGIS profile, as the Install button "
-            "does. A folder of wheels makes it work without a network."
-        )
+    title = tr("Install the engine")
+    about = tr(
+        "Builds the engine's Python environment in the QGIS profile, as the Install button "
+        "does. A folder of wheels makes it work without a network."
+    )
 
     def initAlgorithm(self, config: Values | None = None) -> None:
         folder = QgsProcessingParameterFile.Behavior.Folder
@@ -36,10 +31,8 @@ class Install(Algorithm):
         )
         self.addOutput(QgsProcessingOutputString("DEVICE", tr("Device")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        named = (self.parameterAsFile(values, name, context) for name in ("PYTHON", "WHEELS"))
+    def work(self, given: Given) -> Values:
+        named = (given.read(self.parameterAsFile, name) for name in ("PYTHON", "WHEELS"))
         python, wheels = (os.path.abspath(path) if os.path.exists(path) else path for path in named)
-        gpu = self.parameterAsBool(values, "GPU", context)
-        return {"DEVICE": Installer(relay_to(feedback), feedback.isCanceled, python, wheels, gpu)()}
+        gpu = given.read(self.parameterAsBool, "GPU")
+        return {"DEVICE": Installer(given.relay, given.feedback.isCanceled, python, wheels, gpu)()}

@@ -7,8 +7,6 @@ import os
 
 from qgis.core import (
     QgsProcessing,
-    QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputString,
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
@@ -24,7 +22,7 @@ from ..core.options import options_of
 from ..core.requests import Request
 from ..core.scores import score_rows
 from ..core.training import Training, TrainingData, install_training, results_title
-from .base import Algorithm, Values, processing_errors, relay_to
+from .base import Algorithm, Given, Values
 from .parameters import FOLDER
 
 
@@ -36,60 +34,48 @@ class _Learning(Algorithm):
         label = options_of(Verb.DATASET)["year_field"].label
         self.add(QgsProcessingParameterField("YEAR_FIELD", label, None, "BUILDINGS", optional=True))
 
-    def prepareAlgorithm(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> bool:
-        with processing_errors():
-            self.training_data = TrainingData(self.paths("INPUT", values, context))
-            self.training_data.options = self.options_of(Verb.DATASET, values, context)
-            if values.get("BEFORE") or values.get("AFTER"):
-                dates = ("BEFORE", "AFTER") if values.get("BEFORE") else ("AFTER",)
-                self.training_data.imagery = Request(
-                    [self.parameterAsRasterLayer(values, name, context) for name in dates],
-                    self.area("AOI", values, context),
-                    self.training_data.options,
-                    self.area("EXCLUDE", values, context),
-                )
-            for name in ("BUILDINGS", "BEFORE_BUILDINGS"):
-                if (source := self.features(name, values, context)) is not None:
-                    self.training_data.shapes[name.lower()] = VectorInput(source)
-        return True
+    def read_layers(self, given: Given) -> None:
+        self.training_data = TrainingData(given.results())
+        self.training_data.options = given.options_of(Verb.DATASET)
+        if given.values.get("BEFORE") or given.values.get("AFTER"):
+            dates = ("BEFORE", "AFTER") if given.values.get("BEFORE") else ("AFTER",)
+            self.training_data.imagery = Request(
+                [given.raster(name) for name in dates],
+                given.area("AOI"),
+                self.training_data.options,
+                given.area("EXCLUDE"),
+            )
+        for name in ("BUILDINGS", "BEFORE_BUILDINGS"):
+            if (source := given.features(name)) is not None:
+                self.training_data.shapes[name.lower()] = VectorInput(source)
 
 
 class Dataset(_Learning):
-    def displayName(self) -> str:
-        return tr("Make a training set")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Writes a training set, split by place, from reviewed results, or from your own "
-            "imagery and building layer, or from both. “Train a model” does this step itself."
-        )
+    title = tr("Make a training set")
+    about = tr(
+        "Writes a training set, split by place, from reviewed results, or from your own "
+        "imagery and building layer, or from both. “Train a model” does this step itself."
+    )
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add_training_data()
         self.add(QgsProcessingParameterFolderDestination("OUTPUT", tr("Dataset")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        folder = self.output_path(values, context)
-        done = self.training_data.write(folder, relay_to(feedback), feedback.isCanceled)
-        feedback.pushInfo(tr("{train} training and {val} held-out samples").format(**done))
+    def work(self, given: Given) -> Values:
+        folder = given.output
+        done = self.training_data.write(folder, given.relay, given.feedback.isCanceled)
+        given.feedback.pushInfo(tr("{train} training and {val} held-out samples").format(**done))
         return {"OUTPUT": done["folder"]}
 
 
 class Train(_Learning):
-    def displayName(self) -> str:
-        return tr("Train a model")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Adapts a model to reviewed results, or trains a new one on your own imagery and "
-            "building layer, and scores it on places that were held out. Reviews alone adapt "
-            "the bundled model unless you name another.\n"
-            "The first time, it downloads and installs the libraries that training needs."
-        )
+    title = tr("Train a model")
+    about = tr(
+        "Adapts a model to reviewed results, or trains a new one on your own imagery and "
+        "building layer, and scores it on places that were held out. Reviews alone adapt "
+        "the bundled model unless you name another.\n"
+        "The first time, it downloads and installs the libraries that training needs."
+    )
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add_training_data()
@@ -101,28 +87,21 @@ class Train(_Learning):
         self.add(QgsProcessingParameterFolderDestination("OUTPUT", tr("Model")))
         self.addOutput(QgsProcessingOutputString("SCORES", tr("Held-out scores, as JSON")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        options = self.options_of(Verb.TRAIN, values, context)
-        datasets = list(self.options(values, context, "DATA").values())
+    def work(self, given: Given) -> Values:
+        options = given.options_of(Verb.TRAIN)
+        datasets = list(given.options("DATA").values())
         if not self.training_data.imagery and not datasets and "recipe" not in options:
             options.setdefault("parent", str(model_folders("change")[0]))
-        training = Training(
-            self.output_path(values, context), self.training_data, options, datasets
-        )
-        done = training.execute(relay_to(feedback), feedback.isCanceled)
+        training = Training(given.output, self.training_data, options, datasets)
+        done = training.execute(given.relay, given.feedback.isCanceled)
         for title, *scores in score_rows(*done["scores"].values()):
-            feedback.pushInfo(f"{title}: {' → '.join(scores)}")
+            given.feedback.pushInfo(f"{title}: {' → '.join(scores)}")
         return {"OUTPUT": done["model"], "SCORES": json.dumps(done["scores"])}
 
 
 class Evaluate(Algorithm):
-    def displayName(self) -> str:
-        return tr("Score a model")
-
-    def shortHelpString(self) -> str:
-        return tr("Scores a model on one split of a dataset. It installs what training needs.")
+    title = tr("Score a model")
+    about = tr("Scores a model on one split of a dataset. It installs what training needs.")
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add(QgsProcessingParameterFile("DATA", tr("Dataset"), FOLDER))
@@ -132,29 +111,24 @@ class Evaluate(Algorithm):
         self.parameterDefinition("QUICK").setDefaultValue(True)
         self.addOutput(QgsProcessingOutputString("SCORES", tr("Scores, as JSON")))
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        options = self.options_of(Verb.EVALUATE, values, context)
-        options.update(self.options(values, context, "DATA"))
+    def work(self, given: Given) -> Values:
+        options = given.options_of(Verb.EVALUATE)
+        options.update(given.options("DATA"))
         if not os.path.isdir(options["data"]):
             raise UserError(tr("{0} is not a folder. Choose a dataset.").format(options["data"]))
-        install_training(relay_to(feedback), feedback.isCanceled)
-        scores = self.call(Verb.EVALUATE, options, feedback)["scores"]
+        install_training(given.relay, given.feedback.isCanceled)
+        scores = given.call(Verb.EVALUATE, options)["scores"]
         for title, score in score_rows(scores):
-            feedback.pushInfo(f"{title}: {score}")
+            given.feedback.pushInfo(f"{title}: {score}")
         return {"SCORES": json.dumps(scores)}
 
 
 class Export(Algorithm):
-    def displayName(self) -> str:
-        return tr("Export a model")
-
-    def shortHelpString(self) -> str:
-        return tr(
-            "Writes a model's ONNX graphs from its weights; with a dataset, it also quantises and "
-            "calibrates them. It installs what training needs."
-        )
+    title = tr("Export a model")
+    about = tr(
+        "Writes a model's ONNX graphs from its weights; with a dataset, it also quantises and "
+        "calibrates them. It installs what training needs."
+    )
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add(
@@ -163,10 +137,8 @@ class Export(Algorithm):
             QgsProcessingParameterFolderDestination("OUTPUT", tr("Exported model")),
         )
 
-    def work(
-        self, values: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> Values:
-        options = self.options(values, context, "MODEL", "DATA")
-        options["output"] = str(self.output_path(values, context))
-        install_training(relay_to(feedback), feedback.isCanceled)
-        return {"OUTPUT": self.call(Verb.EXPORT, options, feedback)["model"]}
+    def work(self, given: Given) -> Values:
+        options = given.options("MODEL", "DATA")
+        options["output"] = str(given.output)
+        install_training(given.relay, given.feedback.isCanceled)
+        return {"OUTPUT": given.call(Verb.EXPORT, options)["model"]}

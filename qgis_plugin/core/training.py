@@ -10,8 +10,8 @@ from typing import Any
 
 from .common import Stopped, UserError, setting, tr
 from .engine import installer
-from .engine.client import Engine
-from .engine.protocol import Event, EventKind, IsCancelled, Listener, Verb, progress, warning
+from .engine.client import Engine, concluded
+from .engine.protocol import Event, EventKind, IsCancelled, Listener, Verb, progress
 from .inputs.areas import VectorInput
 from .options import name_controls
 from .requests import Request
@@ -48,11 +48,7 @@ class TrainingData:
                 done = self.imagery.send(engine, Verb.DATASET, on_event, cancelled, arguments)
             else:
                 done = engine.call(Verb.DATASET, {**self.options, **arguments}, on_event, cancelled)
-        if cancelled():
-            raise Stopped
-        for message in done["warnings"]:
-            on_event(warning(message))
-        return done
+        return concluded(done, on_event, cancelled)
 
 
 def install_training(on_event: Listener, cancelled: IsCancelled, device: str = "auto") -> None:

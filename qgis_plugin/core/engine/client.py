@@ -13,7 +13,17 @@ from ..common import ROOT, Stopped, UserError, log, setting, tr
 from ..models import model_shelf
 from ..options import control_titles
 from .processes import Child
-from .protocol import ErrorCode, Event, EventKind, IsCancelled, Listener, Stage, Verb, ignore
+from .protocol import (
+    ErrorCode,
+    Event,
+    EventKind,
+    IsCancelled,
+    Listener,
+    Stage,
+    Verb,
+    ignore,
+    warning,
+)
 
 _START = "import sys; sys.path[0] = sys.argv.pop(1); from changecap.cli.main import main; main()"
 _SILENCE_SECONDS = 180  # the engine beats every two; a virus scanner can hold up its first start
@@ -32,6 +42,15 @@ def _model_shelves() -> dict[str, str]:
     """So that the engine knows the profile's models by name too."""
     shelves = filter(None, (os.environ.get("CHANGECAP_MODELS"), str(model_shelf())))
     return {"CHANGECAP_MODELS": os.pathsep.join(shelves)}
+
+
+def concluded(done: Event, on_event: Listener, cancelled: IsCancelled) -> Event:
+    """Passes an answer's warnings on, unless the user no longer wants it."""
+    if cancelled():
+        raise Stopped
+    for message in done.get("warnings", ()):
+        on_event(warning(message))
+    return done
 
 
 class Engine:
