@@ -39,23 +39,13 @@ __all__ = [
     "train",
     "updates",
 ]
-_VERBS_BY_MODULE = {
-    "api": (
-        "caption",
-        "demo",
-        "describe",
-        "doctor",
-        "explain",
-        "merge",
-        "models",
-        "plan",
-        "reconcile",
-        "series",
-        "updates",
-    ),
-    "dataset_api": ("dataset",),
-    "report_api": ("parcels", "report"),
-    "training_api": ("evaluate", "export", "train"),
+_OUTSIDE_API = {
+    "dataset": "dataset_api",
+    "parcels": "report_api",
+    "report": "report_api",
+    "evaluate": "training_api",
+    "export": "training_api",
+    "train": "training_api",
 }
 
 if TYPE_CHECKING:
@@ -79,10 +69,9 @@ else:
 
     def __getattr__(name: str) -> object:
         """The verbs load on first use, so that `changecap --help` starts at once."""
-        for module, verbs in _VERBS_BY_MODULE.items():
-            if name in verbs:
-                return getattr(import_module(f"changecap.{module}"), name)
-        raise AttributeError(f"module 'changecap' has no attribute {name!r}")
+        if name not in __all__:
+            raise AttributeError(f"module 'changecap' has no attribute {name!r}")
+        return getattr(import_module(f"changecap.{_OUTSIDE_API.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -13,13 +13,12 @@ from .common import UserError
 from .engine_modules import load
 from .files import short_hash
 from .options import in_control_words
-from .result_format import database
+from .result_format import cover_words, database
 
 if TYPE_CHECKING:
     from changecap import options as table
-    from changecap.resultfile import cover_words
 else:
-    table, cover_words = load("options"), load("resultfile.cover_words")
+    table = load("options")
 
 NO_COLUMN, ROLES = table.NO_COLUMN, table.ROLES
 _SCOPE = "changecap"

@@ -30,18 +30,3 @@ else:
     squaring = load("resultfile.squaring")
 
 Row = dict[str, Any]
-
-__all__ = [
-    "Row",
-    "audit",
-    "colours",
-    "cover_words",
-    "database",
-    "editing",
-    "replacing",
-    "reviews",
-    "schema",
-    "squaring",
-    "summaries",
-    "units",
-]

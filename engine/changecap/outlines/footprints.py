@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from changecap.outlines.contours import polygons_of, touch_seams
 from changecap.outlines.records import Piece, TileResult
 from changecap.outlines.squaring import finished
 from changecap.resultfile.cover_words import BUILDING, POOL
-from changecap.resultfile.schema import MIN_AREA_M2, UNCHANGED
+from changecap.resultfile.schema import MIN_AREA_M2, UNCHANGED, Row
 
 _ALTERED_SHARE = 0.3
 _LEAST_PATCH_M2 = 100.0  # where nothing says what it is
@@ -32,10 +32,9 @@ class Footprint:
     score: float
     area_m2: float
     caption: str
-    area_by_tile: dict[int, float]
+    more: Row = field(default_factory=dict)  # any other field that the schema declares
     cover_before: str | None = None
     cover_after: str | None = None
-    register_id: str = ""
 
 
 class _Part(NamedTuple):
@@ -97,16 +96,8 @@ def _footprint(parts: Sequence[_Part], grid: Grid, square: bool) -> Footprint:
         kind = "altered"
         if square and any(covers):
             covers = (BUILDING, BUILDING)
-    return Footprint(
-        shape,
-        home.tile_id,
-        kind,
-        _score(parts),
-        sum(by_tile.values()),
-        home.caption,
-        by_tile,
-        *covers,
-    )
+    area_m2 = sum(by_tile.values())
+    return Footprint(shape, home.tile_id, kind, _score(parts), area_m2, home.caption, {}, *covers)
 
 
 def _groups(tiles: Iterable[TileResult], grid: Grid, by_cover: bool) -> Iterator[list[_Part]]:

@@ -5,10 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
 
 from changecap.errors import OutputError, OutputExistsError, ResultError, ReviewsAtRiskError
 from changecap.options import PathLike
@@ -106,6 +110,17 @@ class Output:
         return [Path(path).expanduser() for path in paths]
 
     @contextlib.contextmanager
+    def writing(self, reassurance: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError, RasterioError, CPLE_BaseError) as error:
+            raise OutputError(
+                f"{self.path} cannot be written ({error}). Free some disk space, or close the file "
+                f"where it is open. {reassurance}".rstrip(),
+                "unwritable",
+            ) from error
+
+    @contextlib.contextmanager
     def staged(self) -> Iterator[Path]:
         """A name to write to. What is written there, and its heatmap, is renamed into place."""
         scratch = self.path.with_name(f"{self.path.name}.changecap-writing")
@@ -136,18 +151,6 @@ class Output:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-@contextlib.contextmanager
-def write_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(
-            f"{path} cannot be written ({error}). Free some disk space, or close the file where "
-            "it is open.",
-            "unwritable",
-        ) from error
-
-
 def merge(
     results: Sequence[PathLike],
     output: PathLike,
@@ -162,7 +165,7 @@ def merge(
     if not paths:
         raise ResultError("No result was named. Name the GeoPackages to merge.")
     guarded = Output(output_path(output), "", overwrite, discard_reviews, paths)
-    with write_errors(guarded.path):
+    with guarded.writing():
         guarded.check()
         with guarded.staged() as staged:
             merged = merge_results(guarded.check(), staged, guarded.path, flights)

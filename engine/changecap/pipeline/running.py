@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
@@ -15,11 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import rasterio
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioError
 
 from changecap import events
-from changecap.errors import Cancelled, ImageryChangedError, OutputError
+from changecap.errors import Cancelled, ImageryChangedError
 from changecap.events import ChangedTile, Listener
 from changecap.imagery.tiles import UNREADABLE
 from changecap.inference.registry import keep_copy
@@ -138,16 +136,8 @@ class Run:
             **self.shapes(store),
         )
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.OperationalError, OSError, RasterioError, CPLE_BaseError) as error:
-            raise OutputError(
-                f"{self.output.path} cannot be written ({error}). Free some disk space, or close "
-                "the file where it is open. The same command then carries on where it stopped.",
-                "unwritable",
-            ) from error
+    def writing(self) -> AbstractContextManager[None]:
+        return self.output.writing("The same command then carries on where it stopped.")
 
     def _earlier_results(self) -> list[Result]:
         """Those whose reviews go into this one. A wrong one is refused before any work is done."""

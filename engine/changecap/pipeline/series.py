@@ -10,7 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from changecap.errors import InputError, OutputExistsError, ResultError
+from changecap.errors import InputError, OutputExistsError
 from changecap.events import Listener
 from changecap.imagery.source import Source, SourceRecord
 from changecap.keywords import bad_option
@@ -78,11 +78,9 @@ def _is_recorded(source: Source, record: SourceRecord) -> bool:
     return record["path"] == source.path or bool(content and content == source.stamp.content)
 
 
-def _shorter_series(path: Path, sources: Sequence[Source]) -> Result | None:
-    """The result at `path`, if it is of these images without the latest."""
-    try:
-        result = Result(path)
-    except ResultError:
+def _shorter_series(output: Output, sources: Sequence[Source]) -> Result | None:
+    """The result that is there, if it is of these images without the latest."""
+    if (result := output.existing()) is None:
         return None
     recorded = result.run["sources"]
     shorter = 2 <= len(recorded) < len(sources)
@@ -121,7 +119,7 @@ class SeriesRun(Run):
     ) -> None:
         sources = all_sources(executors)
         output = replace(output, fingerprint=_fingerprint(executors))
-        if shorter := _shorter_series(output.path, sources):
+        if shorter := _shorter_series(output, sources):
             output = _extending(output, shorter, executors)
         super().__init__(executors, output, listener, started)
         self.dates = labels or _default_labels(sources, shorter.run["dates"] if shorter else [])

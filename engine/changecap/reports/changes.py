@@ -16,8 +16,8 @@ from changecap.reports.options import ReportOptions
 from changecap.reports.parcels.records import Permit, Zone
 from changecap.resultfile import reviews
 from changecap.resultfile.cover_words import BUILDING, is_new_pool
-from changecap.resultfile.schema import CHANGED, KINDS, MIN_AREA_M2, MISSED, REJECTED, REVIEWER
-from changecap.results.reading import Result, Row
+from changecap.resultfile.schema import CHANGED, KINDS, MIN_AREA_M2, MISSED, REJECTED, REVIEWER, Row
+from changecap.results.reading import Result
 
 GROUND, TILE = "ground", "tile"
 Covers = tuple[str | None, str | None]

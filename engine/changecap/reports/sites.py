@@ -16,8 +16,7 @@ from changecap.imagery.projection import WGS84, project
 from changecap.reports.changes import Change, in_zones
 from changecap.reports.parcels.records import Zone
 from changecap.resultfile import reviews
-from changecap.resultfile.schema import CHECK
-from changecap.results.reading import Row
+from changecap.resultfile.schema import CHECK, Row
 
 
 def _weight(tile: Row) -> tuple[bool, bool, float, float]:

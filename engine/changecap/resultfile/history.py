@@ -6,7 +6,7 @@ import json
 import zlib
 from datetime import datetime, timezone
 
-from .schema import ID_FIELDS, LAYERS, Role, Row
+from .schema import ID_FIELDS, LAYERS, AnyRow, Role, Row
 from .tables import Database
 
 
@@ -19,7 +19,7 @@ def decided_fields(layer: str) -> tuple[str, ...]:
     return LAYERS[layer].named(Role.REVIEW, Role.STAMP, Role.LABEL)
 
 
-def decision(layer: str, row: Row) -> str:
+def decision(layer: str, row: AnyRow) -> str:
     """As JSON. A shape's row needs its `wkb`."""
     values: Row = {name: row[name] for name in decided_fields(layer) if row[name]}
     if layer != "tiles":
@@ -27,7 +27,7 @@ def decision(layer: str, row: Row) -> str:
     return json.dumps(values, ensure_ascii=False)
 
 
-def log_replaced(database: Database, layer: str, row: Row, reviewer: str) -> None:
+def log_replaced(database: Database, layer: str, row: AnyRow, reviewer: str) -> None:
     entry = {
         "layer": layer,
         "row_id": row[ID_FIELDS[layer]],

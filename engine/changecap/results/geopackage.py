@@ -125,7 +125,7 @@ def _on_map(rows: Iterable[Row], grid: Grid) -> Iterator[Row]:
 def _shape_rows(footprints: Iterable[Footprint], layer: str) -> Iterator[Row]:
     for number, footprint in enumerate(footprints, 1):
         rounded = {"score": round(footprint.score, 3), "area_m2": round(footprint.area_m2, 2)}
-        yield {**vars(footprint), **rounded, ID_FIELDS[layer]: number}
+        yield {**vars(footprint), **footprint.more, **rounded, ID_FIELDS[layer]: number}
 
 
 def _tile_rows(tiles: Iterable[TileResult], grid: Grid) -> Iterator[Row]:

@@ -11,8 +11,6 @@ from changecap.errors import OutputError, RasterError, ResultError
 from changecap.imagery.grid import Grid
 from changecap.imagery.recorded import reopen_source
 from changecap.imagery.source import Source
-from changecap.inference.model_folder import ModelFolder
-from changecap.inference.registry import find_used
 from changecap.resultfile.database import opened, read_run
 from changecap.resultfile.editing import ResultFile
 from changecap.resultfile.measuring import displaced_layers
@@ -20,8 +18,6 @@ from changecap.resultfile.schema import LAYERS, Box, Row
 from changecap.resultfile.tables import FileError
 from changecap.results.reprojecting import put_back
 from changecap.results.shapes import ShapelyGeometry, from_wkb
-
-__all__ = ["Result", "Row", "relative_path", "result_errors"]
 
 
 @contextmanager
@@ -122,23 +118,8 @@ class Result:
                 path=path,
             ) from error
 
-    def open_dates(self, before: str | None = None, after: str | None = None) -> list[Source]:
-        """Every date. `before` and `after` stand in for the first and the last."""
-        count = len(self.run["sources"])
-        given = {0: before, count - 1: after}
-        return [self.open_source(index, given.get(index)) for index in range(count)]
-
-    def open_sources(self, before: str | None = None, after: str | None = None) -> list[Source]:
-        """The first date and the last, or the only one."""
-        given = {0: before, len(self.run["sources"]) - 1: after}
-        return [self.open_source(index, path) for index, path in given.items()]
-
     def pair_of(self, row: Row) -> tuple[int, int]:
         """The indices of the two dates that a tile or a shape speaks of."""
         dates, last = self.run["dates"], len(self.run["sources"]) - 1
         later = dates.index(row["first_seen"]) if row["first_seen"] in dates else last
         return later - 1, later
-
-    def open_model(self, kind: str) -> ModelFolder:
-        """The very model that the run used."""
-        return find_used(next(model for model in self.run["models"] if model["kind"] == kind))

@@ -34,7 +34,7 @@ def disc(x, y, radius):
 
 def test_a_shape_over_four_tiles_is_whole_and_smooth():
     (found,) = footprints(disc(262, 266, 40))
-    assert (found.tile_id, found.kind, len(found.area_by_tile)) == (5, "appeared", 4)
+    assert (found.tile_id, found.kind) == (5, "appeared")
     assert found.area_m2 == pytest.approx(np.pi * 20**2, rel=0.03)
     assert found.shape.length == pytest.approx(2 * np.pi * 40, rel=0.03)
     assert shapely.get_num_geometries(found.shape) == 1
@@ -52,7 +52,7 @@ def test_nothing_reaches_into_a_tile_that_has_no_part_of_it():
 
 def test_specks_go_but_not_the_slivers_of_a_building():
     (found,) = footprints(np.maximum(disc(100, 100, 4), disc(240, 100, 20)))
-    assert set(found.area_by_tile) == {1, 2}
+    assert found.shape.bounds[0] > 200 and found.shape.bounds[2] > 256
 
 
 @pytest.mark.parametrize(("edge", "kind"), [(0, "appeared"), (100, "altered"), (200, "removed")])

@@ -18,9 +18,7 @@ SENTENCE = (
 
 def _shape(box, tile_id, kind, *covers):
     area = shapely.box(*box).area / 4
-    return Footprint(
-        shapely.box(*box), tile_id, kind, 0.9, area, SENTENCE, {tile_id: area}, *covers
-    )
+    return Footprint(shapely.box(*box), tile_id, kind, 0.9, area, SENTENCE, {}, *covers)
 
 
 @pytest.fixture(scope="session")

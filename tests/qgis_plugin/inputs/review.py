@@ -28,7 +28,7 @@ HOUSES = [
 
 def footprint(shape, tile_id, score, kind="appeared"):
     area = shape.area / 4
-    return Footprint(shape, tile_id, kind, score, area, "a house is built", {tile_id: area})
+    return Footprint(shape, tile_id, kind, score, area, "a house is built")
 
 
 def tile(tile_id, changed, caption="a house is built"):

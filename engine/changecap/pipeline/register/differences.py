@@ -118,7 +118,8 @@ class Differences:
         for roof in whole_footprints(compared, self.grid, self.min_area):
             if building := self._extended_by(roof):
                 self.ledger.mark_extended(building.key)
-                yield replace(roof, kind="altered", register_id=building.register_id)
+                more = {**roof.more, "register_id": building.register_id}
+                yield replace(roof, kind="altered", more=more)
             else:
                 yield replace(roof, kind="appeared")
         for building in self.ledger.judged(GONE):
@@ -130,6 +131,5 @@ class Differences:
                 score=building.score,
                 area_m2=area_m2,
                 caption="",
-                area_by_tile={building.tile_id: area_m2},
-                register_id=building.register_id,
+                more={"register_id": building.register_id},
             )

@@ -10,7 +10,7 @@ import shapely
 
 from changecap.errors import ResultError
 from changecap.options import PathLike
-from changecap.pipeline.output import Output, output_path, write_errors
+from changecap.pipeline.output import Output, output_path
 from changecap.resultfile.reviews import counts, is_confirmed
 from changecap.resultfile.schema import Layer, Row
 from changecap.resultfile.summaries import counted
@@ -89,7 +89,7 @@ def write_updates(result: Result, output: PathLike, overwrite: bool) -> Updates:
     accepted = list(filter(is_confirmed, outlines))
     additions = [_addition(result, row) for row in accepted if row["kind"] != "removed"]
     deletions, partly = _deletions(result, [row for row in accepted if row["kind"] == "removed"])
-    with write_errors(guarded.path), guarded.staged() as staged:
+    with guarded.writing(), guarded.staged() as staged:
         for (name, layer), rows in zip(_LAYERS.items(), (additions, deletions), strict=True):
             write_layer(staged, name, layer, rows, result.grid.crs)
     unreviewed, warnings = len(outlines) - len(accepted), []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from changecap.errors import FlightsUnclearError
 from changecap.resultfile.replacing import work_in
-from changecap.resultfile.schema import Row
+from changecap.resultfile.schema import AnyRow, Row
 from changecap.results.reading import Result
 from changecap.results.shapes import ShapelyGeometry
 
@@ -24,17 +24,17 @@ class Periods:
     old_labels: Sequence[str]  # of each period's later date; none outside a series
     new_labels: Sequence[str]
 
-    def _old(self, row: Row) -> int | None:
+    def _old(self, row: AnyRow) -> int | None:
         if row.get("first_seen") in self.old_labels:
             return self.old_labels.index(row["first_seen"])
         return 0 if self.old_count == 1 else None
 
-    def holds(self, row: Row) -> bool:
+    def holds(self, row: AnyRow) -> bool:
         """Whether the change in an old row lies in a shared period."""
         period = self._old(row)
         return len(self.places) == self.old_count if period is None else period in self.places
 
-    def new_label(self, row: Row) -> str:
+    def new_label(self, row: AnyRow) -> str:
         period = self._old(row)
         if period is None or period not in self.places or not self.new_labels:
             return ""

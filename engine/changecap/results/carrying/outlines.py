@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import cast
 
 from changecap.resultfile import history
 from changecap.resultfile.reviews import own_outcome, shape_outcome
 from changecap.resultfile.schema import ACCEPTED, ID_FIELDS, LAYERS, REJECTED, SKIPPED, Role, Row
 from changecap.resultfile.tables import listed
 from changecap.results.carrying import matching
-from changecap.results.carrying.shape_rows import is_authored, read_shapes, shapes_of, spelled_out
+from changecap.results.carrying.shape_rows import (
+    ShapeRow,
+    is_authored,
+    read_shapes,
+    shapes_of,
+    spelled_out,
+)
 from changecap.results.carrying.transfer import (
     KEPT_AS_OUTLINE,
     RIVAL_OUTLINE,
@@ -19,19 +26,19 @@ from changecap.results.carrying.transfer import (
 from changecap.results.shapes import from_wkb
 
 
-def _chose(row: Row, label: str) -> bool:
+def _chose(row: ShapeRow, label: str) -> bool:
     """Whether a person gave it that label."""
-    return label in row["corrected"] or bool(row["drawn"] and row[label])
+    return label in row["corrected"] or bool(row["drawn"] and row.get(label))
 
 
 class _Outlines:
-    def __init__(self, transfer: Transfer, layer: str, theirs: list[Row]) -> None:
+    def __init__(self, transfer: Transfer, layer: str, theirs: list[ShapeRow]) -> None:
         self.transfer, self.layer, self.target = transfer, layer, transfer.target
         self.theirs = transfer.of_shared_flights(layer, theirs, self.worked_on)
         self.ours = read_shapes(self.target, layer, from_wkb)
         self.vouched: set[int] = set()  # our fids whose counterpart was accepted
 
-    def worked_on(self, row: Row) -> bool:
+    def worked_on(self, row: ShapeRow) -> bool:
         marked = row["deleted"] or row["corrected"] or is_authored(row)
         return bool(marked) or holds_work(self.layer, row)
 
@@ -68,7 +75,7 @@ class _Outlines:
                 self._delete(row)
         self._mark_unseen()
 
-    def _meet_deletions(self, strangers: list[Row], gone: list[Row]) -> list[Row]:
+    def _meet_deletions(self, strangers: list[ShapeRow], gone: list[ShapeRow]) -> list[ShapeRow]:
         """What we deleted may have another outline in their run. Returns the other strangers."""
         settled = [row for row in self.ours if not row["deleted"]]
         settled += [row for row in self.theirs if row["deleted"]]
@@ -82,7 +89,7 @@ class _Outlines:
                 met.add(other)
         return [row for index, row in enumerate(strangers) if index not in met]
 
-    def _same_event(self, ours: Row, theirs: Row) -> bool:
+    def _same_event(self, ours: ShapeRow, theirs: ShapeRow) -> bool:
         """In a series one place may lose a building, and later gain another."""
         dates = self.target.run["dates"]
         if len(dates) < 3:
@@ -92,25 +99,25 @@ class _Outlines:
         opposite = {ours.get("kind"), theirs.get("kind")} == {"appeared", "removed"}
         return not opposite and ours["first_seen"] not in self.transfer.added_dates
 
-    def _retried(self) -> list[Row]:
-        flags = dict.fromkeys(("deleted", "drawn", "reshaped"), False)
+    def _retried(self) -> list[ShapeRow]:
+        flags = {"deleted": False, "drawn": False, "reshaped": False, "tile": None, "tile_id": None}
         return [
-            row | flags | {"tile": None, "tile_id": None, "outcome": own_outcome(row)}
+            cast(ShapeRow, row | flags | {"outcome": own_outcome(row)})
             for row in self.transfer.retried(self.layer)
         ]
 
-    def _delete(self, ours: Row) -> None:
+    def _delete(self, ours: ShapeRow) -> None:
         self.target.delete(self.layer, "rowid = ?", ours["fid"])
         ours["deleted"] = True
 
-    def _insert(self, theirs: Row, **values: object) -> None:
+    def _insert(self, theirs: ShapeRow, **values: object) -> None:
         names = (*history.decided_fields(self.layer), *LAYERS[self.layer].named(Role.CARRIED))
-        kept = {name: theirs[name] for name in names}
+        kept = {name: theirs.get(name) for name in names}
         wkb = self.transfer.placed_wkb(theirs["wkb"], theirs["shape"])
         self.target.insert(self.layer, kept | theirs["own"] | {"wkb": wkb} | values)
         self.transfer.carried += 1
 
-    def _same_outline(self, ours: Row, theirs: Row) -> None:
+    def _same_outline(self, ours: ShapeRow, theirs: ShapeRow) -> None:
         transfer, layer = self.transfer, self.layer
         if theirs["deleted"] and not ours["deleted"]:
             replaced = transfer.ours_was_replaced(layer, ours) and not ours["own"]
@@ -123,7 +130,7 @@ class _Outlines:
         elif ours["deleted"]:
             outdated = transfer.theirs_was_replaced(layer, theirs) and not theirs["own"]
             if not theirs["deleted"] and self.worked_on(theirs) and not outdated:
-                values = {name: ours[name] for name in (ID_FIELDS[layer], "score")}
+                values = {name: ours.get(name) for name in (ID_FIELDS[layer], "score")}
                 if theirs["review"] != REJECTED:
                     clash = transfer.disagreement(ours, theirs, "outline", "deleted", "kept")
                     values |= transfer.conflict(layer, ours, theirs, [clash])
@@ -131,11 +138,11 @@ class _Outlines:
         else:
             self._pair(ours, theirs)
 
-    def _coincide(self, ours: Row, theirs: Row) -> bool:
+    def _coincide(self, ours: ShapeRow, theirs: ShapeRow) -> bool:
         return bool(ours["rounded"] == theirs["rounded"] or ours["shape"].equals(theirs["shape"]))
 
-    def _join(self, ours: Row, theirs: Row) -> None:
-        transfer, extra, clashes = self.transfer, {}, []
+    def _join(self, ours: ShapeRow, theirs: ShapeRow) -> None:
+        transfer, extra, clashes = self.transfer, Row(), []
         if is_authored(theirs) and not self._coincide(ours, theirs):
             if not is_authored(ours):
                 extra["wkb"] = transfer.placed_wkb(theirs["wkb"], theirs["shape"])
@@ -149,20 +156,22 @@ class _Outlines:
                 )
                 transfer.list_unmatched(self.layer, theirs, RIVAL_OUTLINE)
         for name in LAYERS[self.layer].named(Role.LABEL):
-            if ours[name] == theirs[name]:
+            if ours.get(name) == theirs.get(name):
                 continue
             # To accept a building is to accept its kind, which another model may see otherwise.
             accepted = name == "kind" and theirs["review"] == ACCEPTED and not own_outcome(ours)
             if _chose(ours, name) and _chose(theirs, name):
-                clashes.append(transfer.disagreement(ours, theirs, name, ours[name], theirs[name]))
+                clashes.append(
+                    transfer.disagreement(ours, theirs, name, ours.get(name), theirs.get(name))
+                )
             elif _chose(theirs, name) or (accepted and not _chose(ours, name)):
-                extra[name] = theirs[name]
+                extra[name] = theirs.get(name)
         if theirs["drawn"] and not theirs["review"] and not ours["drawn"]:
             theirs = theirs | {"review": ACCEPTED, "stored": theirs}
         transfer.join(self.layer, ours, theirs, extra, "; ".join(clashes))
         self._inherit(ours, theirs)
 
-    def _inherit(self, ours: Row, theirs: Row) -> None:
+    def _inherit(self, ours: ShapeRow, theirs: ShapeRow) -> None:
         """The old tile's verdict becomes the shape's own, if the new tile lacks it."""
         tile = ours["tile"]
         if own_outcome(ours) or own_outcome(theirs) or not theirs["outcome"]:
@@ -172,7 +181,7 @@ class _Outlines:
         if shape_outcome(ours, tile) != theirs["outcome"]:
             self.transfer.join(self.layer, ours, spelled_out(theirs))
 
-    def _place_authored(self, authored: list[Row], free: list[Row]) -> list[Row]:
+    def _place_authored(self, authored: list[ShapeRow], free: list[ShapeRow]) -> list[ShapeRow]:
         """A person's outline takes the place of the model's. Returns our rows that stay free."""
         under = defaultdict(list)
         for one, other, share in matching.overlaps(shapes_of(authored), shapes_of(free)):
@@ -206,7 +215,7 @@ class _Outlines:
                     self._delete(row)
         return [row for row in free if row["fid"] not in taken]
 
-    def _pair(self, ours: Row, theirs: Row) -> None:
+    def _pair(self, ours: ShapeRow, theirs: ShapeRow) -> None:
         if theirs["outcome"] == ACCEPTED:
             self.vouched.add(ours["fid"])
         if self.worked_on(theirs):
@@ -214,7 +223,7 @@ class _Outlines:
         else:
             self._inherit(ours, theirs)
 
-    def _place_verdicts(self, plain: list[Row], free: list[Row]) -> None:
+    def _place_verdicts(self, plain: list[ShapeRow], free: list[ShapeRow]) -> None:
         # A shape that the end of a cancelled run cut off has grown since.
         cut_off = self.transfer.same_run and self.transfer.source.run["partial"]
         found = matching.successors(
@@ -239,7 +248,7 @@ class _Outlines:
             elif self.worked_on(theirs) or theirs["outcome"] == ACCEPTED:
                 self.transfer.list_unmatched(self.layer, spelled_out(theirs))
 
-    def _examined(self, theirs: Row) -> bool:
+    def _examined(self, theirs: ShapeRow) -> bool:
         if theirs["shape"].is_empty:
             return False
         under = listed(self.transfer.tiling.under(theirs["shape"].bounds))

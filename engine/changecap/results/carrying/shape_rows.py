@@ -3,26 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import shapely
 
 from changecap.arrays import Shapes
 from changecap.resultfile import history
 from changecap.resultfile.replacing import own_values
-from changecap.resultfile.schema import ID_FIELDS, LAYERS, STAMP_FIELDS, Row, corrections
+from changecap.resultfile.schema import (
+    ID_FIELDS,
+    LAYERS,
+    STAMP_FIELDS,
+    AnyRow,
+    Outline,
+    Row,
+    Tile,
+    corrections,
+)
 from changecap.resultfile.tables import Database
 from changecap.results.shapes import rounded
 
 
+class ShapeRow(Outline, total=False):
+    shape: shapely.Geometry  # in the target's coordinates
+    tile: Tile | None
+    own: Row  # the user's fields, and a typed caption
+    deleted: bool
+    drawn: bool
+    reshaped: bool
+    corrected: list[str]  # the labels that a person changed
+    identity: tuple[bytes, str | None]  # the same in two files if it began as the same outline
+    rounded: bytes
+    stored: AnyRow  # as its file has it, where a verdict has been put in since
+
+
 def read_shapes(
     database: Database, layer: str, place: Callable[[Sequence[bytes]], Shapes]
-) -> list[Row]:
-    """The layer's rows, and the model's that were deleted.
-
-    Each gains its `shape` and `own` fields, and says whether it is `deleted`, `drawn` or
-    `reshaped`, and which labels were `corrected`. Rows of two files have the same `identity` if
-    they began as the same outline.
-    """
+) -> list[ShapeRow]:
+    """The layer's rows, and the model's that were deleted."""
     key, own = ID_FIELDS[layer], own_values(database, layer)
     outlines = database.originals(layer)
     rows = database.rows(layer, wkb=True)
@@ -54,20 +72,20 @@ def read_shapes(
             "identity": (began[row[key]], outline["kind"]) if outline else (now, None),
             "rounded": now,
         }
-    return rows
+    return cast("list[ShapeRow]", rows)
 
 
-def is_authored(row: Row) -> bool:
-    return bool(row["drawn"] or row["reshaped"])
+def is_authored(row: ShapeRow) -> bool:
+    return row["drawn"] or row["reshaped"]
 
 
-def shapes_of(rows: Sequence[Row]) -> list[shapely.Geometry]:
+def shapes_of(rows: Sequence[ShapeRow]) -> list[shapely.Geometry]:
     return [row["shape"] for row in rows]
 
 
-def spelled_out(row: Row) -> Row:
+def spelled_out(row: ShapeRow) -> ShapeRow:
     """With the verdict that it had from its tile, and who gave that."""
     if row["review"] or not row["outcome"] or not row["tile"]:
         return row
-    stamp = {name: row[name] or row["tile"][name] for name in STAMP_FIELDS}
-    return row | stamp | {"review": row["outcome"], "stored": row}
+    stamp = {name: row.get(name) or row["tile"].get(name) for name in STAMP_FIELDS}
+    return cast(ShapeRow, {**row, **stamp, "review": row["outcome"], "stored": row})

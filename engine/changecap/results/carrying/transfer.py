@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from itertools import takewhile
+from typing import TypeVar, cast
 
 import numpy as np
 import shapely
@@ -23,6 +24,7 @@ from changecap.resultfile.schema import (
     REJECTED,
     REVIEW_FIELDS,
     STAMP_FIELDS,
+    AnyRow,
     Row,
 )
 from changecap.resultfile.tables import Database
@@ -33,6 +35,7 @@ NO_MATCH = "nothing matches it"
 KEPT_AS_OUTLINE = "the model no longer finds it; kept as a reviewer's outline"
 RIVAL_OUTLINE = "another outline of the same building was kept"
 OTHER_FLIGHTS = "it is about other flights"
+T = TypeVar("T", bound=AnyRow)
 _LABELS = {"review": "verdict", "review_caption": "caption"}
 
 
@@ -51,11 +54,11 @@ def joined_notes(ours: str, theirs: str) -> str:
     return ours if not rest or f"; {rest}; " in f"; {ours}; " else f"{ours}; {rest}"
 
 
-def holds_work(layer: str, row: Row) -> bool:
+def holds_work(layer: str, row: AnyRow) -> bool:
     return any(row.get(name) for name in (*REVIEW_FIELDS[layer], *STAMP_FIELDS, "own"))
 
 
-def _listing_key(row: Row) -> tuple[object, ...]:
+def _listing_key(row: AnyRow) -> tuple[object, ...]:
     return (
         *rounded([row["wkb"]]),
         row["layer"],
@@ -72,8 +75,9 @@ class Transfer:
         self.source, self.target, self.name, self.periods = source, target, name, periods
         self.tiling = Tiling(target.run)
         self.same_run = source.run["fingerprint"] == target.run["fingerprint"]
+        self._crss = source.run["grid"]["crs"], target.run["grid"]["crs"]
         self.added_dates = periods.added
-        self.same_tiles: dict[int, int] = {}  # the target's id for each whose review it took whole
+        self.same_tiles: dict[int | None, int] = {}  # our id for each whose review we took whole
         self.carried = 0
         self.set_aside = 0  # for being about other flights
         self.warnings: list[str] = []
@@ -84,13 +88,10 @@ class Transfer:
 
     def placed(self, wkbs: Sequence[bytes]) -> Shapes:
         """The source's shapes in the target's coordinates."""
-        shapes, crss = (
-            from_wkb(wkbs),
-            [one.run["grid"]["crs"] for one in (self.source, self.target)],
-        )
-        if same_crs(*crss):
+        shapes = from_wkb(wkbs)
+        if same_crs(*self._crss):
             return shapes
-        moved = project_shapes(shapes, *crss)
+        moved = project_shapes(shapes, *self._crss)
         on_earth = np.isfinite(shapely.bounds(moved)).all(1)
         return np.array(
             [repaired(s if ok else None) for s, ok in zip(moved, on_earth, strict=True)]
@@ -98,15 +99,19 @@ class Transfer:
 
     def placed_wkb(self, wkb: bytes, shape: BaseGeometry) -> bytes:
         """The very bytes where they can stay, so that two copies still know a shape as the same."""
-        crss = (one.run["grid"]["crs"] for one in (self.source, self.target))
-        return wkb if same_crs(*crss) else to_wkb(shape)
+        return wkb if same_crs(*self._crss) else to_wkb(shape)
+
+    def rows(self, layer: str, where: str, *values: object) -> list[Row]:
+        """Of the source, each with its `shape` in the target's coordinates."""
+        rows = self.source.rows(layer, where, *values, wkb=True)
+        shapes = self.placed([row["wkb"] for row in rows])
+        return [row | {"shape": shape} for row, shape in zip(rows, shapes, strict=True)]
 
     def retried(self, layer: str) -> list[Row]:
         """Reviews that an earlier run could not place, and which get another chance."""
-        rows = self.source.rows("unmatched_reviews", "layer = ?", layer, wkb=True)
-        shapes, again = self.placed([row["wkb"] for row in rows]), []
-        for row, shape in zip(rows, shapes, strict=True):
-            row |= {"shape": shape, "own": json.loads(row["own_fields"] or "{}")}
+        again = []
+        for row in self.rows("unmatched_reviews", "layer = ?", layer):
+            row["own"] = json.loads(row["own_fields"] or "{}")
             row["corrected"] = row["corrected"].split()
             if row["reason"] == NO_MATCH:
                 again.append(row)
@@ -114,27 +119,27 @@ class Transfer:
                 self.list_unmatched(layer, row, row["reason"])
         return self.of_shared_flights(layer, again)
 
-    def _is_of_shared_flights(self, layer: str, row: Row) -> bool:
+    def _is_of_shared_flights(self, layer: str, row: AnyRow) -> bool:
         """A change lies in one period. "No change", or a note on a place, holds for any of them."""
         if layer in self.target.shape_layers or (layer == "tiles" and sees_change(row)):
             return self.periods.holds(row)
         return bool(self.periods.places)
 
     def of_shared_flights(
-        self, layer: str, rows: list[Row], is_work: Callable[[Row], bool] = bool
-    ) -> list[Row]:
+        self, layer: str, rows: list[T], is_work: Callable[[T], bool] = bool
+    ) -> list[T]:
         """Those of the source's rows, with the target's dates. Work on the others is listed."""
         shared = []
         for row in rows:
             if self._is_of_shared_flights(layer, row):
-                shared.append(row | {"first_seen": self.periods.new_label(row)})
+                shared.append(cast(T, {**row, "first_seen": self.periods.new_label(row)}))
             elif is_work(row):
                 verdict = {"review": REJECTED} if row.get("deleted") else {}
-                self.list_unmatched(layer, row | verdict, OTHER_FLIGHTS)
+                self.list_unmatched(layer, {**row, **verdict}, OTHER_FLIGHTS)
                 self.set_aside += 1
         return shared
 
-    def list_unmatched(self, layer: str, row: Row, reason: str = NO_MATCH) -> None:
+    def list_unmatched(self, layer: str, row: AnyRow, reason: str = NO_MATCH) -> None:
         if not self.target.has_layer("unmatched_reviews"):
             if self.target.columns("unmatched_reviews"):
                 renamed = free_name("unmatched_reviews", self.target)
@@ -158,24 +163,26 @@ class Transfer:
             self.target.insert("unmatched_reviews", values)
 
     @staticmethod
-    def _is_among(layer: str, row: Row, replaced: set[tuple[str, int, str]]) -> bool:
+    def _is_among(layer: str, row: AnyRow, replaced: set[tuple[str, int, str]]) -> bool:
         stored = row.get("stored", row)
         key = stored.get(ID_FIELDS[layer])
         return bool(replaced and key) and (layer, key, history.decision(layer, stored)) in replaced
 
-    def ours_was_replaced(self, layer: str, ours: Row) -> bool:
+    def ours_was_replaced(self, layer: str, ours: AnyRow) -> bool:
         """Whether the source once held this very decision, and somebody changed it there."""
         return self._is_among(layer, ours, self._replaced_there)
 
-    def theirs_was_replaced(self, layer: str, theirs: Row) -> bool:
+    def theirs_was_replaced(self, layer: str, theirs: AnyRow) -> bool:
         return self._is_among(layer, theirs, self._replaced_here)
 
-    def disagreement(self, ours: Row, theirs: Row, what: str, one: object, other: object) -> str:
+    def disagreement(
+        self, ours: AnyRow, theirs: AnyRow, what: str, one: object, other: object
+    ) -> str:
         here, there = ours["reviewer"] or "the first file", theirs["reviewer"] or self.name
         return f"{what}: {one} ({here}) or {other} ({there})"
 
     def join(
-        self, layer: str, ours: Row, theirs: Row, extra: Row | None = None, clash: str = ""
+        self, layer: str, ours: AnyRow, theirs: AnyRow, extra: Row | None = None, clash: str = ""
     ) -> None:
         """Adds their work to our row. `extra` and `clash` are what the caller found of outlines."""
         ours_old = self.ours_was_replaced(layer, ours)
@@ -198,13 +205,15 @@ class Transfer:
             if clash:
                 clashes.append(clash)
         own, own_clashes = self._fill(ours, theirs, ours["own"], theirs["own"])
-        ours["own"] = ours["own"] | own
+        ours["own"].update(own)
         if clashes := clashes + own_clashes:
             values |= self.conflict(layer, ours, theirs, clashes)
         self.target.revise(layer, ours, values | own)
         self.carried += 1
 
-    def _fill(self, ours: Row, theirs: Row, have: Row, offered: Row) -> tuple[Row, list[str]]:
+    def _fill(
+        self, ours: AnyRow, theirs: AnyRow, have: AnyRow, offered: Row
+    ) -> tuple[Row, list[str]]:
         """The values that we lack, and a line for each that differs."""
         taken = {name: value for name, value in offered.items() if have.get(name) in (None, "")}
         clashes = [
@@ -214,7 +223,7 @@ class Transfer:
         ]
         return taken, clashes
 
-    def conflict(self, layer: str, ours: Row, theirs: Row, clashes: list[str]) -> Row:
+    def conflict(self, layer: str, ours: AnyRow, theirs: AnyRow, clashes: list[str]) -> Row:
         """The values that mark it. Both decisions go into the history."""
         for row in (ours, theirs):
             stored = {ID_FIELDS[layer]: None} | row.get("stored", row)

@@ -131,9 +131,8 @@ def carry_fields(transfer: Transfer, layer: str) -> None:
     """The user's fields of a layer that has no reviews."""
     source, target = transfer.source, transfer.target
     own, ours_own = own_values(source, layer), own_values(target, layer)
-    theirs = source.rows(layer, f"rowid IN {listed(own)}", wkb=True)
-    for row, shape in zip(theirs, transfer.placed([row["wkb"] for row in theirs]), strict=True):
-        row |= {"shape": shape, "own": own[row["fid"]]}
+    filled = transfer.rows(layer, f"rowid IN {listed(own)}")
+    theirs = [row | {"own": own[row["fid"]]} for row in filled]
     theirs = transfer.of_shared_flights(layer, theirs) + transfer.retried(layer)
     ours = target.rows(layer, wkb=True) if theirs else []
     shapes = list(from_wkb([row["wkb"] for row in ours]))
