@@ -11,6 +11,13 @@ from .schema import CHECK, MISSED, UNCHANGED
 _Z = 1.96  # for 95%
 
 
+def wilson_interval(count: int, total: int) -> tuple[float, float]:
+    share, spread = count / total, _Z**2 / total
+    reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    middle = share + spread / 2
+    return max(0.0, middle - reach) / (1 + spread), (middle + reach) / (1 + spread)
+
+
 @dataclass(frozen=True)
 class Audit:
     total: int  # unchanged tiles
@@ -23,11 +30,7 @@ class Audit:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        share, spread = self.share, _Z**2 / self.seen
-        reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
-        middle = share + spread / 2
-        return max(0.0, middle - reach) / (1 + spread), (middle + reach) / (1 + spread)
+        return wilson_interval(self.missed, self.seen)
 
 
 def read_audit(file: ResultFile) -> Audit:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +14,8 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
+from changecap.resultfile.audit import wilson_interval
+
 Scores = dict[str, Any]
 _RARE_UNDER = 5
 
@@ -24,11 +25,8 @@ def rate(hits: ArrayLike) -> Scores | None:
     count, total = int(np.count_nonzero(hits)), int(np.size(hits))
     if not total:
         return None
-    hit, spread = count / total, 1.96**2 / total
-    middle = (hit + spread / 2) / (1 + spread)
-    reach = math.sqrt(spread * hit * (1 - hit) + spread**2 / 4) / (1 + spread)
-    interval = [round(abs(middle - reach), 3), round(middle + reach, 3)]
-    return {"rate": round(hit, 3), "count": count, "of": total, "interval": interval}
+    interval = [round(end, 3) for end in wilson_interval(count, total)]
+    return {"rate": round(count / total, 3), "count": count, "of": total, "interval": interval}
 
 
 def share(part: float, whole: float) -> float | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from changecap.events import Listener
+from changecap.events import Listener, progress
 from changecap.inference.captioners import SceneDescriber
 from changecap.training.data.images import read_rgb
 from changecap.training.data.pairs import TILE
@@ -26,14 +26,7 @@ def evaluate_scenes(
         captions += describer(
             [read_rgb(scene.path, TILE) for scene in scenes[start : start + _BATCH]]
         )
-        report(
-            {
-                "event": "progress",
-                "stage": f"scoring {name}",
-                "done": len(captions),
-                "total": len(scenes),
-            }
-        )
+        report(progress(f"scoring {name}", len(captions), len(scenes)))
     said = [caption.text for caption in captions]
     return {
         f"{name}: captions": {

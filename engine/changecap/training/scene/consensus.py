@@ -9,7 +9,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from changecap.events import Listener
+from changecap.events import Listener, progress
 from changecap.inference.vocabulary import Vocabulary
 from changecap.nets.scene_captioner import SceneCaptioner
 from changecap.training.core.loop import mixed_precision
@@ -43,7 +43,7 @@ def cached_views(
             tokens = net.eval().backbone(stacked(images, device))
         features.append(tokens.half().cpu().unflatten(0, (-1, views)))
         if start % (50 * _CHUNK) == 0:
-            report({"event": "progress", "stage": "features", "done": start, "total": total})
+            report(progress("features", start, total))
     return torch.cat(features)
 
 
