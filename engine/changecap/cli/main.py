@@ -13,9 +13,8 @@ import click
 import changecap
 from changecap.cli import flags, model_commands
 from changecap.cli.console import Console, duration, with_console
-from changecap.cli.dataset_command import dataset
-from changecap.cli.report_command import report
 from changecap.options.register import ReconcileKeywords, UpdatesKeywords
+from changecap.options.reports import ReportKeywords
 from changecap.options.runs import (
     CaptionKeywords,
     DescribeKeywords,
@@ -160,6 +159,22 @@ def merge(console: Console, **arguments: Any) -> None:
 
 
 @commands.command()
+@click.argument("result")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help=".html, .pdf, .csv, .xlsx or .geojson"
+)
+@flags.of(ReportKeywords)
+@with_console
+def report(console: Console, **arguments: Any) -> None:
+    """Write a report or a table of a result, with its reviews applied."""
+    written = changecap.report(**arguments)
+    console.warn(written.warnings)
+    files = " and ".join(filter(None, (written.output, written.layers)))
+    facts = [f"{label}: {text}" for label, text in written.input_facts]
+    console.finish(written, "\n".join([*facts, written.headline, f"Wrote {files}."]))
+
+
+@commands.command()
 @click.argument("folder", default="demo")
 @with_console
 def demo(console: Console, folder: str) -> None:
@@ -191,7 +206,7 @@ def serve() -> None:
     serve_requests()
 
 
-for command in (report, *model_commands.COMMANDS, dataset):
+for command in model_commands.COMMANDS:
     commands.add_command(command)
 
 

@@ -70,8 +70,8 @@ def summarize(
     return "; ".join(filter(None, parts)) or NOTHING
 
 
-def summarize_standing(buildings: Sequence[AnyRow], units: Units = UNITS["metric"]) -> str:
+def summarize_standing(buildings: Sequence[AnyRow]) -> str:
     """For one date."""
     if not buildings:
         return "No outlined building"
-    return f"{counted(len(buildings), 'building')} ({units.floor(_total(buildings))})"
+    return f"{counted(len(buildings), 'building')} ({UNITS['metric'].floor(_total(buildings))})"
