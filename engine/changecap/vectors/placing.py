@@ -251,20 +251,17 @@ def box_area(
 ) -> BaseGeometry:
     """West, south, east, north: in degrees if that meets the `ground`, else in the raster's CRS."""
     west, south, east, north = bbox
-    readings: list[tuple[BaseGeometry, str | None, bool]] = []
+    readings: list[tuple[BaseGeometry, str | None]] = []
     if crs and south < north and max(abs(west), abs(east)) <= 180 and max(-south, north) <= 90:
-        readings.append(
-            (
-                shapely.box(west, south, east + 360 * (east < west), north),
-                WGS84,
-                east < west - 180 or west < east,
-            )
-        )
-    readings.append((shapely.box(*bbox), own_crs, west < east and south < north))
-    readings = [reading for reading in readings if reading[2]]
+        if west < east:
+            readings.append((shapely.box(*bbox), WGS84))
+        elif east < west - 180:  # across the antimeridian
+            readings.append((shapely.box(west, south, east + 360, north), WGS84))
+    if west < east and south < north:
+        readings.append((shapely.box(*bbox), own_crs))
     if not readings:
         raise VectorError("The box is empty or inside out. Give it as west, south, east, north.")
-    for box, box_crs, _ in readings:
+    for box, box_crs in readings:
         area = project_shapes(densified(box), box_crs, crs)
         if np.isfinite(area.bounds).all() and mended(area).intersects(ground):
             return mended(area)

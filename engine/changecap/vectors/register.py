@@ -70,12 +70,9 @@ def _gone_values(name: str, values: set[str]) -> set[str]:
         return {
             value for value in values if re.fullmatch(r"y|yes|true|1|.*(19|20)\d\d.*", value, re.I)
         }
-    short = (value for value in values if value.count(" ") < 3)
-    return (
-        {value for value in short if _GONE.search(cells.plain(value))}
-        if len(values) < 50
-        else set()
-    )
+    if len(values) >= 50:
+        return set()
+    return {value for value in values if value.count(" ") < 3 and _GONE.search(cells.plain(value))}
 
 
 def _drop_gone(layer: StoredLayer, where: Where, file: str) -> None:

@@ -82,12 +82,10 @@ def _explain_misses(permits: list[Permit], table: PermitTable, reading: Reading)
                 why = "no change is near it" if on_imagery[row] else "it lies off the imagery"
             elif permit.key:
                 why = f"no {noun} has its number"
+            elif permit.address:
+                why = f"no one {noun} has its address"
             else:
-                why = (
-                    f"no one {noun} has its address"
-                    if permit.address
-                    else "it has no readable place"
-                )
+                why = "it has no readable place"
             permit.outcome = f"{matching.UNMATCHED}: {why}"
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
+
+from dateutil.relativedelta import relativedelta
 
 from changecap.errors import InputError
 from changecap.reports.options import ReportOptions
@@ -52,8 +54,7 @@ class Rules:
         until = _given_day(options.known_until, "--known-until", 1)
         reason = ""
         if since is None and len(dates) > 1 and (first := period(dates[0])):
-            day = first[0] - timedelta((first[0].month, first[0].day) == (2, 29))
-            since = day.replace(year=day.year - LEAD_YEARS)
+            since = first[0] - relativedelta(years=LEAD_YEARS)
             reason = f" ({LEAD_YEARS} years before the first image)"
         if until is None and (last := period(dates[-1])):
             until = last[1]

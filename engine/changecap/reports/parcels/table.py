@@ -86,11 +86,9 @@ class PermitTable:
         around = self.ground.buffer(_AROUND_M).envelope
         in_degrees = project_shapes(around, crs, WGS84).bounds
         # Near a grid's origin, any two columns of numbers would pass for coordinates.
-        return (
-            [in_degrees]
-            if around.distance(shapely.Point(0, 0)) == 0
-            else [in_degrees, around.bounds]
-        )
+        if around.distance(shapely.Point(0, 0)) == 0:
+            return [in_degrees]
+        return [in_degrees, around.bounds]
 
     @cached_property
     def keys(self) -> KeyIndex:

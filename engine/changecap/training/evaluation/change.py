@@ -184,23 +184,19 @@ class ChangeEvaluation:
         """Of tiles whose buildings are all marked. Damage grades 1 and 2 leave them standing."""
         marked = [(tile, np.asarray(tile.marks)) for tile in tiles]
         paired = [(t, m) for t, m in marked if t.pair.before != t.pair.after and m.any()]
-        claims: dict[str, list[bool]] = {}
+        claims: dict[str, list[bool]] = defaultdict(list)
         for (tile, marks), one in zip(
             paired, self._found_in_real_pairs(t.images() for t, _ in paired), strict=True
         ):
             caption = one.prediction.caption
             if tile.changed is False:
-                place = (
-                    tile.pair.after.stem.partition("_")[0]
-                    if tile.pair.kind is Kind.DAMAGE
-                    else "all"
-                )
-                claims.setdefault(f"{place}: tiles with one called changed", []).append(
-                    bool(one.footprints)
-                )
+                place = "all"
+                if tile.pair.kind is Kind.DAMAGE:
+                    place = tile.pair.after.stem.partition("_")[0]
+                claims[f"{place}: tiles with one called changed"].append(bool(one.footprints))
             elif np.isin(marks, (3, 4)).any():
                 built = caption is not None and says_built(caption.text)
-                claims.setdefault("wrecked: tiles whose caption says built", []).append(built)
+                claims["wrecked: tiles whose caption says built"].append(built)
         rates: Scores = {name: rate(claims[name]) for name in sorted(claims)}
         sections = {"standing buildings": rates}
         if maps := self._one_date:
