@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qgis import utils
 from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.PyQt.QtCore import QThreadPool
 
 from .common import UserError, tr
 from .files import file_of, same_file
@@ -13,6 +15,7 @@ from .styles import STYLES, keep_labels_whole, renew_styles
 from .views import View, show_view
 
 _ROLE, _IN_REVIEW = "changecap/role", "changecap/in_review"
+_LONGEST_WAIT_MS = 3000
 _UNUSED_BY_TASK = {
     "describe": ("changes", "ground", "sites", "attention"),
     "reconcile": ("attention",),
@@ -153,6 +156,13 @@ def refresh(path: Path, fields: bool = False) -> None:
             layer.triggerRepaint()
 
 
+def _stop_drawing() -> None:
+    """QGIS can crash where a layer goes while another thread is still drawing it."""
+    if utils.iface is not None:
+        utils.iface.mapCanvas().stopRendering()
+        QThreadPool.globalInstance().waitForDone(_LONGEST_WAIT_MS)
+
+
 def release(path: Path) -> None:
     """Takes a result out of the project: Windows cannot replace a file that is open."""
     project = QgsProject.instance()
@@ -167,6 +177,8 @@ def release(path: Path) -> None:
         project.layerTreeRoot().findLayer(layer) for layer in layers if layer.customProperty(_ROLE)
     ]
     groups = {node.parent() for node in nodes if node is not None}
+    if layers:
+        _stop_drawing()
     project.removeMapLayers([layer.id() for layer in layers])
     for group in groups:
         if group.parent() is not None and not group.children():
