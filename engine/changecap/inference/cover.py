@@ -14,16 +14,22 @@ import numpy as np
 
 from changecap.arrays import FloatMap, Integers, Mask
 from changecap.inference.manifest import TRANSITION_CELLS
-from changecap.inference.regions import SIDE, Buildings, Regions, resized
+from changecap.inference.regions import SIDE, SURE, Buildings, Regions, resized
 from changecap.resultfile.cover_words import BUILDING, POOL
 
 NO_CLASS = -1
 _BLUR = 1.0
-_PLAINLY = 0.8  # on both dates, for one class to rule a change out
+# The chance that both dates have one class: over the first, ground is not changed, and under the
+# second it joins a patch that it touches, even where the map of change doubts it.
+_ALIKE, _UNLIKE, _DOUBTED = 0.6, 0.2, -0.7
+_FAINT_POOL, _LIKELY_POOL, _LARGEST_GARDEN_POOL = 0.08, 0.15, 200
+_SURE_POOL = 0.5  # by this much a pool is likelier on its own date than nearby on the other
 _LEAST_PATCH = 100
 _LEAST_PART = 40  # of a patch, to be a patch of its own; or of one that the tile's edge cuts
 _LEAST_POOL = 6
+_LEAST_SEED, _POOL_CHANGED = 100, 0.3
 _NARROWEST_PATCH, _NARROWEST_ROOF, _NARROWEST_RIM = 3, 5, 5
+_NARROWEST_MISSED = 9
 _RIM_REACH = 13
 _SIDEWAYS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
@@ -112,6 +118,20 @@ def _cores(values: Integers, area: Mask, least: int) -> Integers:
     return cores
 
 
+def _with_pools(cover: FloatMap, classes: Sequence[str]) -> FloatMap:
+    """The map of buildings takes a bright pool for a roof; but of a real roof it is far surer."""
+    if POOL not in classes:
+        return cover
+    for date in cover:
+        roof, pool = date[classes.index(BUILDING)], date[classes.index(POOL)]
+        for part in _parts(
+            pool > np.maximum(_FAINT_POOL, 1 - roof - pool), _LEAST_POOL, _LEAST_POOL
+        ):
+            if part.sum() <= _LARGEST_GARDEN_POOL and pool[part].mean() > _LIKELY_POOL:
+                pool[part], roof[part] = (pool + roof)[part], 0
+    return cover
+
+
 def smoothed(logits: FloatMap, classes: Sequence[str]) -> FloatMap:
     """Probabilities from the outliner's `cover` of one pair, which may have any side."""
     odds = np.exp(logits - logits.max(1, keepdims=True), dtype=np.float32)
@@ -120,11 +140,28 @@ def smoothed(logits: FloatMap, classes: Sequence[str]) -> FloatMap:
         for index, plane in enumerate(map(resized, planes)):
             sharp = classes[index] == POOL  # a small one would be blurred away
             cover[date, index] = plane if sharp else cv2.GaussianBlur(plane, (0, 0), _BLUR)
-    return cover
+    return _with_pools(cover, classes)
 
 
 def _changed(ground: FloatMap, cover: FloatMap) -> Mask:
-    return (ground > 0) & (cover.min(0).max(0) < _PLAINLY)
+    alike = cover.prod(0).sum(0)
+    sure = (ground > 0) & (alike < _ALIKE)
+    possible = Regions.of(sure | ((ground > _DOUBTED) & (alike < _UNLIKE)))
+    return possible.painted(possible.means(sure) * possible.pixels >= _LEAST_SEED) > 0
+
+
+def _pools(changed: Mask, cover: FloatMap, classes: Sequence[str]) -> list[Mask]:
+    """A blue car is smaller, and a pool that only moved a little is on both dates."""
+    if POOL not in classes:
+        return []
+    dates = cover[:, classes.index(POOL)]
+    nearby = [cv2.dilate(date, np.ones((5, 5), np.uint8)) for date in dates]
+    return [
+        part
+        for own, other in zip(dates, nearby[::-1], strict=True)
+        for part in _parts(own > 0.5, _LEAST_POOL, _LEAST_POOL)
+        if (own - other)[part].mean() > _SURE_POOL and changed[part].mean() >= _POOL_CHANGED
+    ]
 
 
 def _likeliest_pairs(cover: FloatMap, area: Mask) -> Integers:
@@ -140,7 +177,7 @@ def _likeliest_pairs(cover: FloatMap, area: Mask) -> Integers:
 
 def _with_roofs(outlines: FloatMap, probability: FloatMap) -> tuple[FloatMap, Mask]:
     """Only wide stretches are added, since a rim would join a house to its neighbour."""
-    missed = _wide((probability > 0.5) & (outlines <= 0), _NARROWEST_ROOF)
+    missed = _wide((probability > 0.5) & (outlines <= 0), _NARROWEST_MISSED)
     sure = probability.clip(0.01, 0.99)
     return np.where(missed, np.log(sure / (1 - sure)), outlines), missed
 
@@ -152,6 +189,11 @@ def with_missed_roofs(
     before, after = cover[:, classes.index(BUILDING)]
     one_date_only = np.maximum(after * (1 - before), before * (1 - after))
     grown, missed = _with_roofs(change, one_date_only * (ground > 0))
+    if POOL in classes:
+        only_a_pool = (cover[:, classes.index(POOL)].max(0) > 0.5) & (
+            np.maximum(before, after) < 0.5
+        )
+        grown = np.where(only_a_pool, -SURE, grown)
     return grown, np.where(missed, after - before, direction)
 
 
@@ -185,7 +227,7 @@ def _patch_pairs(changed: Mask, roofs: Mask, cover: FloatMap, classes: Sequence[
     dates = np.stack(np.divmod(pairs, len(classes)))
     built = changed & _is(dates, BUILDING, classes).any(0)
     pooled = changed & _is(dates, POOL, classes).any(0) & ~built
-    pools = _parts(pooled, _LEAST_POOL, _LEAST_POOL)
+    pools = [pool & ~roofs for pool in _pools(changed, cover, classes) if (pool & ~roofs).any()]
     # What looks like a roof and has no outline was doubted as a building, and is no ground either.
     area = _crisp(changed, roofs | _wide(built, _NARROWEST_ROOF))
     for pool in pools:
@@ -199,7 +241,7 @@ def _patch_pairs(changed: Mask, roofs: Mask, cover: FloatMap, classes: Sequence[
             cores[part] = _commonest(pairs[part & plain])
     patches = _spread(np.where(kept, cores, NO_CLASS), kept)
     for pool in pools:
-        patches[pool] = _commonest(pairs[pool])
+        patches[pool] = _commonest(_likeliest_pairs(cover, pool)[pool])
     return patches
 
 
@@ -221,7 +263,8 @@ def find_changes(
 
 def standing_roofs(buildings: FloatMap, cover: FloatMap, classes: Sequence[str]) -> FloatMap:
     """One date's logits of buildings, grown by the roofs that only its `cover` shows."""
-    return _with_roofs(buildings, cover[classes.index(BUILDING)])[0]
+    roofs = _with_roofs(buildings, cover[classes.index(BUILDING)])[0]
+    return np.where(cover[classes.index(POOL)] > 0.5, -SURE, roofs) if POOL in classes else roofs
 
 
 def cover_map(roofs: Mask, cover: FloatMap, classes: Sequence[str]) -> Integers:

@@ -259,7 +259,8 @@ class OutlineDetector(Detector):
         if changes is None:
             return logit
         if (pools := changes.pools & changes.patches).any():  # too small to move the evidence
-            return max(logit, float(np.asarray(maps.ground)[pools].mean()))
+            seen = float(np.asarray(maps.ground)[pools].mean())
+            return max(logit, min(seen, self._screening_logit(maps.screen)))
         if changes.patches.any():
             return logit
         # No surer than its surest outline, so that at any threshold a changed tile has a shape.

@@ -130,3 +130,26 @@ def test_cover_fills_the_valid_ground_without_gaps_or_overlaps(seed):
     assert shapely.union_all(shapes).area == pytest.approx(examined)
     trees = sum(s.area for s, p in zip(shapes, pieces, strict=True) if p.cover_after == "trees")
     assert trees == pytest.approx((valid & (labels == 4).repeat(2, 0).repeat(2, 1)).sum(), rel=0.05)
+
+
+def test_a_road_is_whole_where_the_map_of_change_only_doubts_it():
+    road = np.s_[60:68, :]
+    ground = logits_on(np.s_[60:68, :30])
+    ground[60:68, 30:] = ground[FIELD][:20] = -0.3
+    changes = changes_of([], [("paved", road), ("bare", np.s_[20:40, 20:80])], ground)
+    assert patches(changes) == [("vegetation", "paved", pytest.approx(8 * 128, rel=0.05))]
+
+
+@pytest.mark.parametrize(("roof_lead", "became"), [(1.0, "pool"), (4.0, "building")])
+def test_a_pool_that_half_passes_for_a_roof_is_a_pool(roof_lead, became):
+    place, after = np.s_[50:56, 50:60], painted()
+    after[:, 50:56, 50:60] = 0
+    after[0][place], after[-1][place] = 6 + roof_lead, 6
+    probabilities = cover.smoothed(np.stack([painted(), after]), CLASSES)
+    assert CLASSES[probabilities[1, :, 53, 55].argmax()] == became
+
+
+def test_a_pool_that_lies_a_little_off_is_not_new():
+    before, after = np.s_[50:56, 50:60], np.s_[52:58, 51:61]
+    changes = changes_of([("pool", before)], [("pool", after)], logits_on(before, after))
+    assert not changes.pools.any()

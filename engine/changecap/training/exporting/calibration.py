@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from changecap.arrays import FloatMap, Image, Mask
 from changecap.imagery.grid import TILE
 from changecap.inference.captioners import open_detector
-from changecap.inference.detection import Detector, Maps, OutlineDetector, halved
+from changecap.inference.cover import NO_CLASS
+from changecap.inference.detection import Detection, Detector, Maps, OutlineDetector, halved
 from changecap.inference.manifest import Manifest
 from changecap.inference.regions import OUTLINE_TERMS, TILE_TERMS, UNCALIBRATED, sigmoid
 from changecap.inference.runtime import Graphs
@@ -98,20 +99,22 @@ def fit_scores(detector: Detector, tiles: Sequence[HeldOutTile], maps: Sequence[
             true += list(regions.means(tile.buildings)[regions.large] > 0.5)
     neutral = [UNCALIBRATED[term] for term in OUTLINE_TERMS]
     fit |= zip(OUTLINE_TERMS, fit_logistic(evidence, true, neutral), strict=True)
-    # A mask of one land use says little about buildings, so it cannot contradict an outline.
     labelled = [
         (detector.tile_evidence(own), tile.changed)
         for tile, own in zip(tiles, maps, strict=True)
-        if tile.changed or tile.buildings is not None or not _has_outline(detector, own)
+        if _can_judge(tile, detector.detection(own, 0.5))
     ]
     neutral = [UNCALIBRATED[term] for term in TILE_TERMS]
     weights = fit_logistic([row for row, _ in labelled], [label for _, label in labelled], neutral)
     fit |= zip(TILE_TERMS, weights, strict=True)
 
 
-def _has_outline(detector: OutlineDetector, maps: Maps) -> bool:
-    found = detector.detection(maps, 0.5).changed_buildings
-    return found is not None and bool(found.mask.any())
+def _can_judge(tile: HeldOutTile, found: Detection) -> bool:
+    if found.changes and (found.changes.after == NO_CLASS).all():
+        return False  # without a shape it is unchanged, whatever its score would be
+    # A mask of one land use says little about buildings, so it cannot contradict an outline.
+    outlined = found.changed_buildings is not None and found.changed_buildings.mask.any()
+    return tile.changed or tile.buildings is not None or not outlined
 
 
 def _exits(
