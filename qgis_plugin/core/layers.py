@@ -132,7 +132,8 @@ def load_result(path: Path) -> None:
         _add(layers, group, 0)
         group.setExpanded(False)  # the Layers panel follows only a change
         group.setExpanded(True)
-        show_view(View.CAPTIONS, layers, run)
+        # Beside a register, a caption is of the scene and not of what differs.
+        show_view(View.OUTLINES if "register" in layers else View.CAPTIONS, layers, run)
         keep_labels_whole()
 
 
