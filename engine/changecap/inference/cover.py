@@ -21,13 +21,14 @@ NO_CLASS = -1
 _BLUR = 1.0
 # The chance that both dates have one class: over the first, ground is not changed, and under the
 # second it joins a patch that it touches, even where the map of change doubts it.
-_ALIKE, _UNLIKE, _DOUBTED = 0.6, 0.2, -0.7
+_ALIKE, _UNLIKE, _DOUBTED = 0.6, 0.35, -0.7
 _FAINT_POOL, _LIKELY_POOL, _LARGEST_GARDEN_POOL = 0.08, 0.15, 200
 _SURE_POOL = 0.5  # by this much a pool is likelier on its own date than nearby on the other
 _LEAST_PATCH = 100
 _LEAST_PART = 40  # of a patch, to be a patch of its own; or of one that the tile's edge cuts
 _LEAST_POOL = 6
-_LEAST_SEED, _POOL_CHANGED = 100, 0.3
+_LEAST_SEED = 100  # pixels of sure change, for a patch to grow from
+_POOL_CHANGED = 0.7  # its mean logit of change
 _NARROWEST_PATCH, _NARROWEST_ROOF, _NARROWEST_RIM = 3, 5, 5
 _NARROWEST_MISSED = 9
 _RIM_REACH = 13
@@ -150,7 +151,7 @@ def _changed(ground: FloatMap, cover: FloatMap) -> Mask:
     return possible.painted(possible.means(sure) * possible.pixels >= _LEAST_SEED) > 0
 
 
-def _pools(changed: Mask, cover: FloatMap, classes: Sequence[str]) -> list[Mask]:
+def _pools(ground: FloatMap, cover: FloatMap, classes: Sequence[str]) -> list[Mask]:
     """A blue car is smaller, and a pool that only moved a little is on both dates."""
     if POOL not in classes:
         return []
@@ -160,7 +161,7 @@ def _pools(changed: Mask, cover: FloatMap, classes: Sequence[str]) -> list[Mask]
         part
         for own, other in zip(dates, nearby[::-1], strict=True)
         for part in _parts(own > 0.5, _LEAST_POOL, _LEAST_POOL)
-        if (own - other)[part].mean() > _SURE_POOL and changed[part].mean() >= _POOL_CHANGED
+        if (own - other)[part].mean() > _SURE_POOL and ground[part].mean() > _POOL_CHANGED
     ]
 
 
@@ -222,12 +223,15 @@ def _crisp(area: Mask, roofs: Mask) -> Mask:
     return area & (~beside | _wide(area, _NARROWEST_RIM))
 
 
-def _patch_pairs(changed: Mask, roofs: Mask, cover: FloatMap, classes: Sequence[str]) -> Integers:
+def _patch_pairs(
+    ground: FloatMap, roofs: Mask, cover: FloatMap, classes: Sequence[str]
+) -> Integers:
+    changed = _changed(ground, cover) & ~roofs
     pairs = _likeliest_pairs(cover, changed)
     dates = np.stack(np.divmod(pairs, len(classes)))
     built = changed & _is(dates, BUILDING, classes).any(0)
     pooled = changed & _is(dates, POOL, classes).any(0) & ~built
-    pools = [pool & ~roofs for pool in _pools(changed, cover, classes) if (pool & ~roofs).any()]
+    pools = [pool & ~roofs for pool in _pools(ground, cover, classes) if (pool & ~roofs).any()]
     # What looks like a roof and has no outline was doubted as a building, and is no ground either.
     area = _crisp(changed, roofs | _wide(built, _NARROWEST_ROOF))
     for pool in pools:
@@ -254,9 +258,8 @@ def find_changes(
 ) -> Changes:
     """`buildings` are the outlines that are kept. A patch has one pair of different classes."""
     dates = building_pairs(buildings.mask, direction, cover, classes)
-    changed = _changed(ground, cover) & ~buildings.mask
-    if changed.any():
-        pairs = _patch_pairs(changed, buildings.mask, cover, classes)
+    if (ground[~buildings.mask] > 0).any():
+        pairs = _patch_pairs(ground, buildings.mask, cover, classes)
         dates[:, pairs != NO_CLASS] = np.divmod(pairs[pairs != NO_CLASS], len(classes))
     return Changes(classes, dates[0], dates[1], buildings)
 
