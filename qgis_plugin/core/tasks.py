@@ -7,12 +7,20 @@ import traceback
 from typing import Callable
 
 from qgis.core import QgsApplication, QgsTask
-from qgis.PyQt.QtCore import QObject, pyqtSignal
+from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from .common import Stopped, UserError, log, tr
 from .engine.protocol import Event, IsCancelled, Listener, percent_done
 
 Work = Callable[[Listener, IsCancelled], object]
+
+
+def delayed(parent: QObject, action: Callable[[], None]) -> QTimer:
+    """A timer that acts once, however often it is started in the meantime."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.timeout.connect(action)
+    return timer
 
 
 class _Task(QgsTask):

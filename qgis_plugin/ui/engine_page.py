@@ -8,14 +8,14 @@ from qgis.core import Qgis
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import QT_VERSION_STR, pyqtSignal
 from qgis.PyQt.QtGui import QShowEvent
-from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QProgressBar, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QApplication, QCheckBox, QProgressBar, QWidget
 
 from ..core.common import UserError, setting, tr
 from ..core.engine import installer
 from ..core.engine.client import Engine, engine_python
 from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
 from ..core.tasks import TaskRunner
-from .widgets import Messages, button, file_picker, folded, label, row
+from .widgets import Messages, button, file_picker, fill_column, folded, label, row
 
 
 class EnginePage(QWidget):
@@ -36,20 +36,10 @@ class EnginePage(QWidget):
         self.wheels.setFilePath(setting("wheels"))
         self.gpu = QCheckBox(tr("Use a GPU if there is one"))
         self.gpu.setChecked(setting("gpu") != "no")
-        layout = QVBoxLayout(self)
-        for widget in (
-            self.status,
-            row(self.install_button, self.cancel_button, self.remove_button),
-            self.progress,
-            self.step,
-            folded(
-                tr("Advanced"),
-                {tr("Python"): self.python, tr("Folder of wheels"): self.wheels, "": self.gpu},
-            ),
-            self.diagnostics_button,
-        ):
-            layout.addWidget(widget)
-        layout.addStretch()
+        buttons = row(self.install_button, self.cancel_button, self.remove_button)
+        fields = {tr("Python"): self.python, tr("Folder of wheels"): self.wheels, "": self.gpu}
+        parts = (self.status, buttons, self.progress, self.step, folded(tr("Advanced"), fields))
+        fill_column(self, *parts, self.diagnostics_button, margins=True).addStretch()
         self.installing.happened.connect(self._advance)
         self.installing.ended.connect(self._ended)
         self.installing.succeeded.connect(self._installed)

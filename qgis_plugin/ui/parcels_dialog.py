@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qgis import utils
 from qgis.core import QgsGeometry
-from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
+from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtGui import QKeyEvent
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
@@ -41,7 +41,7 @@ from ..core.parcel_choice import (
     save_parcel_options,
     suggested_options,
 )
-from ..core.tasks import TaskRunner
+from ..core.tasks import TaskRunner, delayed
 from .parcels_form import ParcelsForm
 from .widgets import label
 
@@ -84,9 +84,7 @@ class ParcelsDialog(QDialog):
         self.save_button = self.buttons.addButton(tr("Save choices…"), role)
         self.save_button.setToolTip(tr("For next year's export, a colleague, or the command"))
         self._lay_out()
-        self._pause = QTimer(self)
-        self._pause.setSingleShot(True)
-        self._pause.timeout.connect(self._preview)
+        self._pause = delayed(self, self._preview)
         self.runner.happened.connect(self._offer_fields)
         self.runner.succeeded.connect(self._show)
         self.runner.failed.connect(self._show_error)

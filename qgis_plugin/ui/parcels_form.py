@@ -10,7 +10,6 @@ from qgis.PyQt.QtWidgets import (
     QFormLayout,
     QGroupBox,
     QLineEdit,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -19,7 +18,7 @@ from ..core.engine.protocol import Event, Verb
 from ..core.options import in_control_words, options_of
 from ..core.parcel_choice import BY_WARD, ROLES, Options
 from .parcels_pickers import FieldPicker, SourcePicker, TickList
-from .widgets import choice, label, text_field
+from .widgets import choice, fill_column, label, text_field
 
 _ZONE_FIELDS = ("zone_field", "zone_address_field")
 _COVERS = ("cover_before", "cover_after")
@@ -74,8 +73,7 @@ class ParcelsForm(QWidget):
         self._permits: Event = {"fields": [], "values": {}, "places": []}
         self.controls: dict[str, QWidget] = {}
         self.pickers: dict[str, SourcePicker] = {}
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout = fill_column(self)
         in_sight, folded = _groups(wards)
         for title, names in in_sight.items():
             layout.addWidget(self._filled(QGroupBox(title), names))

@@ -9,12 +9,12 @@ from qgis.core import QgsMapLayerProxyModel
 from qgis.gui import QgsCheckableComboBox, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QWheelEvent
-from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QHBoxLayout, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QToolButton, QWidget
 
 from ..core.common import tr
 from ..core.parcel_choice import NO_COLUMN
 from ..core.vector_sources import FILE_FILTER, VectorSource
-from .widgets import text_field
+from .widgets import fill_row, text_field
 
 _NARROW = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
 
@@ -34,10 +34,7 @@ class SourcePicker(QWidget):
         browse.setText("…")
         browse.setToolTip(tr("Choose a file"))
         browse.clicked.connect(self._browse)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.layers, 1)
-        layout.addWidget(browse)
+        fill_row(self, self.layers, browse, stretch=0)
         self._path = ""
         self.source: VectorSource | None = None
         if path:

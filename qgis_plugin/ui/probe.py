@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsPointXY, QgsRectangle
 from qgis.gui import QgsMapToolEmitPoint
 from qgis.PyQt import sip
-from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QWidget
 
 from ..core.common import UserError, tr
 from ..core.engine.client import Engine
@@ -14,7 +14,7 @@ from ..core.inputs.areas import Area, crs_text
 from ..core.tasks import TaskRunner
 from .overlays import ORANGE, Outline, crs_of
 from .run_form import RunForm
-from .widgets import button, label
+from .widgets import button, fill_column, label
 
 
 class Probe(QWidget):
@@ -27,10 +27,7 @@ class Probe(QWidget):
         self.tool = QgsMapToolEmitPoint(self.canvas)
         self.tool.setButton(self.button)
         self.answer = label()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.button)
-        layout.addWidget(self.answer)
+        fill_column(self, self.button, self.answer)
         self.tool.canvasClicked.connect(self._ask)
         self.tool.deactivated.connect(self._clear)
         self.asking.succeeded.connect(self._show)

@@ -28,7 +28,7 @@ from .review.toolbar import Toolbar
 from .review.updates_button import UpdatesButton
 from .review.verdict_panel import VerdictPanel
 from .review.workbench import Workbench
-from .widgets import Messages, button, choice, column, label, row
+from .widgets import Messages, button, choice, column, label, message_box, row
 
 
 class ReviewPage(QWidget):
@@ -122,14 +122,8 @@ class ReviewPage(QWidget):
 
     def _confirm(self, question: str) -> bool:
         buttons = QMessageBox.StandardButton
-        box = QMessageBox(
-            QMessageBox.Icon.Question,
-            "ChangeCap",
-            question,
-            buttons.Yes | buttons.No,
-            self.workbench,
-        )
-        box.setTextFormat(Qt.TextFormat.PlainText)
+        box = message_box(self.workbench, QMessageBox.Icon.Question, question)
+        box.setStandardButtons(buttons.Yes | buttons.No)
         box.setDefaultButton(buttons.No)
         return bool(box.exec() == buttons.Yes)
 
@@ -144,11 +138,7 @@ class ReviewPage(QWidget):
 
     def _complain(self, error: UserError) -> None:
         if self.workbench.isWindow():  # the message bar is out of sight
-            box = QMessageBox(
-                QMessageBox.Icon.Warning, "ChangeCap", str(error), parent=self.workbench
-            )
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            box.open()
+            message_box(self.workbench, QMessageBox.Icon.Warning, str(error)).open()
         self.messages.error(error)
 
     def _notify(self, text: str) -> None:

@@ -11,7 +11,6 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import (
     QFileDialog,
-    QFormLayout,
     QListWidget,
     QListWidgetItem,
     QSpinBox,
@@ -31,7 +30,7 @@ from ..core.runs import count_reviews
 from ..core.training import Training, TrainingData, results_title
 from .area_picker import AreaPicker
 from .option_controls import ModelPicker, controls_of, folded_controls
-from .widgets import button, choice, label, row, text_field
+from .widgets import button, choice, form_in, label, row, text_field
 
 _PATH = Qt.ItemDataRole.UserRole
 _REQUIRED = ("after", "buildings")
@@ -92,8 +91,7 @@ class TrainForm(QWidget):
         self.device, self.device_note = choice(devices), label()
         self.name, self._imagery = text_field(""), self._imagery_form()
         add = button("", self._browse, "mActionFileOpen", tr("Add a reviewed result"))
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
+        form = form_in(self)
         form.addRow(tr("Learn from"), self.source)
         form.addRow(self._imagery)
         form.addRow(results_title(), row(self.results, add, stretch=0))
@@ -109,8 +107,7 @@ class TrainForm(QWidget):
         self._follow_source()
 
     def _imagery_form(self) -> QWidget:
-        form = QFormLayout(widget := QWidget())
-        form.setContentsMargins(0, 0, 0, 0)
+        form = form_in(widget := QWidget())
         for name in _REQUIRED:
             self.controls[name].add_to(form)
         form.addRow(options_of(Verb.DATASET)["aoi"].label, self.area)

@@ -7,7 +7,7 @@ from pathlib import Path
 from qgis import utils
 from qgis.PyQt.QtCore import QUrl, pyqtSignal
 from qgis.PyQt.QtGui import QDesktopServices
-from qgis.PyQt.QtWidgets import QGridLayout, QGroupBox, QProgressBar, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QGridLayout, QGroupBox, QProgressBar, QWidget
 
 from ..core.common import UserError, tr
 from ..core.engine import installer
@@ -19,7 +19,7 @@ from ..core.training import Training
 from .durations import time_left
 from .questions import ask
 from .train_form import TrainForm
-from .widgets import Messages, button, label, row
+from .widgets import Messages, button, fill_column, label, row
 
 
 class ScoreTable(QGroupBox):
@@ -60,11 +60,9 @@ class TrainPage(QWidget):
         self.sheet_button = button(tr("See the samples"), self._open_sheet, "mIconRaster")
         self.use_button = button(tr("Use this model"), lambda: self.model_chosen.emit(self._model))
         self._model, self._sheet, self._warnings = Path(), "", list[str]()
-        layout = QVBoxLayout(self)
         buttons = row(self.train_button, self.cancel_button, self.sheet_button, self.use_button)
-        for widget in (self.form, buttons, self.progress, self.status, self.scores):
-            layout.addWidget(widget)
-        layout.addStretch()
+        parts = (self.form, buttons, self.progress, self.status, self.scores)
+        fill_column(self, *parts, margins=True).addStretch()
         self.training.happened.connect(self._follow)
         self.training.ended.connect(self._show_state)
         self.training.ended.connect(self.form.refresh)

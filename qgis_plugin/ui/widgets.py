@@ -16,6 +16,7 @@ from qgis.PyQt.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLineEdit,
+    QMessageBox,
     QPushButton,
     QVBoxLayout,
     QWidget,
@@ -59,20 +60,40 @@ def file_picker(mode: QgsFileWidget.StorageMode, hint: str, name_filter: str = "
     return widget
 
 
-def row(*widgets: QWidget, stretch: int | None = None) -> QWidget:
-    holder = QWidget()
+def fill_row(holder: QWidget, *widgets: QWidget, stretch: int | None = None) -> QHBoxLayout:
+    """Without margins. The widget at the index `stretch` gets the spare width."""
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(0, 0, 0, 0)
     for index, widget in enumerate(widgets):
         layout.addWidget(widget, int(index == stretch))
+    return layout
+
+
+def row(*widgets: QWidget, stretch: int | None = None) -> QWidget:
+    holder = QWidget()
+    fill_row(holder, *widgets, stretch=stretch)
     return holder
+
+
+def fill_column(holder: QWidget, *widgets: QWidget, margins: bool = False) -> QVBoxLayout:
+    layout = QVBoxLayout(holder)
+    if not margins:
+        layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
+def form_in(holder: QWidget) -> QFormLayout:
+    form = QFormLayout(holder)
+    form.setContentsMargins(0, 0, 0, 0)
+    return form
 
 
 def column(*widgets: tuple[QWidget, int]) -> QWidget:
     """Each widget comes with its share of the spare height."""
     holder = QWidget()
-    layout = QVBoxLayout(holder)
-    layout.setContentsMargins(0, 0, 0, 0)
+    layout = fill_column(holder)
     layout.setSpacing(3)
     for widget, stretch in widgets:
         layout.addWidget(widget, stretch)
@@ -97,6 +118,12 @@ def text_field(hint: str) -> QLineEdit:
     palette.setColor(QPalette.ColorRole.PlaceholderText, faded)
     widget.setPalette(palette)
     return widget
+
+
+def message_box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(icon, "ChangeCap", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box
 
 
 class Messages:

@@ -41,7 +41,6 @@ class EventKind(str, Enum):
     PROGRESS = "progress"
     TILES = "tiles"
     WARNING = "warning"
-    HEARTBEAT = "heartbeat"
     DONE = "done"
     ERROR = "error"
     DATASET = "dataset"  # the plugin's own: a training has its data

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from weakref import WeakSet
 
 from qgis.core import QgsFeature, QgsVectorLayer
-from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..result_format import schema
+from ..tasks import delayed
 from .items import SHAPE_LAYERS, Key
 
 _DECIDED = {*schema.REVIEW_FIELDS["tiles"], *schema.LAYERS["changes"].named(schema.Role.LABEL)}
@@ -22,9 +23,8 @@ class OwnEdits(QObject):
         self._layers: dict[str, tuple[str, QgsVectorLayer]] = {}
         self._connected: WeakSet[QgsVectorLayer] = WeakSet()
         self._keys: set[Key] = set()
-        self._settled = QTimer(self)  # QGIS is still writing when it sends its signals
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self._tell)
+        # QGIS is still writing when it sends its signals.
+        self._settled = delayed(self, self._tell)
 
     def watch(self, layers: Mapping[str, QgsVectorLayer]) -> None:
         """`layers` are by role. Those that were watched before are ignored from now on."""

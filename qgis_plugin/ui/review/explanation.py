@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from qgis.core import QgsRectangle
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtGui import QImage
@@ -54,11 +56,8 @@ class Explanation(QObject):
             return
         self.word = "" if word == self.word else word
         if self._maps is None and not self.reason and not self.task.busy:
-            engine = self.engine
             asked = {"result": str(self.session.path), "tile_id": tile["tile_id"]}
-            self.task.start(
-                lambda tell, cancelled: engine.call(Verb.EXPLAIN, asked, tell, cancelled)
-            )
+            self.task.start(partial(self.engine.call, Verb.EXPLAIN, asked))
         if self.word:
             self.pictures.zoom_to(from_wkb(tile["wkb"]).boundingBox())
         else:

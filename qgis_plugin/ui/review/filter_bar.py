@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QSlider, QVBoxLayout, QWidget
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QComboBox, QSlider, QWidget
 
 from ...core.common import tr
 from ...core.result_format import cover_words, database
 from ...core.review import audit
 from ...core.review.items import Showing, Unit
 from ...core.review.session import ReviewSession
-from ..widgets import choice, label, row, text_field
+from ...core.tasks import delayed
+from ..widgets import choice, fill_column, label, row, text_field
 
 _TYPING_MS = 200
 
@@ -90,16 +91,10 @@ class FilterBar(QWidget):
         self.least_score.setRange(0, 100)
         self.least_score.setToolTip(tr("Minimum score"))
         self._score_text.setWordWrap(False)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(3)
-        layout.addWidget(row(self.unit, self.showing))
-        layout.addWidget(row(self.search, self.least_score, self._score_text, stretch=0))
         self._classes = row(self.was, self.became)
-        layout.addWidget(self._classes)
-        self._typing = QTimer(self)
-        self._typing.setSingleShot(True)
-        self._typing.timeout.connect(self._search)
+        searching = row(self.search, self.least_score, self._score_text, stretch=0)
+        fill_column(self, row(self.unit, self.showing), searching, self._classes).setSpacing(3)
+        self._typing = delayed(self, self._search)
         self.search.textChanged.connect(self._search_soon)
         self.search.returnPressed.connect(self.done)
         self.least_score.valueChanged.connect(self._search_soon)

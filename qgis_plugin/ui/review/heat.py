@@ -8,11 +8,11 @@ from qgis.core import QgsGeometry, QgsGradientColorRamp, QgsGradientStop, QgsRec
 from qgis.gui import QgsMapCanvas, QgsMapCanvasItem
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPixmap
-from qgis.PyQt.QtWidgets import QLabel, QSizePolicy, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from ...core.common import tr
 from ...core.result_format import colours
-from ..widgets import row
+from ..widgets import fill_column, row
 
 _SIDE = 256
 _OPACITY = 165
@@ -99,9 +99,6 @@ class Legend(QWidget):
         painter.drawImage(swatch.rect(), heat_of_cells([[n / 31 for n in range(32)]] * 32))
         painter.end()
         bar.setPixmap(swatch)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.title)
-        layout.addWidget(row(QLabel(tr("little")), bar, QLabel(tr("most")), stretch=2))
+        ramp = row(QLabel(tr("little")), bar, QLabel(tr("most")), stretch=2)
+        fill_column(self, self.title, ramp).setSpacing(0)
         self.setFixedHeight(2 * line)

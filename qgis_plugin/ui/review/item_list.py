@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 from typing import Callable
 
-from qgis.PyQt.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, Qt, QTimer
+from qgis.PyQt.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, Qt
 from qgis.PyQt.QtGui import QKeyEvent, QMouseEvent
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QSizePolicy, QTableView
 
@@ -14,6 +14,7 @@ from ...core.result_format import schema
 from ...core.review.items import Item, Key, Unit
 from ...core.review.listing import SORT_KEYS, Listing
 from ...core.review.session import ReviewSession
+from ...core.tasks import delayed
 
 Keys = dict[Qt.Key, Callable[[], object]]
 MARKS = {
@@ -82,9 +83,7 @@ class ItemList(QTableView):
         self.keys: Keys = {}
         self._following = False
         self._wanted: Key | None = None
-        self._moving = QTimer(self)
-        self._moving.setSingleShot(True)
-        self._moving.timeout.connect(self._move)
+        self._moving = delayed(self, self._move)
         self.setModel(self.rows)
         self.setAccessibleName(tr("Items to review"))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)

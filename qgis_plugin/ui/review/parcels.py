@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...core.common import tr
@@ -45,14 +47,14 @@ class ParcelFetcher(QObject):
         return self.session.listing.unit == Unit.PARCEL
 
     def _fetch(self) -> None:
-        path, engine = self.session.path, self.engine
+        path = self.session.path
         if not (self._stale and path and self._is_wanted()):
             return
         arguments = {"result": str(path), **parcel_options(path)}
         if "zones" in arguments:
             self._stale = False
             self.task.start(
-                lambda tell, cancelled: engine.call(Verb.PARCELS, arguments, tell, cancelled),
+                partial(self.engine.call, Verb.PARCELS, arguments),
                 tr("Matching changes to parcels"),
             )
 

@@ -7,11 +7,12 @@ from typing import Callable
 
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QKeySequence
-from qgis.PyQt.QtWidgets import QAction, QHBoxLayout, QInputDialog, QMenu, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QAction, QInputDialog, QMenu, QToolButton, QWidget
 
 from ...core.common import save_setting, setting, tr
 from ...core.review import outlines
 from ...core.review.journal import reviewer_name
+from ..widgets import fill_row
 from .corrections import Corrections
 from .item_list import Keys
 from .outline_tool import Attempt, Mode, OutlineEditor
@@ -57,8 +58,7 @@ class Toolbar(QWidget):
         self._apply_view()
 
     def _lay_out(self) -> None:
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout = fill_row(self)
         layout.setSpacing(3)
         for title, menu in (
             (tr("Draw"), self.draw),

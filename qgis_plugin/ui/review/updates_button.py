@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from qgis.PyQt.QtWidgets import QFileDialog, QPushButton
@@ -34,11 +35,11 @@ class UpdatesButton(QPushButton):
         name, _ = QFileDialog.getSaveFileName(self, self.text(), suggested, "GeoPackage (*.gpkg)")
         if name:
             # With a suffix, the dialog has asked about replacing this very file.
-            confirmed, engine = Path(name).suffix.lower() == ".gpkg", self.engine
+            confirmed = Path(name).suffix.lower() == ".gpkg"
             output = name if confirmed else f"{name}.gpkg"
             asked = {"result": str(result), "output": output, "overwrite": confirmed}
             self.task.start(
-                lambda tell, cancelled: engine.call(Verb.UPDATES, asked, tell, cancelled),
+                partial(self.engine.call, Verb.UPDATES, asked),
                 tr("Exporting additions and deletions"),
             )
 

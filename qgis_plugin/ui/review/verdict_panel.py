@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QLineEdit, QSizePolicy, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from ...core.common import tr
 from ...core.result_format import Row, schema
@@ -13,7 +13,7 @@ from ...core.review import decisions
 from ...core.review.items import PARCELS, SHAPE_LAYERS, UNMATCHED, Key
 from ...core.review.session import ReviewSession
 from ...core.review.wording import shape_title
-from ..widgets import button, choice, row, text_field
+from ..widgets import button, choice, fill_column, row, text_field
 from .item_list import MARKS, Keys
 from .outline_tool import Attempt
 
@@ -46,16 +46,8 @@ class VerdictPanel(QWidget):
             widget.clicked.connect(self.done)
         for widget in steps:
             widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(3)
-        for widget in (
-            row(self.subject, *steps, stretch=0),
-            row(*verdicts),
-            self.caption,
-            self.note,
-        ):
-            layout.addWidget(widget)
+        heading = row(self.subject, *steps, stretch=0)
+        fill_column(self, heading, row(*verdicts), self.caption, self.note).setSpacing(3)
         self._subjects: list[Key | None] = []
         self._fields = {"review_caption": self.caption, "review_note": self.note}
         self._typed_on: dict[str, tuple[str, Row] | None] = dict.fromkeys(self._fields)
