@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,14 +43,6 @@ class ChangeJob(Job):
 
     scenes: str = "none"
     scene_model: ModelFolder | None = None
-
-    @property
-    def models(self) -> list[ModelFolder]:
-        return [self.model, self.scene_model] if self.scene_model else [self.model]
-
-    def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> ChangeJob:
-        scene_model = find(self.scene_model) if self.scene_model else None
-        return replace(self, model=find(self.model), scene_model=scene_model)
 
     def settings(self) -> dict[str, float | str]:
         return {"threshold": self.threshold, "scenes": self.scenes}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from changecap.imagery.tiles import Tile
@@ -24,14 +24,6 @@ class DescribeJob(Job):
     task = "describe"
 
     building_model: ModelFolder | None = None
-
-    @property
-    def models(self) -> list[ModelFolder]:
-        return [self.model, self.building_model] if self.building_model else [self.model]
-
-    def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> DescribeJob:
-        building_model = find(self.building_model) if self.building_model else None
-        return replace(self, model=find(self.model), building_model=building_model)
 
     def settings(self) -> dict[str, float | str]:
         return {"threshold": self.threshold, "scenes": "all"}

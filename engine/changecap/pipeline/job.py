@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -47,9 +47,13 @@ class Job(ABC):
     model: ModelFolder
     threshold: float
 
+    def _models_by_field(self) -> dict[str, ModelFolder]:
+        return {name: one for name, one in vars(self).items() if isinstance(one, ModelFolder)}
+
     @property
     def models(self) -> list[ModelFolder]:
-        return [self.model]
+        """`model`, and then any other that the task has."""
+        return list(self._models_by_field().values())
 
     @property
     def coarse(self) -> bool:
@@ -60,7 +64,8 @@ class Job(ABC):
 
     def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> Job:
         """The same job on a computer that keeps the models elsewhere."""
-        return replace(self, model=find(self.model))
+        found: dict[str, Any] = {name: find(one) for name, one in self._models_by_field().items()}
+        return replace(self, **found)
 
     @abstractmethod
     def settings(self) -> dict[str, float | str]:

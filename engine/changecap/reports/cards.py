@@ -261,11 +261,9 @@ def map_link(site: Site) -> str:
 
 
 def small_print(site: Site) -> str:
-    return (
-        ""
-        if site.is_district
-        else " · ".join(filter(None, (place(site), f"score {site.score:.2f}")))
-    )
+    if site.is_district:
+        return ""
+    return " · ".join(filter(None, (place(site), f"score {site.score:.2f}")))
 
 
 def search_phrases(site: Site) -> list[str]:

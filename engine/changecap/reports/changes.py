@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -20,6 +21,7 @@ from changecap.resultfile.schema import CHANGED, KINDS, MIN_AREA_M2, MISSED, REJ
 from changecap.results.reading import Result
 
 GROUND, TILE = "ground", "tile"
+Key = TypeVar("Key")
 Covers = tuple[str | None, str | None]
 
 
@@ -162,11 +164,15 @@ def select(changes: Sequence[Change], options: ReportOptions) -> tuple[list[Chan
     return kept, left_out
 
 
-def in_zones(changes: Sequence[Change]) -> dict[Zone | None, list[Change]]:
+def grouped(changes: Iterable[Change], key: Callable[[Change], Key]) -> dict[Key, list[Change]]:
     members = defaultdict(list)
     for change in changes:
-        members[change.zone].append(change)
+        members[key(change)].append(change)
     return dict(members)
+
+
+def in_zones(changes: Sequence[Change]) -> dict[Zone | None, list[Change]]:
+    return grouped(changes, lambda change: change.zone)
 
 
 def total_m2(changes: Sequence[Change]) -> float:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from changecap.reports.changes import TILE, Change, Covers, total_m2
+from changecap.reports.changes import TILE, Change, Covers, grouped, total_m2
 from changecap.reports.wording import joined
 from changecap.resultfile.cover_words import NOUNS, class_name
 from changecap.resultfile.units import Units
@@ -16,10 +15,7 @@ _MOST_NAMED = 2
 
 def by_covers(changes: Iterable[Change]) -> dict[Covers, list[Change]]:
     """The largest area first."""
-    groups = defaultdict(list)
-    for change in changes:
-        if change.kind != TILE:
-            groups[change.covers].append(change)
+    groups = grouped((one for one in changes if one.kind != TILE), lambda one: one.covers)
     return dict(sorted(groups.items(), key=lambda group: -total_m2(group[1])))
 
 

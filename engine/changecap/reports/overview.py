@@ -155,11 +155,9 @@ def finds_title(report: Report) -> str:
     finds = largest_finds(report)
     if report.permits and _lacking(finds) == len(finds):
         return "Largest finds without a permit"
-    return (
-        f"{report.noun.capitalize()}s that changed most"
-        if all(site.is_district for site in finds)
-        else "Largest finds"
-    )
+    if all(site.is_district for site in finds):
+        return f"{report.noun.capitalize()}s that changed most"
+    return "Largest finds"
 
 
 def review_progress(report: Report) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from changecap.imagery.grid import Grid
 from changecap.imagery.projection import WGS84, project
-from changecap.reports.changes import Change, in_zones
+from changecap.reports.changes import Change, grouped, in_zones
 from changecap.reports.parcels.records import Zone
 from changecap.resultfile import reviews
 from changecap.resultfile.schema import CHECK, Row
@@ -126,16 +125,12 @@ def _says_nothing(change: Change) -> bool:
 
 def stored_sites(changes: Sequence[Change]) -> list[Site]:
     """But for those that hold only the edge of another site's outline."""
-    members = defaultdict(list)
-    for change in changes:
-        members[change.row["site_id"] or -id(change.row)].append(change)
+    members = grouped(changes, lambda change: change.row["site_id"] or -id(change.row))
     return [Site(own) for own in members.values() if not all(map(_says_nothing, own))]
 
 
 def outline_sites(changes: Sequence[Change]) -> list[Site]:
-    members = defaultdict(list)
-    for change in changes:
-        members[id(change.row)].append(change)
+    members = grouped(changes, lambda change: id(change.row))
     return [Site(own, is_outline=True) for own in members.values()]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -31,14 +31,6 @@ class ReconcileJob(Job):
 
     scene_model: ModelFolder | None = None
     register_digest: str = ""
-
-    @property
-    def models(self) -> list[ModelFolder]:
-        return [self.model, self.scene_model] if self.scene_model else [self.model]
-
-    def with_models(self, find: Callable[[ModelFolder], ModelFolder]) -> ReconcileJob:
-        scene_model = find(self.scene_model) if self.scene_model else None
-        return replace(self, model=find(self.model), scene_model=scene_model)
 
     def settings(self) -> dict[str, float | str]:
         scenes = "all" if self.scene_model else "none"

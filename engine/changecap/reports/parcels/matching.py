@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from changecap.arrays import Mask, Shapes
-from changecap.reports.changes import TILE, Change, shapes_of
+from changecap.reports.changes import TILE, Change, in_zones, shapes_of
 from changecap.reports.parcels.records import Permit, Permits, Zone
 
 MATCHED, UNCHANGED = "accounts for a change", "no change found on its parcel"
@@ -71,9 +71,7 @@ def accounted(changes: Sequence[Change], where: Whereabouts, counting: Mask) -> 
     """Each change that a counting permit accounts for, with that permit."""
     places = where.shapes
     polygons, placed = shapely.area(places) > 0, counting & ~shapely.is_empty(places)
-    by_zone = defaultdict(list)
-    for change in changes:
-        by_zone[change.zone].append(change)
+    by_zone = in_zones(changes)
     for row, zones in where.homes.items():
         if counting[row] and (where.polygons_clear_homes or not polygons[row]):
             yield from ((change, row) for zone in zones for change in by_zone.get(zone, ()))

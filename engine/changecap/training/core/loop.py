@@ -18,7 +18,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from changecap.events import Listener
+from changecap.events import Listener, progress
 from changecap.inference.runtime import available_cores
 from changecap.training.core.loader import Draw, Drawn, batches
 from changecap.training.core.optimizer import CPU_HAS_BFLOAT16, Optimizer
@@ -206,16 +206,10 @@ class Trainer:
 
     def _report_progress(self, stage: str, steps: int, totals: dict[str, list[float]]) -> None:
         pace = self._position.seconds / self._position.step
-        self.report(
-            {
-                "event": "progress",
-                "stage": stage,
-                "done": self._position.step,
-                "total": steps,
-                "seconds_left": round(pace * (steps - self._position.step)),
-                "losses": {name: round(float(np.mean(seen)), 4) for name, seen in totals.items()},
-            }
-        )
+        event = progress(stage, self._position.step, steps)
+        event["seconds_left"] = round(pace * (steps - self._position.step))
+        event["losses"] = {name: round(float(np.mean(seen)), 4) for name, seen in totals.items()}
+        self.report(event)
 
     def _save(self, kept: Mapping[str, Tensor], optimizer: Optimizer | None) -> None:
         tensors = {f"net/{name}": tensor for name, tensor in self.net.state_dict().items()}

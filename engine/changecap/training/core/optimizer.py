@@ -66,7 +66,7 @@ class Optimizer:
                 if not parameter.requires_grad:
                     continue
                 self._parameters.append(parameter)
-                group = {"peak": rate, "weight_decay": weight_decay * (parameter.ndim > 1)}
+                group = {"peak": rate, "weight_decay": weight_decay if parameter.ndim > 1 else 0.0}
                 owner = module.get_submodule(name.rpartition(".")[0])
                 if muon and _is_hidden_matrix(owner, name, parameter):
                     if parameter.ndim == 4:
