@@ -34,9 +34,7 @@ _SURE = 0.55
 def looks(pixels: Image) -> FloatMap:
     """Colour and texture at half resolution. They say where a thing ends, and DINOv2 what it is."""
     small = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    lab = (cv2.cvtColor(small, cv2.COLOR_RGB2LAB).astype(np.float32) - 128) / np.float32(
-        [50, 8, 12]
-    )
+    lab = (cv2.cvtColor(small, cv2.COLOR_RGB2LAB).astype(np.float32) - 128) / np.array([50, 8, 12])
     near, far = cv2.blur(lab, (3, 3)), cv2.blur(lab, (13, 13))
     rough = np.abs(lab - near)[..., 0]
     texture = [np.log(cv2.blur(rough, (side, side)) + 0.01) + 2.5 for side in (3, 7, 15)]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.arrays import Image
+from changecap.arrays import FloatMap, Image
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 
@@ -20,7 +20,7 @@ def turn_image(image: Image, turn: int) -> Image:
     return cv2.transpose(image) if turn & 4 else image
 
 
-def adjust(image: Image, gain: Image | float, contrast: float, saturation: float) -> Image:
+def adjust(image: Image, gain: FloatMap | float, contrast: float, saturation: float) -> Image:
     mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
     offset = np.full((3, 1), (1 - contrast) * float(np.dot(cv2.mean(image)[:3], _LUMA)))
     return cv2.transform(image, np.hstack([contrast * mixing, offset]) * np.reshape(gain, (-1, 1)))

@@ -59,7 +59,7 @@ def cover_of(pair: Pair, shape: Sequence[int], maps: CoverMaps) -> Image:
         return cover_of(whole, whole.images()[0].shape, maps)[top:, left:][:TILE, :TILE].copy()
     cover = np.stack([maps.of(date, shape) for date in (pair.before, pair.after)], -1)
     if pair.kind is Kind.FEATURE and pair.topics[0] in maps.classes:
-        marked, index = pair.marks() == YES, maps.classes.index(pair.topics[0])
+        marked, index = np.asarray(pair.marks()) == YES, maps.classes.index(pair.topics[0])
         if pair.topics[0] == "pool":  # every pool is marked, but of paving only the streets
             cover[(cover == index) & ~marked[..., None]] = UNKNOWN
         cover[marked] = index

@@ -17,15 +17,16 @@ from changecap.training.augment.images import adjust, other_camera, other_survey
 from changecap.training.augment.pasting import Cutout, cut_buildings
 from changecap.training.change import crops, synthetic, synthetic_cover
 from changecap.training.change.cover_labels import BUILDING, is_of, with_cover
+from changecap.training.change.cover_sampler import CoverSampler
 from changecap.training.change.samples import (
     BUILT_AFTER,
     BUILT_BEFORE,
     CHANGE,
     GROUND,
     NO,
-    UNKNOWN,
     YES,
     Sample,
+    any_of,
     as_sample,
     oriented,
     shows_change,
@@ -50,10 +51,6 @@ def paper_sample(pair: Pair, rng: Generator) -> Sample:
     return replace(sample, before=before, after=after)
 
 
-def _any(pairs: Sequence[Pair], rng: Generator) -> Pair:
-    return pairs[int(rng.integers(len(pairs)))]
-
-
 class Sampler:
     """Mixes real pairs with synthetic ones that take away the datasets' short cuts.
 
@@ -70,6 +67,7 @@ class Sampler:
         self.maps = maps or CoverMaps()
         self.predicted: Mapping[Pair, Image] = {}
         self.whole = lru_cache(_KEPT_PAIRS)(self._read)
+        self._cover = CoverSampler(pairs, self.maps, self.whole)
 
     def predict(self, labels: Mapping[Pair, Image]) -> None:
         self.predicted = labels
@@ -103,7 +101,9 @@ class Sampler:
         )
         features = self._of(Kind.FEATURE)
         with_pools = [pair for pair in features if pair.topics == ("pool",)]
-        steady = [pair for pair in self._covered if pair.before != pair.after and not pair.changed]
+        steady = [
+            pair for pair in self._cover.covered if pair.before != pair.after and not pair.changed
+        ]
         gardens = [pair for pair in steady if pair.kind is not Kind.GROUND] + with_pools
         return {
             "changed": (lambda: changed, self._real),
@@ -125,10 +125,13 @@ class Sampler:
             "any_ground": (lambda: self._of(Kind.GROUND), self._window),
             "ground": (lambda: self._of(Kind.GROUND), self._real),
             "described": (lambda: [p for p in self.described if p.kind is Kind.GROUND], self._real),
-            "covered": (lambda: self._covered, self._two_covers),
-            "swapped": (lambda: steady, self._swapped),
-            "pool": (lambda: gardens if self._pools else [], self._with_pool),
-            "filled_pool": (lambda: with_pools if self._pools else [], self._without_pool),
+            "covered": (lambda: self._cover.covered, self._cover.two_covers),
+            "swapped": (lambda: steady, self._cover.swapped),
+            "pool": (lambda: gardens if self._cover.pools else [], self._cover.with_pool),
+            "filled_pool": (
+                lambda: with_pools if self._cover.pools else [],
+                self._cover.without_pool,
+            ),
             "warehouse": (lambda: steady or grounds, self._with_warehouse),
             "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
         }
@@ -152,7 +155,7 @@ class Sampler:
 
         def draw(rng: Generator) -> Sample:
             _, pairs, make = sources[rng.choice(len(sources), p=shares / shares.sum())]
-            pair = _any(pairs, rng)
+            pair = any_of(pairs, rng)
             # Where only the tile is labelled, a crop of it may miss the change.
             unmarked = pair.changed and pair.mask is None
             halve = (side < TILE and unmarked) or rng.random() < halved
@@ -221,8 +224,10 @@ class Sampler:
 
     def _decoyed(self, pair: Pair, side: int, rng: Generator) -> Sample:
         sample, choice = self._standing(pair, side, rng), rng.random()
-        if choice > 0.94 and self._pools:
-            synthetic_cover.paste_pool(sample, self._pools, self.maps.classes, rng, decoy=True)
+        if choice > 0.94 and self._cover.pools:
+            synthetic_cover.paste_pool(
+                sample, self._cover.pools, self.maps.classes, rng, decoy=True
+            )
         elif choice < 0.1 and self._cutouts:
             synthetic.paste_buildings(sample, self._cutouts, rng, decoy=True)
         elif choice < 0.11:
@@ -267,7 +272,7 @@ class Sampler:
         return sample
 
     def _unrelated(self, others: Sequence[Pair], pair: Pair, side: int, rng: Generator) -> Sample:
-        places = (self._standing(one, side, rng) for one in (pair, _any(others, rng)))
+        places = (self._standing(one, side, rng) for one in (pair, any_of(others, rng)))
         return synthetic.unrelated(*places)
 
     def _pasted(self, pair: Pair, side: int, rng: Generator) -> Sample:
@@ -288,61 +293,6 @@ class Sampler:
     def _with_road(self, pair: Pair, side: int, rng: Generator) -> Sample:
         sample = self._window(pair, side, rng)
         synthetic.add_road(sample, rng, decoy=False)
-        return sample
-
-    @cached_property
-    def _covered(self) -> list[Pair]:
-        return [pair for pair in self.pairs if pair.after in self.maps]
-
-    @cached_property
-    def _pools(self) -> list[Cutout]:
-        pools = []
-        for pair in self._of(Kind.FEATURE) if "pool" in self.maps.classes else ():
-            if pair.topics == ("pool",):
-                image, marks = pair.images()[0], np.asarray(pair.marks() == YES)
-                pools += cut_buildings(image, marks.view(np.uint8), None, image, least=40)
-        return pools
-
-    def _on_cover(self, pair: Pair, side: int, rng: Generator, index: int | None = None) -> Sample:
-        """A window on a class of one of the dates, which comes first. Rare classes count more."""
-        sample, date = self.whole(pair), int(rng.integers(2))
-        cells = sample.cover[::4, ::4, date]
-        if index is None:
-            odds = np.bincount(cells.ravel(), minlength=256)[:UNKNOWN] ** 0.3 + 1e-9
-            index = int(rng.choice(UNKNOWN, p=odds / odds.sum()))
-        zoom, degrees = float(np.exp(rng.uniform(-0.25, 0.3))), rng.uniform(-45, 45)
-        cut = crops.window(sample, side, zoom, degrees * (rng.random() < 0.5), cells == index, rng)
-        return oriented(replace(cut, changed=None, sentences=()), 0, swap=bool(date))
-
-    def _two_covers(self, pair: Pair, side: int, rng: Generator) -> Sample:
-        singles = self._singles or self._covered
-        places = (pair if rng.random() < 0.4 else _any(singles, rng), _any(singles, rng))
-        return synthetic.unrelated(*(self._on_cover(place, side, rng) for place in places))
-
-    @cached_property
-    def _singles(self) -> list[Pair]:
-        """Pairs are met under their own sources too, and single dates only here."""
-        singles = [pair for pair in self._covered if pair.before == pair.after]
-        return singles + 5 * [pair for pair in singles if pair.topics == ("paved",)]
-
-    def _swapped(self, pair: Pair, side: int, rng: Generator) -> Sample:
-        sample = self._on_cover(pair, side, rng)
-        # Mostly from the same survey, or the donor's colours would give the patch away.
-        others = [_any(self._covered, rng) for _ in range(int(rng.choice([1, 40, 40, 40])))]
-        other = next((one for one in others if one.kind is pair.kind), others[0])
-        donor = self._on_cover(other, side, rng)
-        synthetic_cover.swap_cover(sample, donor, self.maps.classes, rng)
-        return sample
-
-    def _with_pool(self, pair: Pair, side: int, rng: Generator) -> Sample:
-        sample = self._on_cover(pair, side, rng, BUILDING)
-        synthetic_cover.paste_pool(sample, self._pools, self.maps.classes, rng, decoy=False)
-        return sample
-
-    def _without_pool(self, pair: Pair, side: int, rng: Generator) -> Sample:
-        sample = self._on_cover(pair, side, rng, self.maps.classes.index("pool"))
-        if rng.random() < 0.7:
-            synthetic_cover.fill_pools(sample, self.maps.classes, rng)
         return sample
 
     def _with_warehouse(self, pair: Pair, side: int, rng: Generator) -> Sample:
@@ -366,7 +316,7 @@ def _finished(sample: Sample, halve: bool, classes: Sequence[str], rng: Generato
     if rng.random() < 0.03:
         sample = crops.with_no_data(sample, rng)
     if sample.changed is None:
-        pools = is_of(sample.cover, classes, "pool").any(-1)
+        pools = np.asarray(is_of(sample.cover, classes, "pool").any(-1))
         sample = replace(sample, changed=shows_change(sample.labels, pools))
     if halve:
         sample = crops.halved(sample)

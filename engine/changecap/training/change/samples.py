@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from changecap.arrays import Image, Mask
 from changecap.training.augment.images import turn_image
@@ -35,6 +36,10 @@ class Sample:
     cover: Image  # (height, width, 2): each date's index into the model's classes, or UNKNOWN
     changed: bool | None  # None where nobody knows, or augmentation may have hidden the change
     sentences: tuple[str, ...] = ()
+
+
+def any_of(pairs: Sequence[Pair], rng: Generator) -> Pair:
+    return pairs[int(rng.integers(len(pairs)))]
 
 
 def grown(mask: Mask, reach: int) -> Mask:

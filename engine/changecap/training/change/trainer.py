@@ -94,9 +94,9 @@ class _Stages:
         if self.recipe.written_tiles:
             mix = next((s.mix for s in self.recipe.stages if s.method == "words"), {})
             written = [self.sampler.mixed(mix, TILE, 0.0)] * self.recipe.written_tiles
-        tiles, extra = [*captioned, *written], self.extra_sentences
+        extra, views = self.extra_sentences, self.recipe.views
         features = ChangeFeatures(
-            self.net, tiles, extra, self.recipe.views, self.report, self.manifest
+            self.net, [*captioned, *written], extra, views, self.report, self.manifest
         )
         if not features.cached and self.manifest.cover_classes:
             raise DatasetError(
@@ -117,7 +117,7 @@ class _Stages:
             roofs = mapped_roofs(sampler, lesson, self.request, device, self.report)
         for pair in sampler.pairs:
             if pair.kind is Kind.GROUND and pair not in roofs and pair.after in sampler.maps:
-                roofs[pair] = roofs_of(cover_of(pair, np.shape(pair.marks()), sampler.maps))
+                roofs[pair] = roofs_of(cover_of(pair, np.asarray(pair.marks()).shape, sampler.maps))
         return taught_labels(roofs, sampler.described)
 
     def _detector_stage(self, plan: StagePlan, vocabulary: Vocabulary) -> Stage:
