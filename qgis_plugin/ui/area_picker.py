@@ -6,12 +6,12 @@ from qgis.core import QgsRectangle
 from qgis.gui import QgsMapCanvas, QgsMapToolExtent
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QWidget
 
 from ..core.common import UserError, tr
 from ..core.inputs.areas import Area
 from .option_controls import POLYGONS, LayerPicker
-from .widgets import button, choice, row
+from .widgets import button, choice, fill_column, row
 
 
 class AreaPicker(QWidget):
@@ -33,10 +33,7 @@ class AreaPicker(QWidget):
         self.draw_button = button(tr("Draw"), self._draw)
         self.layer, self.selected_only = LayerPicker(POLYGONS), QCheckBox(tr("Selected only"))
         self._layer_row = row(self.layer, self.selected_only, stretch=0)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.kind, self.draw_button, stretch=0))
-        layout.addWidget(self._layer_row)
+        fill_column(self, row(self.kind, self.draw_button, stretch=0), self._layer_row)
         self.kind.currentIndexChanged.connect(self._follow_kind)
         self.layer.layerChanged.connect(self._layer_changed)
         self.selected_only.toggled.connect(self.changed)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qgis.core import QgsMapLayer, QgsProject, QgsRasterLayer
-from qgis.PyQt.QtCore import QTimer, pyqtSignal
-from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QWidget
 
 from ..core.common import UserError, tr
 from ..core.requests import year_in
+from ..core.tasks import delayed
 from .option_controls import RASTERS, LayerPicker, is_heatmap
-from .widgets import button, text_field
+from .widgets import button, fill_column, fill_row, text_field
 
 
 class DateRow(QWidget):
@@ -26,10 +27,7 @@ class DateRow(QWidget):
         )
         tip = tr("Remove this date")
         self.remove_button = button("", lambda: dates.remove(self), "symbologyRemove", tip)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.title, self.picker, self.label, self.remove_button):
-            layout.addWidget(widget, int(widget is self.picker))
+        fill_row(self, self.title, self.picker, self.label, self.remove_button, stretch=1)
         self._watched: set[str] = set()
         self._layer_id = ""
         self.picker.layerChanged.connect(self._follow_layer)
@@ -68,17 +66,14 @@ class DateList(QWidget):
         self.title_width = self.fontMetrics().horizontalAdvance(widest_label)
         self.rows: list[DateRow] = []
         self._is_chosen = False  # until then, the layers are suggested
-        self._suggesting = QTimer(self)
-        self._suggesting.setSingleShot(True)
-        self._suggesting.timeout.connect(self._suggest)
+        self._suggesting = delayed(self, self._suggest)
         self.add_button = button(tr("Add a date"), self.add, "symbologyAdd")
         self.swap_button = button(tr("Swap"), self._swap, "mActionRefresh", tr("Swap the dates"))
         buttons = QHBoxLayout()
         buttons.addStretch()
         buttons.addWidget(self.swap_button)
         buttons.addWidget(self.add_button)
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout = fill_column(self)
         self._layout.addLayout(buttons)
         project = QgsProject.instance()
         project.writeProject.connect(self._save)

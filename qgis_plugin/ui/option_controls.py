@@ -26,7 +26,7 @@ from ..core.common import save_setting, setting, tr
 from ..core.engine.protocol import Verb
 from ..core.models import model_folders
 from ..core.options import Option, in_control_words, options_of
-from .widgets import button, choice, file_picker, row, text_field
+from .widgets import button, choice, file_picker, fill_row, text_field
 
 POLYGONS = QgsMapLayerProxyModel.Filter.PolygonLayer
 RASTERS = QgsMapLayerProxyModel.Filter.RasterLayer
@@ -93,9 +93,7 @@ class ModelPicker(QWidget):
         self.box = choice({"": default} if default else {})
         self.refresh()
         browse = button("", self._browse, "mActionFileOpen", tr("Choose a model folder"))
-        layout = QFormLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addRow(row(self.box, browse, stretch=0))
+        fill_row(self, self.box, browse, stretch=0)
         self.box.currentIndexChanged.connect(self.changed)
 
     def refresh(self) -> None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QHideEvent, QShowEvent
-from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QWidget
 
 from ..core.common import UserError, tr
 from ..core.engine import installer
@@ -16,11 +15,11 @@ from ..core.engine.protocol import Event, EventKind, IsCancelled, Listener, Verb
 from ..core.models import read_manifest, terms_of
 from ..core.requests import Request
 from ..core.result_format import cover_words
-from ..core.tasks import TaskRunner
+from ..core.tasks import TaskRunner, delayed
 from .durations import duration
 from .overlays import BLUE, Outline, crs_of
 from .run_form import RunForm
-from .widgets import label
+from .widgets import fill_column, label
 
 _SETTLE_MS = 400
 _MOST_SQUARES = 3000
@@ -61,14 +60,8 @@ class Preview(QWidget):
         small_print = self.terms.font()
         small_print.setPointSizeF(0.9 * small_print.pointSizeF())
         self.terms.setFont(small_print)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.text)
-        layout.addWidget(label(cover_words.NOT_DETECTED))
-        layout.addWidget(self.terms)
-        self._settling = QTimer(self)
-        self._settling.setSingleShot(True)
-        self._settling.timeout.connect(self._plan)
+        fill_column(self, self.text, label(cover_words.NOT_DETECTED), self.terms)
+        self._settling = delayed(self, self._plan)
         form.changed.connect(self._follow_form)
         self.planning.happened.connect(self.follow)
         self.planning.failed.connect(self._show_objection)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QMessageBox, QWidget
 
 from ..core.common import tr
 from ..core.runs import RunController, count_reviews, work_in
+from .widgets import message_box
 
 
 def ask(parent: QWidget, question: str, *answers: str, safe: bool = True) -> str | None:
     """The chosen answer, or None for Cancel. Enter gives the first answer if that is `safe`."""
-    box = QMessageBox(QMessageBox.Icon.Question, "ChangeCap", question, parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
+    box = message_box(parent, QMessageBox.Icon.Question, question)
     buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
     cancel = box.addButton(QMessageBox.StandardButton.Cancel)
     box.setDefaultButton(buttons[0] if safe else cancel)

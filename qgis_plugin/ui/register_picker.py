@@ -5,13 +5,14 @@ from __future__ import annotations
 from qgis.core import QgsRasterLayer
 from qgis.gui import QgsFieldComboBox
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QFormLayout, QLabel, QWidget
+from qgis.PyQt.QtWidgets import QLabel, QWidget
 
 from ..core.common import UserError, tr
 from ..core.engine.protocol import Verb
 from ..core.options import options_of
 from ..core.vector_sources import VectorSource
 from .option_controls import POLYGONS, RASTERS, LayerPicker, OptionControl
+from .widgets import form_in
 
 
 class RegisterPicker(QWidget):
@@ -26,8 +27,7 @@ class RegisterPicker(QWidget):
         self.id_field.setAllowEmptyFieldName(True)
         self.id_field.setToolTip(options["register_id_field"].help)
         self.covers_all = OptionControl("register_covers_all", options["register_covers_all"])
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
+        form = form_in(self)
         rows = {
             tr("Image"): self.image,
             tr("Register"): self.register,

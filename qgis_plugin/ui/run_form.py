@@ -7,7 +7,7 @@ from pathlib import Path
 from qgis.core import QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget, QgsMapCanvas
 from qgis.PyQt.QtCore import QStandardPaths, pyqtSignal
-from qgis.PyQt.QtWidgets import QFormLayout, QWidget
+from qgis.PyQt.QtWidgets import QWidget
 
 from ..core.common import tr
 from ..core.engine.protocol import Verb
@@ -19,7 +19,7 @@ from .area_picker import AreaPicker
 from .date_list import DateList
 from .option_controls import controls_of, folded_controls
 from .register_picker import RegisterPicker
-from .widgets import choice, column, file_picker
+from .widgets import choice, column, file_picker, form_in
 
 # The area and the dates have controls of their own, and the rest are asked when they matter.
 _NOT_CONTROLS = ("aoi", "bbox", "dates", "overwrite", "discard_reviews", "flights")
@@ -44,8 +44,7 @@ class RunForm(QWidget):
         self.output = file_picker(
             QgsFileWidget.StorageMode.SaveFile, tr("Named automatically"), "GeoPackage (*.gpkg)"
         )
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
+        form = form_in(self)
         form.addRow(tr("Compare"), self.against)
         form.addRow(column((self.dates, 0), (self.register, 0)))
         form.addRow(area_label, self.area)

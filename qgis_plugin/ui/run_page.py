@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from qgis import utils
 from qgis.core import QgsMapLayer
 from qgis.PyQt.QtCore import pyqtSignal
-from qgis.PyQt.QtWidgets import QProgressBar, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QProgressBar, QWidget
 
 from ..core import demo
 from ..core.common import UserError, tr
@@ -22,7 +23,7 @@ from .preview import Preview
 from .probe import Probe
 from .questions import ask_about_flights, ask_to_replace, offer_earlier_reviews
 from .run_form import RunForm
-from .widgets import Messages, button, label, row
+from .widgets import Messages, button, fill_column, label, row
 
 
 class RunPage(QWidget):
@@ -41,13 +42,10 @@ class RunPage(QWidget):
         self.demo_button = button(
             tr("Try the demo"), self._draw_demo, tip=tr("Load a synthetic pair and run it")
         )
-        layout = QVBoxLayout(self)
         buttons = row(self.run_button, self.cancel_button, self.demo_button)
-        for widget in (self.form, buttons, self.progress, self.status, self.preview, self.probe):
-            layout.addWidget(widget)
-        layout.addWidget(self.form.options)
-        layout.addWidget(self.form.more_options)
-        layout.addStretch()
+        parts = (self.form, buttons, self.progress, self.status, self.preview, self.probe)
+        folded = (self.form.options, self.form.more_options)
+        fill_column(self, *parts, *folded, margins=True).addStretch()
         self.running.happened.connect(self.preview.follow)
         self.running.happened.connect(self._follow)
         self.running.ended.connect(self._show_state)
@@ -181,12 +179,8 @@ class RunPage(QWidget):
             self._give_up()
 
     def _draw_demo(self) -> None:
-        engine, arguments = self.engine, {"folder": str(demo.result_path().parent)}
-        self.drawing_demo.start(
-            lambda on_event, cancelled: engine.call(
-                Verb.DEMO_IMAGES, arguments, on_event, cancelled
-            )
-        )
+        arguments = {"folder": str(demo.result_path().parent)}
+        self.drawing_demo.start(partial(self.engine.call, Verb.DEMO_IMAGES, arguments))
 
     def _run_demo(self, done: Event) -> None:
         layers = demo.load(done)
