@@ -208,6 +208,13 @@ def test_reviews_survive_a_run_against_the_updated_register(inputs, reconcile, c
     }
 
 
+def test_reviews_follow_another_file_of_the_same_flight(inputs, reconcile, compared, out):
+    edit(compared, "UPDATE changes SET review = 'accepted' WHERE kind = 'altered'")
+    again = write_raster(out.with_name("a.tif"), painted(village.picture(), np.s_[0, 0], 99))
+    summary = reconcile(again, inputs[1], out, reviews_from=compared, flights="same")
+    assert summary.reviews_carried == 1
+
+
 def exported(path, layer):
     meta, _, wkb, values = pyogrio.raw.read(path, layer)
     return dict(zip(meta["fields"], map(list, values), strict=True), shape=shapely.from_wkb(wkb))

@@ -20,7 +20,7 @@ from changecap.pipeline.register.coverage import OUTSIDE
 from changecap.pipeline.register.differences import Differences
 from changecap.pipeline.register.job import TREES
 from changecap.pipeline.register.loading import Register
-from changecap.pipeline.running import Run
+from changecap.pipeline.running import Run, Shapes
 from changecap.pipeline.store import Store
 from changecap.resultfile.schema import CHANGED, SKIPPED, UNCHANGED, Row
 from changecap.resultfile.summaries import counted
@@ -126,16 +126,10 @@ class ReconcileRun(Run):
                 "area_m2": round(building.shape.area * grid.pixel_area(building.tile_id), 2),
             }
 
-    def write(self, path: Path, store: Store, record: dict[str, Any]) -> Written:
-        from changecap.results import geopackage  # a second GDAL: the first tile need not wait
+    def shapes(self, store: Store) -> Shapes:
+        changes = self._differences.outlines(store.tiles(self._compared))
+        return {"changes": changes, "register": self._register_rows()}
 
+    def write(self, path: Path, store: Store, record: dict[str, Any]) -> Written:
         record["settings"]["register"] = self.register.facts
-        return geopackage.write_result(
-            path,
-            lambda: self.tiles(store),
-            self.job.grid,
-            record,
-            changes=self._differences.outlines(store.tiles(self._compared)),
-            register=self._register_rows(),
-            earlier=self.output.check(),
-        )
+        return super().write(path, store, record)
