@@ -51,7 +51,7 @@ def _swatch(symbol: QgsSymbol, settings: QgsMapSettings) -> str:
 
 
 def legend_html(layers: Iterable[QgsVectorLayer], settings: QgsMapSettings) -> str:
-    symbols = {}
+    symbols: dict[str, str] = {}
     for layer in layers:
         if layer.renderer() and layer in settings.layers():
             for item in _entries(layer, settings):

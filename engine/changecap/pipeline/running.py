@@ -22,7 +22,7 @@ from changecap.events import ChangedTile, Listener
 from changecap.imagery.tiles import UNREADABLE
 from changecap.inference.registry import keep_copy
 from changecap.installation import VERSION
-from changecap.outlines.footprints import Footprint, whole_footprints, whole_patches
+from changecap.outlines.footprints import whole_footprints, whole_patches
 from changecap.outlines.records import TileResult
 from changecap.pipeline.change import ChangeJob
 from changecap.pipeline.estimating import all_sources, all_tile_ids, plan_event, plan_of
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Listener", "Plan", "Run", "Summary"]
 
-Shapes = dict[str, Iterable[Footprint]]  # by layer
+Shapes = dict[str, Iterable[Any]]  # by layer: footprints, or the register's rows
 _FIRST_TILES = 4
 
 
@@ -205,7 +205,7 @@ class Run:
             self.listener({"event": "tiles", "tiles": found})
 
     def _record(self, partial: bool) -> dict[str, Any]:
-        sources = [
+        sources: list[dict[str, Any]] = [
             {**source.record(), "relative_path": relative_path(source.path, self.output.path)}
             for source in all_sources(self.executors)
         ]

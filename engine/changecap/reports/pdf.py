@@ -20,6 +20,7 @@ from reportlab.platypus import (
 from changecap.reports import appendix, cards, fonts, land_tables, listings, overview
 from changecap.reports.content import Report
 from changecap.reports.cover_map import cover_map
+from changecap.reports.frames import Pen
 from changecap.reports.pdf_figures import GAP, INK, QUIET, Anchor, Map, Photo
 from changecap.reports.pdf_typesetting import (
     ALL,
@@ -37,7 +38,7 @@ from changecap.reports.wording import shortened, some_of
 _MARGIN, _TOP, _BOTTOM, _PADDING = 40, 30, 34, 12
 _AMBER = "#8a5a00"
 _THUMBNAIL, _LEGEND, _LEAST_MAP = 56, 112, 220
-_PHOTO = {"a4": 162, "letter": 154}  # so that four cards fit a page
+_PHOTO: dict[str, float] = {"a4": 162, "letter": 154}  # so that four cards fit a page
 _WIDE_PHOTO = 230  # and two of a district
 _MOST_WARNINGS = 4
 
@@ -91,7 +92,7 @@ class _Pages(Typesetter):
         """Its legend stands beside it, or under a wide one."""
         width = self.width - _LEGEND
         shown = cover_map(painter, height / width)
-        entries = {**shown.dots, **legend(self.report)}
+        entries: dict[str, Pen | str] = {**shown.dots, **legend(self.report)}
         notes = self.text(" ".join(shown.notes), 7.5, QUIET, spaceBefore=4)
         wide = [Map(self.report, shown, self.width), Spacer(0, 3)]
         wide += [*self.legend(entries, 4, self.width), notes]

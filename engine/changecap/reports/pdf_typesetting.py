@@ -30,7 +30,8 @@ def tight(vertical: float = 0.5, right: float = GAP) -> list[tuple[object, ...]]
 
 def in_rows(cells: Sequence[list[object]], across: int) -> list[list[object]]:
     """Joins `across` groups of cells to each row, and fills up the last."""
-    groups = [*cells, *[[""] * len(cells[0])] * (-len(cells) % across)]
+    blank: list[object] = [""] * len(cells[0])
+    groups = [*cells, *[blank] * (-len(cells) % across)]
     return [sum(groups[start : start + across], []) for start in range(0, len(groups), across)]
 
 
@@ -55,7 +56,7 @@ class Typesetter:
     def link(self, text: str, target: str, size: float, **more: float) -> Flowable:
         """For our own words and numbers."""
         markup = f'<a href="{escape(target)}">{escape(text)}</a>' if target else escape(text)
-        return Paragraph(markup, _style(size, BLUE if target else QUIET, **more))
+        return Paragraph(markup, _style(size, BLUE if target else QUIET, bold=False, **more))
 
     def heading(self, text: str, room: float = 90) -> Story:
         """It moves to the next page unless there is `room` for what follows it."""

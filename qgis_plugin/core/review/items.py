@@ -142,10 +142,11 @@ def _sites(
     for row in _select(file, "sites", "site_id score changed_m2 ground_m2 outcome", where):
         site = row["site_id"]
         rows = tiles[site] + changes[site] + ground[site]
-        kept = (list(filter(reviews.counts, shapes[site])) for shapes in (changes, ground))
+        outlines = list(filter(reviews.counts, changes[site]))
+        patches = list(filter(reviews.counts, ground[site]))
         yield Item(
             ("sites", site),
-            summaries.summarize(*kept, units=area_units),
+            summaries.summarize(outlines, patches, area_units),
             row["outcome"] or "",
             row["score"],
             (row["changed_m2"] or 0) + (row["ground_m2"] or 0) or None,
