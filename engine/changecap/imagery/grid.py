@@ -171,7 +171,7 @@ def _resolution_warning(sizes: Sequence[float], pixel_m: float, suited_m: Sequen
     enlarged = f" It is enlarged to {pixel_m:.3g} m to find more." if odd > 1.01 * pixel_m else ""
     return (
         f"The pixel size of {odd:.3g} m is outside the {suited_m[0]:g} to {suited_m[1]:g} m that "
-        f"the model knows. Its captions and footprints are unreliable at this resolution.{enlarged}"
+        f"the model knows. Its captions and outlines are unreliable at this resolution.{enlarged}"
     )
 
 
