@@ -17,6 +17,7 @@ from qgis.PyQt.QtXml import QDomDocument
 
 from .common import ROOT
 from .result_format import Row, colours, cover_words, database, replacing
+from .review.wording import kind_titles
 
 STYLES = ROOT / "resources" / "styles"
 _BY_CLASS = ("ground", "cover", "cover_change")  # their first rules are the usual classes, in order
@@ -46,6 +47,10 @@ def apply_style(layer: QgsVectorLayer, name: str, run: Row) -> None:
     layer.importNamedStyle(style)
     if name in _BY_CLASS:
         _add_own_classes(layer.renderer(), run)
+    if name == "changes":
+        titles = kind_titles(run["task"])
+        for rule in layer.renderer().rootRule().descendants():
+            rule.setLabel(titles.get(rule.label().lower(), rule.label()))
 
 
 def keep_labels_whole() -> None:

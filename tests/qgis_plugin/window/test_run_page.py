@@ -189,6 +189,8 @@ def test_one_image_is_compared_with_a_register(user, village, stand_in):
     assert user.told("differ in 5 place(s)") and user.panel.tabs.currentIndex() == REVIEW
     found = list(layer_named("Outlines").getFeatures())
     assert sorted(one["kind"] for one in found) == ["altered", *["appeared"] * 2, *["removed"] * 2]
+    legend = {item.label() for item in layer_named("Outlines").renderer().legendSymbolItems()}
+    assert {"Not in the register", "Gone"} <= legend
     ids = {one["BLDG_ID"] for one in register.getFeatures()}
     assert all(one["register_id"] in ids for one in found if one["kind"] != "appeared")
     assert layer_named("Register").featureCount() == register.featureCount()
