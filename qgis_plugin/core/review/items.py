@@ -24,7 +24,7 @@ _COVERED = " + ".join(
     for layer in ("changes", "ground")
 )
 _WITHOUT_OUTLINES = (
-    f"(review IN ('missed', 'check') OR status = 'changed' AND {_COVERED} < {schema.MIN_AREA_M2}) "
+    f"(review IN ('missed', 'check') OR status = 'changed' AND {_COVERED} < {schema.MIN_AREA_M2}) "  # nosec B608
     "AND NOT EXISTS (SELECT 1 FROM model_outlines m WHERE m.tile_id = tiles.tile_id)"
 )
 _OUTLINED = "(SELECT sum(area_m2) FROM changecap_shares s WHERE s.tile_id = tiles.tile_id)"
