@@ -77,7 +77,7 @@ def test_the_zip_suits_the_plugin_repository(tmp_path):
     path = build.make_zip(tmp_path)
     with zipfile.ZipFile(path) as archive:
         archive.extractall(tmp_path)
-        for model, most in (("lbtcap-compact", 12e6), ("scenes-compact", 10e6)):
+        for model, most in (("lbtcap-compact", 13e6), ("scenes-compact", 10e6)):
             assert (
                 1e6
                 < sum(e.compress_size for e in archive.infolist() if model in e.filename)

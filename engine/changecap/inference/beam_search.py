@@ -130,12 +130,12 @@ class BeamSearch:
             rows = np.arange(len(tiles))[:, None]
             next_totals = candidates[rows, top]
 
-            # An ending counts only if it would have made the beam.
+            # An ending counts only if it would have made the beam, or is known to be whole.
             ranked = endings / (step + 1) ** self.manifest.length_penalty
-            if step < self.max_steps - 1:
-                ranked[endings < next_totals.min(1, keepdims=True)] = -np.inf
             if self._phrases:
                 ranked[endings < _NEVER / 2] = -np.inf
+            elif step < self.max_steps - 1:
+                ranked[endings < next_totals.min(1, keepdims=True)] = -np.inf
             for row, beam in np.argwhere(ranked > best[tiles, None]):
                 if not accepts(tiles[row], self.vocabulary.decode(words[row, beam])):
                     ranked[row, beam] = -np.inf

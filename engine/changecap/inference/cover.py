@@ -28,7 +28,7 @@ _LEAST_PATCH = 100
 _LEAST_PART = 40  # of a patch, to be a patch of its own; or of one that the tile's edge cuts
 _LEAST_POOL = 6
 _LEAST_SEED = 100  # pixels of sure change, for a patch to grow from
-_POOL_CHANGED = 0.7  # its mean logit of change
+_POOL_CHANGED = -1.0  # the logit of change that some part of it must reach
 _NARROWEST_PATCH, _NARROWEST_ROOF, _NARROWEST_RIM = 3, 5, 5
 _NARROWEST_MISSED = 9
 _RIM_REACH = 13
@@ -161,7 +161,7 @@ def _pools(ground: FloatMap, cover: FloatMap, classes: Sequence[str]) -> list[Ma
         part
         for own, other in zip(dates, nearby[::-1], strict=True)
         for part in _parts(own > 0.5, _LEAST_POOL, _LEAST_POOL)
-        if (own - other)[part].mean() > _SURE_POOL and ground[part].mean() > _POOL_CHANGED
+        if (own - other)[part].mean() > _SURE_POOL and ground[part].max() > _POOL_CHANGED
     ]
 
 

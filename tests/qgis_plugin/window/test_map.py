@@ -102,7 +102,8 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     choose(bar.was, "trees")
     choose(bar.became, "paved")
     look(user, 1500)
-    assert legend(bar) == ["Now paving"] and len(user.panel.review_page.session.listing.items) == 1
+    until(lambda: legend(bar) == ["Now paving"])
+    until(lambda: len(user.panel.review_page.session.listing.items) == 1)
     choose(bar.was, "")
     choose(bar.became, "")
 
