@@ -153,7 +153,7 @@ def describe(
     cancel: threading.Event | None = None,
     **options: Unpack[DescribeKeywords],
 ) -> Summary:
-    """Captions the scene in each tile of one image. The arguments are those of `caption`."""
+    """Describes the scene in each tile of one image. The arguments are those of `caption`."""
     started, chosen = time.monotonic(), Options(**options)
     executors = [Executor(plan_description(_only_date(image, chosen, options), chosen))]
     return Run(executors, _guarded(output, executors), on_event, started)(cancel)
@@ -231,8 +231,8 @@ def caption_point(
 ) -> Explanation:
     """The tile under one point, as a run would caption it."""
     chosen = Options(**options)
-    if chosen.scenes != "auto":
-        chosen.scenes = "all"
+    if chosen.scenes == "none":  # one tile's descriptions cost little
+        chosen.scenes = "auto"
     first, second = chosen.dates([before, after])
     return explain_point(change_job(first, second, chosen)[0], x, y, point_crs)
 

@@ -16,7 +16,7 @@ from changecap.imagery.proj_data import check_proj_data, use_own_proj_data
 from changecap.inference.device_trial import prove
 from changecap.inference.devices import open_graphs
 from changecap.inference.kinds import MODEL_KINDS
-from changecap.inference.model_folder import find_model
+from changecap.inference.model_folder import bundled_models, find_model
 from changecap.inference.runtime import available_cores, installed_version
 from changecap.installation import VERSION
 
@@ -38,12 +38,14 @@ def diagnose() -> dict[str, Any]:
         **{name: version for name in _PACKAGES if (version := installed_version(name))},
     }
     problems = []
-    for kind, (name, _) in MODEL_KINDS.items():
+    for kind in MODEL_KINDS:
         try:
+            if kind == "scene" and not any(bundled_models(kind)):
+                continue
             model = find_model(None, kind)
             graphs = open_graphs(model, "auto", 1, anew=True)
             prove(graphs, model)
-            facts |= {f"{kind} model": f"{name} {model.hash[:12]}"}
+            facts |= {f"{kind} model": f"{model.manifest.name} {model.hash[:12]}"}
             if "device" not in facts:
                 facts |= {
                     "device": graphs.description,

@@ -111,7 +111,8 @@ class Describe(WritingResult):
     title = tr("Describe scenes")
     about = tr(
         "Cuts one aerial image into tiles and says in a sentence what each shows. A sentence "
-        "that the model is unsure of ends in (uncertain)."
+        "that the model is unsure of ends in (uncertain), and one that is counted from the map of "
+        "land cover ends in (measured)."
     )
 
     def add_images(self) -> None:

@@ -63,7 +63,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style isExpression="1" fieldName="char(8194) || replace(if((review_caption != '' OR status IN ('changed', 'described')) AND lower(trim(coalesce(nullif(review, ''), outcome, ''))) != 'rejected', wordwrap(coalesce(nullif(review_caption, ''), caption), if(@map_scale &gt; 1500, 20, 26)), NULL), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="9" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
+      <text-style isExpression="1" fieldName="char(8194) || replace(if((review_caption != '' OR status IN ('changed', 'described')) AND lower(trim(coalesce(nullif(review, ''), outcome, ''))) != 'rejected', wordwrap(coalesce(nullif(review_caption, ''), nullif(caption, ''), scene_after), if(@map_scale &gt; 1500, 20, 26)), NULL), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="9" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
         <background shapeDraw="1" shapeType="0" shapeSizeType="0" shapeSizeX="0" shapeSizeY="0.5" shapeSizeUnit="MM" shapeRadiiX="1" shapeRadiiY="1" shapeRadiiUnit="MM" shapeFillColor="20,28,36,255" shapeOpacity="0.82" shapeBorderWidth="0"/>
       </text-style>
       <text-format multilineAlign="1"/>
@@ -82,5 +82,5 @@
       </dd_properties>
     </settings>
   </labeling>
-  <mapTip enabled="1">&lt;b&gt;[% replace(coalesce(nullif(review_caption, ''), nullif(caption, ''), skip_reason, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %]&lt;/b&gt;[% if(attribute('summary') != '', '&lt;br&gt;Measured: ', '') %][% replace(coalesce(attribute('summary'), ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %][% coalesce('&lt;br&gt;Score ' || format_number(change_score, 2), '') %] [% replace(coalesce(review, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %][% if(scene_before != '', '&lt;br&gt;Before: ', '') %][% replace(coalesce(scene_before, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %][% if(scene_after != '', '&lt;br&gt;After: ', '') %][% replace(coalesce(scene_after, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %]</mapTip>
+  <mapTip enabled="1">&lt;b&gt;[% replace(coalesce(nullif(review_caption, ''), nullif(caption, ''), nullif(scene_after, ''), skip_reason, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %]&lt;/b&gt;[% if(attribute('summary') != '', '&lt;br&gt;Measured: ', '') %][% replace(coalesce(attribute('summary'), ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %][% coalesce('&lt;br&gt;Score ' || format_number(change_score, 2), '') %] [% replace(coalesce(review, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %][% if(scene_before != '', '&lt;br&gt;Before: ', '') %][% replace(coalesce(scene_before, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %][% if(scene_before != '', '&lt;br&gt;After: ', '') %][% replace(if(scene_before != '', scene_after, ''), array('&amp;', '&lt;'), array('&amp;amp;', '&amp;lt;')) %]</mapTip>
 </qgis>

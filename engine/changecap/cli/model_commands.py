@@ -9,8 +9,10 @@ import click
 import changecap
 from changecap.cli import flags
 from changecap.cli.console import Console, with_console
+from changecap.inference.kinds import MODEL_KINDS
 from changecap.options.datasets import DatasetKeywords
 from changecap.options.training import EvaluateKeywords, TrainKeywords
+from changecap.results.reading import Result
 from changecap.training.core.recipe import parse_settings
 from changecap.training.exporting.model_card import scores_markdown
 
@@ -22,6 +24,13 @@ def models(console: Console) -> None:
     found = changecap.models(on_event=console)
     lines = [f"{m['name']} ({m['kind']})\n  {m['path']}\n  {m['terms']}" for m in found]
     console.finish({"models": found}, "\n".join(lines))
+
+
+def _reviewed_model(result: str) -> str:
+    """Starting from any other could put its terms on the new model."""
+    (used,) = (model for model in Result(result).run["models"] if model["kind"] == "change")
+    is_bundled = used["name"] in MODEL_KINDS["change"].bundled
+    return used["name"] if is_bundled else f'"{used["path"]}"'
 
 
 @click.command()
@@ -48,7 +57,7 @@ def dataset(console: Console, **arguments: Any) -> None:
         start = "--recipe own --minutes 60"
     else:
         lines = [f"{wrote} pair(s), {made.changed:,} of them changed."]
-        start = "--from lbtcap-compact"
+        start = f"--from {_reviewed_model(arguments['results'][0])}"
     lines.append(f'Next: changecap train "{made.folder}" {start} -o my-model')
     console.finish(made, "\n".join(lines))
 

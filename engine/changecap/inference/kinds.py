@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 
 class ModelKind(NamedTuple):
-    bundled: str  # the model that runs where none is named
+    bundled: tuple[str, ...]  # where no model is named, the first that is installed runs
     graphs: tuple[str, ...]  # in the order that a run uses them; format 1 has no outliner
 
 
 MODEL_KINDS = {
-    "change": ModelKind("lbtcap-compact", ("detector", "outliner", "encoder", "decoder")),
-    "scene": ModelKind("scenes-compact", ("encoder", "decoder")),
+    "change": ModelKind(
+        ("lbtcap-compact", "lbtcap-open"), ("detector", "outliner", "encoder", "decoder")
+    ),
+    "scene": ModelKind(("scenes-compact",), ("encoder", "decoder")),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,9 +93,23 @@ def _locate(name_or_folder: str) -> Path:
     return installed.get(name_or_folder, path)
 
 
+def bundled_models(kind: str) -> Iterator[ModelFolder]:
+    """Those that this edition has, the default first. The open edition has no scene model."""
+    folders = (BUNDLED / name for name in MODEL_KINDS[kind].bundled)
+    return (find_model(folder, kind) for folder in folders if folder.is_dir())
+
+
 def find_model(name_or_folder: str | os.PathLike[str] | None, kind: str | None) -> ModelFolder:
-    """Opens a model by its folder or name; None is the bundled model of that kind."""
-    path = _locate(os.fspath(name_or_folder or BUNDLED / MODEL_KINDS[kind or "change"].bundled))
+    """Opens a model by its folder or name; None is the default model of that kind."""
+    if not name_or_folder:
+        kind = kind or "change"
+        if default := next(bundled_models(kind), None):
+            return default
+        raise ModelError(
+            f"This copy of ChangeCap has no {kind} model. Name one, or install the plain edition.",
+            "no_model",
+        )
+    path = _locate(os.fspath(name_or_folder))
     manifest = Manifest.read(path)
     if kind and manifest.kind != kind:
         raise ModelError(f"{path} is a {manifest.kind} model. Name a {kind} model here.")

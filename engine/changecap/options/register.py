@@ -41,7 +41,8 @@ class ReconcileKeywords(DescribeKeywords, total=False):
         Option(
             "choice",
             "Tiles that get scene captions",
-            "none is quicker. auto is all, or none where that would add research-only terms.",
+            "none is quicker. auto is all. Where a scene model would add research-only terms, the "
+            "descriptions are measured from land cover.",
             "auto",
             choices=("all", "none", "auto"),
         ),

@@ -149,7 +149,7 @@ class ImageryKeywords(TypedDict, total=False):
     ]
     model: Annotated[
         Optional[PathLike],
-        Option("model", "Model", "Another model than the bundled one.", metavar="NAME_OR_FOLDER"),
+        Option("model", "Model", "Another model than the default.", metavar="NAME_OR_FOLDER"),
     ]
     device: Annotated[str, DEVICE]
     threads: Annotated[
@@ -183,8 +183,8 @@ class PlanKeywords(ImageryKeywords, total=False):
         Option(
             "choice",
             "Tiles that get scene captions",
-            "Tiles that get scene captions. auto is changed, or none where that would add "
-            "research-only terms to the result.",
+            "Tiles whose two dates are described. auto is changed. Where a scene model would add "
+            "research-only terms, the descriptions are measured from land cover.",
             "auto",
             choices=SCENES,
             advanced=False,

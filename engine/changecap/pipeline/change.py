@@ -28,6 +28,7 @@ from changecap.outlines.contours import (
     patch_pieces,
 )
 from changecap.outlines.records import Piece, TileResult
+from changecap.pipeline.descriptions import descriptions
 from changecap.pipeline.job import Job, Worker
 from changecap.resultfile.schema import CHANGED, UNCHANGED
 from changecap.results import heatmap
@@ -37,7 +38,7 @@ _UNFAMILIAR_SHARE, _LEANING_SHARE = 0.4, 0.2
 
 @dataclass(frozen=True)
 class ChangeJob(Job):
-    """`model` is a change model. There is a `scene_model` unless `scenes` is none."""
+    """`model` is a change model. Without a `scene_model`, the `scenes` are measured from cover."""
 
     task = "caption"
 
@@ -103,12 +104,12 @@ class ChangeWorker(Worker[ChangeFinding]):
     def predict(self, tiles: Sequence[Tile]) -> list[ChangeFinding]:
         before, after = ([tile.dates[date] for tile in tiles] for date in (0, 1))
         findings = list(map(ChangeFinding, self.captioner(before, after, self.job.threshold)))
-        if self.describer:
+        if self.job.scenes != "none":
             everywhere = self.job.scenes == "all"
             rows = [row for row, one in enumerate(findings) if everywhere or one.prediction.caption]
             covers = [own for row in rows for own in self._covers(tiles[row], findings[row])]
-            scenes = self.describer([date for row in rows for date in tiles[row].dates], covers)
-            sentences = map(self.describer.marked, scenes)
+            images = [date for row in rows for date in tiles[row].dates]
+            sentences = (one.text for one in descriptions(self.describer, images, covers))
             for row in rows:
                 findings[row] = replace(
                     findings[row], scene_before=next(sentences), scene_after=next(sentences)

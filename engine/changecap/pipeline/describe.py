@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from changecap.imagery.tiles import Tile
-from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.detection import OutlineDetector, Standing
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.scene_claims import cover_shares
 from changecap.outlines.contours import cover_pieces, footprint_pieces
 from changecap.outlines.records import TileResult
+from changecap.pipeline.descriptions import Description, descriptions
 from changecap.pipeline.job import Job, Worker
 from changecap.resultfile.schema import DESCRIBED
 
 
 @dataclass(frozen=True)
 class DescribeJob(Job):
-    """`model` is a scene model. `building_model` is a change model that maps one date too."""
+    """`model` is of either kind. Beside a scene model, `building_model` maps the date."""
 
     task = "describe"
 
@@ -34,18 +34,20 @@ class DescribeJob(Job):
 
 @dataclass(frozen=True)
 class SceneFinding:
-    scene: Caption
+    scene: Description
     standing: Standing | None = None
 
 
 class DescribeWorker(Worker[SceneFinding]):
     def __init__(self, job: DescribeJob, threads: int) -> None:
         super().__init__(job, threads)
-        self.describer = SceneDescriber(self.graphs[0], job.model.manifest)
-        self.detector, self._coarse = None, job.coarse
-        self._classes = job.building_model.manifest.cover_classes if job.building_model else []
-        if job.building_model and job.building_model.manifest.has_outlines:
-            self.detector = OutlineDetector(self.graphs[1], job.building_model.manifest, job.coarse)
+        self.describer, self.detector, self._coarse = None, None, job.coarse
+        for model, graphs in zip(job.models, self.graphs, strict=True):
+            if model.manifest.kind == "scene":
+                self.describer = SceneDescriber(graphs, model.manifest)
+            else:
+                self.detector = OutlineDetector(graphs, model.manifest, job.coarse)
+        self._classes = self.detector.manifest.cover_classes if self.detector else []
 
     def predict(self, tiles: Sequence[Tile]) -> list[SceneFinding]:
         images = [tile.dates[0] for tile in tiles]
@@ -54,16 +56,11 @@ class DescribeWorker(Worker[SceneFinding]):
             cover_shares(own.cover if own else None, self._classes, tile.valid, self._coarse)
             for tile, own in zip(tiles, maps, strict=True)
         ]
-        return list(map(SceneFinding, self.describer(images, covers), maps))
+        return list(map(SceneFinding, descriptions(self.describer, images, covers), maps))
 
     def trace(self, tile: Tile, finding: SceneFinding) -> TileResult:
-        result = TileResult(
-            tile.tile_id,
-            DESCRIBED,
-            caption=self.describer.marked(finding.scene),
-            confidence=round(finding.scene.confidence, 3),
-            valid_m2=self.valid_m2(tile),
-        )
+        result = TileResult(tile.tile_id, DESCRIBED, valid_m2=self.valid_m2(tile))
+        result = finding.scene.added_to(result)
         if finding.standing is None:
             return result
         place, cover = (tile.valid, self.corner(tile)), finding.standing.cover

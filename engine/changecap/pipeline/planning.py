@@ -17,7 +17,7 @@ from changecap.imagery.registration import ShiftField
 from changecap.imagery.selection import select_tiles
 from changecap.imagery.source import Source, SourceOptions
 from changecap.imagery.tiles import Block
-from changecap.inference.model_folder import ModelFolder, find_model
+from changecap.inference.model_folder import ModelFolder, bundled_models, find_model
 from changecap.installation import VERSION
 from changecap.pipeline.change import ChangeJob
 from changecap.pipeline.describe import DescribeJob
@@ -29,6 +29,7 @@ from changecap.pipeline.register.ledger import Ledger
 from changecap.pipeline.register.loading import Register, RegisterRequest, load_register
 
 BlockTiles = tuple[Block, list[int]]
+Scenes = tuple[str, ModelFolder | None]  # which tiles are described, and the scene model if any
 
 
 def block_shape(job: Job, device: str) -> tuple[int, int]:
@@ -72,15 +73,32 @@ def _adds_terms(extra: ModelFolder, model: ModelFolder) -> bool:
     return extra.manifest.research_only and not model.manifest.research_only
 
 
-def _scenes(options: Options, model: ModelFolder) -> tuple[str, ModelFolder | None]:
+def _scene_model(named: str | None, model: ModelFolder, asked: bool) -> ModelFolder | None:
+    """The one that goes with a change model. Without one, its land cover describes the tiles.
+
+    A model that maps none takes the bundled one, whatever its terms, if scenes are `asked` for.
+    """
+    if named:
+        return find_model(named, "scene")
+    bundled = bundled_models("scene")
+    if not asked or model.manifest.cover_classes:
+        bundled = (one for one in bundled if not _adds_terms(one, model))
+    return next(bundled, None)
+
+
+def _scenes(options: Options, model: ModelFolder, named: str | None) -> Scenes:
     if options.scenes == "none":
         return "none", None
-    scene_model = find_model(options.scene_model, "scene")
-    if options.scenes != "auto":
-        return options.scenes, scene_model
-    if _adds_terms(scene_model, model) and not options.scene_model:
-        return "none", None
-    return "changed", scene_model
+    asked = options.scenes != "auto"
+    scene_model = _scene_model(named, model, asked)
+    if scene_model or model.manifest.cover_classes:
+        return options.scenes if asked else "changed", scene_model
+    if asked:
+        raise ModelError(
+            f"{model.manifest.name} maps no land cover, and this edition has no scene model, so "
+            "nothing can describe the tiles. Set --scenes to none, or name a --scene-model."
+        )
+    return "none", None
 
 
 def _open(
@@ -110,7 +128,7 @@ def change_job(
     before: SourceOptions, after: SourceOptions, options: Options, grid: Grid | None = None
 ) -> tuple[ChangeJob, Imagery]:
     model = find_model(options.model, "change")
-    scenes = _scenes(options, model)
+    scenes = _scenes(options, model, options.scene_model)
     imagery = _open([before, after], options, model, grid)
     return ChangeJob(*_job_fields(imagery, options, model), *scenes), imagery
 
@@ -136,8 +154,11 @@ def plan_pairs(dates: Sequence[SourceOptions], options: Options) -> list[Planned
     return planned
 
 
-def _describing_models(options: Options) -> tuple[ModelFolder, ModelFolder | None]:
-    """The scene model, and the change model that outlines buildings. `model` may name either."""
+def _models_of_one_date(options: Options) -> tuple[ModelFolder | None, str | None]:
+    """The change model that outlines buildings, and the scene model that was named, if any.
+
+    `model` may name either.
+    """
     named = find_model(options.model, None) if options.model else None
     if named and named.manifest.kind == "change":
         if not named.manifest.has_outlines:
@@ -145,17 +166,24 @@ def _describing_models(options: Options) -> tuple[ModelFolder, ModelFolder | Non
                 f"{named.path} is a change model that cannot outline one date's buildings. Name a "
                 "scene model here, or a newer change model."
             )
-        return find_model(options.scene_model, "scene"), named
-    scene_model = find_model(options.scene_model or options.model, "scene")
-    bundled = find_model(None, "change")
-    serves = bundled.manifest.has_outlines and not _adds_terms(bundled, scene_model)
-    return scene_model, bundled if serves else None
+        return named, options.scene_model
+    if not (name := options.scene_model or options.model):
+        return find_model(None, "change"), None
+    scene_model = find_model(name, "scene")
+    serving = (one for one in bundled_models("change") if not _adds_terms(one, scene_model))
+    return next(serving, None), name
 
 
 def plan_description(date: SourceOptions, options: Options) -> PlannedJob:
-    model, building_model = _describing_models(options)
-    imagery = _open([date], options, building_model or model)
-    job = DescribeJob(*_job_fields(imagery, options, model), building_model)
+    model, named = _models_of_one_date(options)
+    if model is None:
+        first, second = find_model(named, "scene"), None
+    elif scene_model := _scene_model(named, model, asked=True):
+        first, second = scene_model, model
+    else:
+        first, second = model, None
+    imagery = _open([date], options, model or first)
+    job = DescribeJob(*_job_fields(imagery, options, first), second)
     return _with_tiles(job, imagery, options)
 
 
@@ -163,13 +191,12 @@ def plan_reconciliation(
     date: SourceOptions, request: RegisterRequest, ledger: Ledger, options: Options
 ) -> tuple[PlannedJob, Register]:
     """Also reads the register into the `ledger`."""
-    scene_model, model = _describing_models(options)
+    model, named = _models_of_one_date(options)
     if model is None:
         raise ModelError("Name a change model with --model: it is what outlines the buildings.")
-    unwanted = options.scenes == "auto" and _adds_terms(scene_model, model)
-    scenes = None if unwanted or options.scenes == "none" else scene_model
+    scenes, scene_model = _scenes(options, model, named)
     imagery = _open([date], options, model)
-    job = ReconcileJob(*_job_fields(imagery, options, model), scenes)
+    job = ReconcileJob(*_job_fields(imagery, options, model), scenes != "none", scene_model)
     if job.coarse:
         raise RasterError(
             f"{imagery.sources[0].name} is too coarse to show buildings, so all of the register "

@@ -20,7 +20,7 @@ from changecap.reports.wording import (
     some_of,
 )
 from changecap.resultfile import reviews
-from changecap.resultfile.cover_words import change_in_words
+from changecap.resultfile.cover_words import MEASURED, change_in_words
 from changecap.resultfile.schema import CHANGED, REVIEWER, Row
 from changecap.resultfile.summaries import counted
 
@@ -158,7 +158,8 @@ def _sentences(report: Report, site: Site) -> Facts:
     if tiles and len(site.tiles) == 1 and not site.zone:
         for date in ("before", "after"):
             if scene := tiles[0][f"scene_{date}"]:
-                lines.append((date.capitalize(), f"“{scene}”"))
+                text = scene if scene.endswith(MEASURED) else f"“{scene}”"
+                lines.append((date.capitalize(), text))
     return lines
 
 

@@ -6,6 +6,7 @@ from .schema import AnyRow
 
 BUILDING, POOL = "building", "pool"
 CLASSES = (BUILDING, "paved", "bare", "vegetation", "trees", "water", POOL)
+MEASURED = "(measured)"  # ends a description that no model wrote
 NOT_DETECTED = (
     "Damage to buildings that still stand, floods, fire and snow are not detected. "
     "Sheds and small extensions are mostly missed."

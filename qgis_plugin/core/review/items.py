@@ -117,11 +117,11 @@ def _shapes(file: editing.ResultFile, tile_ids: Iterable[int] | None) -> Iterato
 
 
 def tile_items(file: editing.ResultFile, where: str) -> Iterator[Item]:
-    fields = "tile_id caption review_caption change_score outcome review conflict"
+    fields = "tile_id caption review_caption scene_after change_score outcome review conflict"
     for row in _select(file, "tiles", fields, where, f"{_OUTLINED} AS area_m2"):
         yield Item(
             ("tiles", row["fid"]),
-            row["review_caption"] or row["caption"] or "",
+            row["review_caption"] or row["caption"] or row["scene_after"] or "",
             row["outcome"] or "",
             row["change_score"],
             row["area_m2"],

@@ -45,6 +45,11 @@ def _in_tiles(where: str, link: str = "tile_id") -> str:
     return f"{link} IN (SELECT {link} FROM tiles WHERE {where})"  # nosec B608
 
 
+def _of_tiles(fields: Fields) -> tuple[str, ...]:
+    """A described tile may have a measured sentence in place of a caption."""
+    return (*_SEARCHED, "scene_after") if "buildings" in fields else _SEARCHED
+
+
 def _of_class(term: Term) -> list[str]:
     if term.was == term.became:
         return [f"{_literal(term.was)} IN ({_BEFORE}, {_AFTER})"]
@@ -59,7 +64,7 @@ def _outline_test(term: Term, layer: str, fields: Fields) -> str:
     own, word = fields[layer], term.word
     by_text = _mentions(word, _SEARCHED, own, tr("ground land patch") if layer == "ground" else "")
     if not term.names_a_class or layer == "buildings":
-        return _any_of([by_text, _in_tiles(_mentions(word, _SEARCHED, fields["tiles"]))])
+        return _any_of([by_text, _in_tiles(_mentions(word, _of_tiles(fields), fields["tiles"]))])
     if layer == "changes" and cover_words.BUILDING in (term.was, term.became):
         kind = "appeared" if term.became else "removed"
         return "1" if term.was == term.became else f"kind = '{kind}'"
@@ -131,7 +136,9 @@ class Search:
         )
         if self.was or self.became:
             return by_outlines
-        by_text = [_mentions(t.word, (*_SEARCHED, "summary"), fields["tiles"]) for t in terms]
+        by_text = [
+            _mentions(t.word, (*_of_tiles(fields), "summary"), fields["tiles"]) for t in terms
+        ]
         if any(term.names_a_class for term in terms):
             classed = {n: f"{_AFTER} <> ''" for n in layers if "cover_after" in fields[n]}
             by_text.append(f"NOT {_tiles_holding(classed, fields)}")

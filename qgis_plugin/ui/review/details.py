@@ -129,9 +129,11 @@ class Details(QTextBrowser):
         if self.explanation.word and self.explanation.reason:
             text = tr("This is the attention stored with the whole caption. {0}")
             yield f"<i>{escape(text.format(in_control_words(self.explanation.reason)))}</i>"
-        for title, field in ((tr("Before:"), "scene_before"), (tr("After:"), "scene_after")):
-            if tile[field]:
-                yield _labelled(title, tile[field])
+        if tile["scene_before"]:
+            yield _labelled(tr("Before:"), tile["scene_before"])
+            yield _labelled(tr("After:"), tile["scene_after"])
+        elif tile["scene_after"]:  # measured, on the only date
+            yield _labelled(tr("The tile:"), tile["scene_after"])
 
     def _item_lines(self, focus: Focus) -> Iterator[str]:
         session = self.session

@@ -12,7 +12,7 @@ from changecap.errors import ModelError
 from changecap.inference.model_folder import find_model
 from changecap.inference.registry import kept_models
 from tests.helpers import NORTH, WEST, rows
-from tests.stand_in import write_stand_in
+from tests.stand_in import write_format_1_stand_in, write_stand_in
 
 ONE_TILE = (WEST + 266, NORTH - 100, WEST + 276, NORTH - 90)  # tile 3
 
@@ -31,7 +31,7 @@ def test_listed_folders_add_models_and_a_damaged_one_is_a_warning(pair, tmp_path
     monkeypatch.setenv("CHANGECAP_MODELS", os.pathsep.join(map(str, listed)))
     heard = []
     names = [model["name"] for model in changecap.models(on_event=heard.append)]
-    assert names == ["lbtcap-compact", "scenes-compact", "ours", "single"]
+    assert names[0] == "lbtcap-compact" and names[-3:] == ["scenes-compact", "ours", "single"]
     assert ["damaged" in event["message"] for event in heard] == [True, True]
     summary = changecap.caption(*pair, out, model="ours", scenes="none", bbox=ONE_TILE)
     assert [model["name"] for model in summary.models] == ["ours"]
@@ -70,19 +70,38 @@ def test_a_run_goes_on_where_no_copy_can_be_kept(pair, stand_in, tmp_path, out):
 
 
 @pytest.mark.parametrize(
-    ("research_only", "asked", "has_scenes"),
+    ("research_only", "has_cover", "asked", "source"),
     [
-        (True, {}, True),
-        (False, {}, False),
-        (False, {"scenes": "changed"}, True),
-        (False, {"scene_model": "scenes-compact"}, True),
+        (True, True, {}, "model"),
+        (False, True, {}, "cover"),
+        (False, True, {"scenes": "all"}, "cover"),
+        (False, True, {"scene_model": "scenes-compact"}, "model"),
+        (False, False, {}, None),
+        (False, False, {"scenes": "changed"}, "model"),
     ],
 )
 def test_research_only_scenes_are_not_added_unasked(
-    research_only, asked, has_scenes, pair, tmp_path, out
+    research_only, has_cover, asked, source, pair, tmp_path, out
 ):
-    model = write_stand_in(tmp_path / "model", research_only=research_only)
+    write = write_stand_in if has_cover else write_format_1_stand_in
+    model = write(tmp_path / "model", research_only=research_only)
     summary = changecap.caption(*pair, out, model=model, bbox=ONE_TILE, **asked)
-    assert len(summary.models) == 1 + has_scenes
-    assert bool(rows(out)[0]["scene_after"]) == has_scenes
-    assert bool(caption_point(*pair, *ONE_TILE[:2], model=model, **asked).scene_after) == has_scenes
+    assert [one["name"] for one in summary.models[1:]] == ["scenes-compact"] * (source == "model")
+    said = rows(out)[0]["scene_after"]
+    assert (bool(said), said.endswith("(measured)")) == (bool(source), source == "cover")
+    assert caption_point(*pair, *ONE_TILE[:2], model=model, **asked).scene_after == said
+
+
+def test_an_edition_without_a_scene_model_runs_on_its_open_one(pair, tmp_path, out, monkeypatch):
+    write_stand_in(tmp_path / "models" / "lbtcap-open", research_only=False)
+    monkeypatch.setattr("changecap.inference.model_folder.BUNDLED", tmp_path / "models")
+    summary = changecap.caption(*pair, out, bbox=ONE_TILE)
+    assert [model["name"] for model in summary.models] == ["lbtcap-open"]
+    facts = changecap.doctor()
+    assert facts["change model"].startswith("lbtcap-open") and not facts["problems"]
+    plain = write_format_1_stand_in(tmp_path / "plain")
+    assert changecap.plan(*pair, model=plain, estimate=False).scenes == "none"
+    with pytest.raises(ModelError, match="nothing can describe the tiles"):
+        changecap.plan(*pair, model=plain, scenes="all")
+    with pytest.raises(ModelError, match="has no scene model"):
+        find_model(None, "scene")

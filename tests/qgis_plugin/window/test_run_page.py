@@ -90,7 +90,8 @@ def test_only_the_models_in_use_have_their_terms_shown(user, pair, own_model):
     scenes.setCurrentIndex(scenes.findData("auto"))
     until(page.preview.terms.text)
     assert page.preview.terms.text() == "Terms of county: The county's own."
-    scenes.setCurrentIndex(scenes.findData("changed"))
+    scene_models = page.form.controls["scene_model"].widget.box
+    scene_models.setCurrentIndex(scene_models.findText("scenes-compact"))
     until(lambda: "scenes-compact" in page.preview.terms.text())
 
 

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from changecap.imagery.tiles import Tile
-from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.detection import OutlineDetector, Standing
 from changecap.inference.model_folder import ModelFolder
 from changecap.inference.scene_claims import cover_shares
 from changecap.outlines.records import TileResult
+from changecap.pipeline.descriptions import Description, descriptions
 from changecap.pipeline.job import Job, Worker
 from changecap.pipeline.register.roof_maps import CELL, NO_ROOF, SIDE, RoofMap, View
 from changecap.resultfile.schema import DESCRIBED
 
 TREES = "trees"
-Finding = tuple[Standing, Caption | None]
+Finding = tuple[Standing, Description | None]
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,12 @@ class ReconcileJob(Job):
 
     task = "reconcile"
 
+    describes: bool = False
     scene_model: ModelFolder | None = None
     register_digest: str = ""
 
     def settings(self) -> dict[str, float | str]:
-        scenes = "all" if self.scene_model else "none"
+        scenes = "all" if self.describes else "none"
         return {"threshold": self.threshold, "scenes": scenes, "digest": self.register_digest}
 
     def worker(self, threads: int) -> ReconcileWorker:
@@ -44,7 +45,7 @@ class ReconcileWorker(Worker[Finding]):
     def __init__(self, job: ReconcileJob, threads: int) -> None:
         super().__init__(job, threads)
         self.detector = OutlineDetector(self.graphs[0], job.model.manifest, job.coarse)
-        scene = job.scene_model
+        scene, self._describes = job.scene_model, job.describes
         self.describer = SceneDescriber(self.graphs[1], scene.manifest) if scene else None
 
     def predict(self, tiles: Sequence[Tile]) -> list[Finding]:
@@ -54,17 +55,15 @@ class ReconcileWorker(Worker[Finding]):
             cover_shares(own.cover, classes, tile.valid, self.detector.coarse)
             for tile, own in zip(tiles, maps, strict=True)
         ]
-        scenes = self.describer(images, covers) if self.describer else [None] * len(images)
-        return list(zip(maps, scenes, strict=True))
+        if not self._describes:
+            return [(own, None) for own in maps]
+        return list(zip(maps, descriptions(self.describer, images, covers), strict=True))
 
     def trace(self, tile: Tile, finding: Finding) -> TileResult:
         standing, scene = finding
         maps = self._roof_map(tile, standing).packed()
         result = TileResult(tile.tile_id, DESCRIBED, valid_m2=self.valid_m2(tile), maps=maps)
-        if self.describer is None or scene is None:
-            return result
-        caption = self.describer.marked(scene)
-        return replace(result, caption=caption, confidence=round(scene.confidence, 3))
+        return scene.added_to(result) if scene else result
 
     def _roof_map(self, tile: Tile, standing: Standing) -> RoofMap:
         view = np.full((SIDE, SIDE), View.CLEAR, np.uint8)
