@@ -5,8 +5,12 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .common import ROOT, home, log, tr
+from .common import ROOT, home, log, setting, tr
 from .engine.protocol import Event
+
+MANIFEST = "model.json"
+BUNDLED = ROOT / "resources" / "models"
+_LEFT_OUT = BUNDLED / "left-out.json"  # build.py lists there the models of the other edition
 
 
 def model_shelf() -> Path:
@@ -14,21 +18,69 @@ def model_shelf() -> Path:
     return home() / "models"
 
 
+def _facts(manifest: Event, name: str) -> Event:
+    outlines = manifest.get("scores", {}).get("test", {}).get("levir-cc: outlines", {})
+    return {
+        "kind": manifest["kind"],
+        "name": name,
+        "terms": manifest.get("terms"),
+        "research_only": manifest.get("research_only", True),
+        "f1": outlines.get("F1 by building"),
+    }
+
+
 def read_manifest(folder: Path) -> Event:
-    """Its `kind`, `name` and `terms`; nothing where it is damaged, which a run will report."""
+    """What the panel shows of a model; nothing where it is damaged, which a run will report."""
     try:
-        manifest = json.loads((folder / "model.json").read_text("utf-8-sig"))
-        return {"kind": manifest["kind"], "name": folder.name, "terms": manifest.get("terms")}
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        return _facts(json.loads((folder / MANIFEST).read_text("utf-8-sig")), folder.name)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         log(f"The model {folder} cannot be read: {error}")
         return {}
 
 
+def _folders_in(shelf: Path) -> list[Path]:
+    return sorted(file.parent for file in shelf.glob(f"*/{MANIFEST}"))
+
+
 def model_folders(kind: str) -> list[Path]:
     """The bundled models of a kind, then those on the shelf."""
-    shelves = (ROOT / "resources" / "models", model_shelf())
-    folders = [file.parent for shelf in shelves for file in sorted(shelf.glob("*/model.json"))]
+    folders = [*_folders_in(BUNDLED), *_folders_in(model_shelf())]
     return [folder for folder in folders if read_manifest(folder).get("kind") == kind]
+
+
+def usual_model() -> Path | None:
+    """The change model that was last chosen for a run, or else the edition's default."""
+    if setting("run_model") and Path(setting("run_model"), MANIFEST).exists():
+        return Path(setting("run_model"))
+    return next(iter(model_folders("change")), None)
+
+
+def open_model() -> Path | None:
+    """ChangeCap's own model for any use, where it is bundled or was added."""
+    names = [model["name"] for model in _published() if not model["research_only"]]
+    return next((folder for folder in model_folders("change") if folder.name in names), None)
+
+
+def _published() -> list[Event]:
+    """The change models that ChangeCap comes with, in this edition or the other."""
+    models = list(map(read_manifest, _folders_in(BUNDLED)))
+    if _LEFT_OUT.exists():
+        models += [_facts(one, one["name"]) for one in json.loads(_LEFT_OUT.read_bytes())]
+    return [model for model in models if model.get("kind") == "change"]
+
+
+def choice_in_words() -> str:
+    """Which of the two published models to take; "" unless both have a score."""
+    by_terms = {model["research_only"]: model for model in _published() if model["f1"] is not None}
+    if len(by_terms) < 2:
+        return ""
+    text = tr(
+        "Any office may use {0[name]}, which scores {0[f1]:.2f} out of 1 at finding changed "
+        "buildings in Texas suburbs; {1[name]} scores {1[f1]:.2f}, but is for research only."
+    ).format(by_terms[False], by_terms[True])
+    if not open_model():
+        text += " " + tr("Add {0} from its file with the + button.").format(by_terms[False]["name"])
+    return text
 
 
 def terms_of(models: list[Event]) -> str:

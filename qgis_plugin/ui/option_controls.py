@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any, Callable
 
 from qgis.core import QgsMapLayer, QgsMapLayerProxyModel, QgsProject
@@ -12,21 +11,19 @@ from qgis.gui import (
     QgsFileWidget,
     QgsMapLayerComboBox,
 )
-from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QFileDialog,
     QFormLayout,
     QSizePolicy,
     QWidget,
 )
 
-from ..core.common import save_setting, setting, tr
+from ..core.common import tr
 from ..core.engine.protocol import Verb
-from ..core.models import model_folders
 from ..core.options import Option, in_control_words, options_of
-from .widgets import button, choice, file_picker, fill_row, text_field
+from .model_picker import ModelPicker
+from .widgets import choice, file_picker, text_field
 
 POLYGONS = QgsMapLayerProxyModel.Filter.PolygonLayer
 RASTERS = QgsMapLayerProxyModel.Filter.RasterLayer
@@ -80,44 +77,6 @@ def _hint(option: Option) -> str:
         "ADDRESS": tr("None: it runs on this computer"),
     }
     return hints.get(option.metavar, tr("Automatic")) if option.metavar else ""
-
-
-class ModelPicker(QWidget):
-    """Its value is a model's folder. With a title for `default`, "" comes first."""
-
-    changed = pyqtSignal()
-
-    def __init__(self, kind: str, default: str = "") -> None:
-        super().__init__()
-        self._kind = kind
-        self.box = choice({"": default} if default else {})
-        self.refresh()
-        browse = button("", self._browse, "mActionFileOpen", tr("Choose a model folder"))
-        fill_row(self, self.box, browse, stretch=0)
-        self.box.currentIndexChanged.connect(self.changed)
-
-    def refresh(self) -> None:
-        browsed = [Path(setting("model"))] if self._kind == "change" and setting("model") else []
-        for folder in (*model_folders(self._kind), *filter(Path.is_dir, browsed)):
-            self._add(folder)
-
-    def _add(self, folder: Path) -> int:
-        if self.box.findData(str(folder)) < 0:
-            self.box.addItem(folder.name, str(folder))
-        return int(self.box.findData(str(folder)))
-
-    def choose(self, folder: Path) -> None:
-        self.box.setCurrentIndex(self._add(folder))
-
-    def _browse(self) -> None:
-        title = tr("Choose a model folder")
-        if folder := QFileDialog.getExistingDirectory(self, title, setting("model")):
-            if self._kind == "change":
-                save_setting("model", folder)
-            self.choose(Path(folder))
-
-    def value(self) -> str:
-        return str(self.box.currentData() or "")
 
 
 class OptionControl:

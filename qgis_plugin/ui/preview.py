@@ -19,7 +19,7 @@ from ..core.tasks import TaskRunner, delayed
 from .durations import duration
 from .overlays import BLUE, Outline, crs_of
 from .run_form import RunForm
-from .widgets import fill_column, label
+from .widgets import fill_column, label, small_print
 
 _SETTLE_MS = 400
 _MOST_SQUARES = 3000
@@ -52,14 +52,11 @@ class Preview(QWidget):
     def __init__(self, form: RunForm, engine: Engine) -> None:
         super().__init__()
         self.form, self.engine, self.planning = form, engine, TaskRunner(self)
-        self.grid, self.text, self.terms = Outline(form.canvas, BLUE), label(), label()
+        self.grid, self.text, self.terms = Outline(form.canvas, BLUE), label(), small_print()
         self.crs = crs_of(None)
         self._request: Request | None = None
         self._is_running = False
         self._shows_grid = True
-        small_print = self.terms.font()
-        small_print.setPointSizeF(0.9 * small_print.pointSizeF())
-        self.terms.setFont(small_print)
         fill_column(self, self.text, label(cover_words.NOT_DETECTED), self.terms)
         self._settling = delayed(self, self._plan)
         form.changed.connect(self._follow_form)

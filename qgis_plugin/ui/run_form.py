@@ -7,23 +7,26 @@ from pathlib import Path
 from qgis.core import QgsProject, QgsRasterLayer
 from qgis.gui import QgsFileWidget, QgsMapCanvas
 from qgis.PyQt.QtCore import QStandardPaths, pyqtSignal
+from qgis.PyQt.QtGui import QShowEvent
 from qgis.PyQt.QtWidgets import QWidget
 
-from ..core.common import tr
+from ..core.common import save_setting, tr
 from ..core.engine.protocol import Verb
 from ..core.inputs.areas import Area
 from ..core.layers import is_partial
+from ..core.models import choice_in_words, usual_model
 from ..core.options import options_of
 from ..core.requests import Request
 from .area_picker import AreaPicker
 from .date_list import DateList
 from .option_controls import controls_of, folded_controls
 from .register_picker import RegisterPicker
-from .widgets import choice, column, file_picker, form_in
+from .widgets import choice, column, file_picker, form_in, small_print
 
 # The area and the dates have controls of their own, and the rest are asked when they matter.
 _NOT_CONTROLS = ("aoi", "bbox", "dates", "overwrite", "discard_reviews", "flights")
-_OFTEN_USED = ("model", "scenes", "exclude", "min_area", "resolution", "bands", "device")
+_IN_SIGHT = ("model", "threshold")
+_OFTEN_USED = ("scenes", "exclude", "min_area", "resolution", "bands", "device")
 
 
 class RunForm(QWidget):
@@ -44,15 +47,25 @@ class RunForm(QWidget):
         self.output = file_picker(
             QgsFileWidget.StorageMode.SaveFile, tr("Named automatically"), "GeoPackage (*.gpkg)"
         )
+        self.model_choice = small_print()
+        self.model_choice.setToolTip(
+            tr(
+                "The score is F1 by building, on the test split of LEVIR-CC. Only the model for "
+                "research has learnt from that kind of imagery. Elsewhere both may score less."
+            )
+        )
+        self.choose_model(usual_model())
         form = form_in(self)
         form.addRow(tr("Compare"), self.against)
         form.addRow(column((self.dates, 0), (self.register, 0)))
         form.addRow(area_label, self.area)
+        self.controls["model"].add_to(form)
+        form.addRow(self.model_choice)
         self.controls["threshold"].add_to(form)
         form.addRow(tr("Result"), self.output)
         often = [self.controls[name] for name in _OFTEN_USED]
         rare = [
-            one for name, one in self.controls.items() if name not in (*_OFTEN_USED, "threshold")
+            one for name, one in self.controls.items() if name not in (*_IN_SIGHT, *_OFTEN_USED)
         ]
         # The page puts these two at its foot, where they cannot push Run off the screen.
         self.options = folded_controls(tr("Options"), often)
@@ -63,7 +76,20 @@ class RunForm(QWidget):
             control.changed.connect(self.changed)
         self.register.changed.connect(self.changed)
         self.against.currentIndexChanged.connect(self._follow_job)
+        self.controls["model"].changed.connect(self._remember_model)
         self._follow_job()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._explain_models()
+
+    def _explain_models(self) -> None:
+        self.model_choice.setText(choice_in_words())
+        self.model_choice.setVisible(bool(self.model_choice.text()))
+
+    def _remember_model(self) -> None:
+        """So that an office is not back on a research-only model the next morning."""
+        save_setting("run_model", self.controls["model"].value())
+        self._explain_models()
 
     def _follow_job(self) -> None:
         has_register, taken = self.verb == Verb.RECONCILE, options_of(self.verb)
@@ -78,9 +104,8 @@ class RunForm(QWidget):
         self.against.setCurrentIndex(self.against.findData("dates"))
         self.dates.choose(layers)
 
-    def choose_model(self, folder: Path) -> None:
+    def choose_model(self, folder: Path | None) -> None:
         self.controls["model"].widget.choose(folder)
-        self.options.setCollapsed(False)
 
     @property
     def verb(self) -> Verb:

@@ -23,13 +23,14 @@ from ..core.engine.protocol import Verb
 from ..core.files import same_file
 from ..core.inputs.areas import Area, VectorInput
 from ..core.layers import loaded_results
-from ..core.models import model_shelf, read_manifest, terms_of
+from ..core.models import model_shelf, open_model, read_manifest, terms_of, usual_model
 from ..core.options import options_of
 from ..core.requests import Request
 from ..core.runs import count_reviews
 from ..core.training import Training, TrainingData, results_title
 from .area_picker import AreaPicker
-from .option_controls import ModelPicker, controls_of, folded_controls
+from .model_picker import ModelPicker
+from .option_controls import controls_of, folded_controls
 from .widgets import button, choice, form_in, label, row, text_field
 
 _PATH = Qt.ItemDataRole.UserRole
@@ -127,20 +128,25 @@ class TrainForm(QWidget):
     def refresh(self) -> None:
         self.results.refresh()
         self.parent_model.refresh()
+        if self._usual != (usual_model(), open_model()):  # the Run tab has chosen or added one
+            self._choose_parent()
         self.name.setPlaceholderText(self._free_name())
         self.device_note.setText(tr("Installed for: {0}").format(setting("training_device")))
         self.device_note.setVisible(bool(setting("training_device")))
 
+    def _choose_parent(self) -> None:
+        """What learns from an office's own imagery never starts under research-only terms."""
+        self._usual = usual_model(), open_model()
+        self.parent_model.choose(open_model() if self._is_own else usual_model())
+
     def _follow_source(self) -> None:
         self._imagery.setVisible(self._is_own)
-        self.parent_model.box.setCurrentIndex(0 if self._is_own else 1)
+        self._choose_parent()
         self.minutes.setValue(60 if self._is_own else 10)
         self._show_terms()
 
     def _show_terms(self) -> None:
-        text = tr(
-            "No bundled model goes into the new one, so their research-only terms do not apply."
-        )
+        text = tr("No earlier model goes into the new one, so only the terms of your data apply.")
         if self.parent_model.value() and (
             manifest := read_manifest(Path(self.parent_model.value()))
         ):

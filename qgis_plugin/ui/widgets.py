@@ -31,6 +31,14 @@ def label(text: str = "") -> QLabel:
     return widget
 
 
+def small_print() -> QLabel:
+    widget = label()
+    font = widget.font()
+    font.setPointSizeF(0.9 * font.pointSizeF())
+    widget.setFont(font)
+    return widget
+
+
 def button(text: str, action: Callable[[], object], icon: str = "", tip: str = "") -> QPushButton:
     widget = QPushButton(text)
     if icon:
