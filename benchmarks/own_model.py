@@ -150,18 +150,22 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="to work in; a dataset there is used again")
     parser.add_argument("--minutes", type=float, default=60, help="0 only makes the dataset")
     parser.add_argument("--single", action="store_true", help="one date of the most built-up scene")
+    parser.add_argument("--from", dest="parent", help="a model to start from, as lbtcap-open")
     parser.add_argument("--split", default="test", help="val, while choosing settings")
     parser.add_argument("--every", type=int, default=1, help="score only every nth pair")
     parser.add_argument("--set", action="append", default=[], help="as for `changecap train`")
     given = parser.parse_args()
     print(describe_hardware())
-    dataset, model = given.folder / "dataset", given.folder / f"model-{given.minutes:g}"
+    start = f"-from-{Path(given.parent).name}" if given.parent else ""
+    dataset, model = given.folder / "dataset", given.folder / f"model-{given.minutes:g}{start}"
     if not dataset.exists():
         make_dataset(given.data, dataset, given.single)
     if not given.minutes:
         return
     started, settings = time.monotonic(), parse_settings(given.set)
-    changecap.train(dataset, model, recipe="own", minutes=given.minutes, settings=settings)
+    changecap.train(
+        dataset, model, recipe="own", parent=given.parent, minutes=given.minutes, settings=settings
+    )
     print(f"Trained, exported and calibrated in {(time.monotonic() - started) / 60:.1f} minutes.")
     print(scores_markdown({given.split: scores(model, given.data, given.split, given.every)}))
 
