@@ -4,8 +4,11 @@ python build.py demo      caption a synthetic scene
 python build.py check     ruff and mypy
 python build.py test      ruff, mypy and all tests; further arguments go to pytest
 python build.py zip       the QGIS plugin, into dist/
+python build.py model     the open model as a file that the panel can add, into dist/
 python build.py bundle    the plugin with its libraries, for a --platform that has no internet
 python build.py install   the plugin, into a QGIS profile
+
+With --open, the plugin holds the open model and nothing that is for research only.
 """
 
 from __future__ import annotations
@@ -14,6 +17,7 @@ import argparse
 import configparser
 import hashlib
 import io
+import json
 import os
 import re
 import shutil
@@ -23,7 +27,7 @@ import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qgis_plugin.core.engine.setup import requirements
 from qgis_plugin.core.engine.setup.environments import python_in
@@ -32,6 +36,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = python_in(ENVIRONMENT)
 PLUGIN = "changecap_qgis"
+MODELS = ROOT / "resources" / "models"
+OPEN_MODEL = "lbtcap-open"
 ZIP_LIMIT = 25_000_000
 TESTED_TORCH = "torch==2.13.0"
 MOST_TEST_WORKERS = 4  # each starts its own QGIS
@@ -55,6 +61,12 @@ PLATFORMS = {
 }
 CUDA_RUNTIMES = {"12": requirements.CUDA_12, "13": requirements.CUDA_13}
 WINDOWS_TORCH = {"12": "cu126", "13": "cu130"}  # the usual index has only the CPU's for Windows
+# What each edition says of its models in QGIS's plugin manager. A bundle has them all.
+EDITIONS = {
+    "plain": "The bundled weights are for academic and research use only.",
+    "open": "Any office may use the bundled model.",
+    "whole": f"Any office may use {OPEN_MODEL}; the other models are for research only.",
+}
 # What plugins.qgis.org asks of a plugin's owner, and the form of each.
 _ADDRESS = (r"https?://[^\s/]+\S*", "a web address that starts with https://")
 OWNER_FIELDS = {
@@ -129,18 +141,58 @@ def test(require_qgis: bool, pytest_arguments: list[str]) -> None:
         )
 
 
-def plugin_files() -> dict[str, Path]:
+def _files_in(folder: Path, base: Path) -> dict[str, Path]:
+    return {
+        path.relative_to(base).as_posix(): path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
+    }
+
+
+def _left_out(edition: str) -> dict[str, dict[str, Any]]:
+    """The manifests of the models that an edition lacks, by their folders' names."""
+    manifests = {
+        file.parent.name: json.loads(file.read_bytes())
+        for file in sorted(MODELS.glob("*/model.json"))
+    }
+    if edition == "open":
+        barred = {name: one for name, one in manifests.items() if one.get("research_only", True)}
+        if OPEN_MODEL not in manifests.keys() - barred.keys():
+            sys.exit(f"{MODELS / OPEN_MODEL} is missing, or is marked as for research only.")
+        return barred
+    # The plugin repository's limit has no room for three.
+    return {
+        name: one for name, one in manifests.items() if (name, edition) == (OPEN_MODEL, "plain")
+    }
+
+
+def plugin_files(edition: str = "plain") -> dict[str, Path]:
     """By their names in the zip."""
     files = {name: ROOT / name for name in ("metadata.txt", "LICENSE", "pyproject.toml")}
-    for folder, base in (
-        ("qgis_plugin", ROOT / "qgis_plugin"),
-        ("engine", ROOT),
-        ("resources", ROOT),
-    ):
-        for path in sorted((ROOT / folder).rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
-                files[path.relative_to(base).as_posix()] = path
+    files |= _files_in(ROOT / "qgis_plugin", ROOT / "qgis_plugin") | _files_in(
+        ROOT / "engine", ROOT
+    )
+    for folder in sorted((ROOT / "resources").iterdir()):
+        if folder.name != "models":
+            files |= _files_in(folder, ROOT)
+    left_out = _left_out(edition)
+    for folder in sorted(file.parent for file in MODELS.glob("*/model.json")):
+        if folder.name not in left_out:
+            own = _files_in(folder, MODELS)
+            files |= {f"resources/models/{name}": path for name, path in own.items()}
     return {f"{PLUGIN}/{name}": path for name, path in files.items()}
+
+
+def _scores_left_out(edition: str) -> str:
+    """So that the Run tab can compare the models, though it has only one of them."""
+    return json.dumps(
+        [
+            {key: manifest[key] for key in ("kind", "name", "research_only")}
+            | {"scores": {"test": manifest["scores"].get("test", {})}}
+            for manifest in _left_out(edition).values()
+            if manifest["kind"] == "change"
+        ]
+    )
 
 
 def _metadata(owner: Mapping[str, str]) -> configparser.ConfigParser:
@@ -156,32 +208,43 @@ def missing_for_upload(owner: Mapping[str, str]) -> list[str]:
     return [name for name in OWNER_FIELDS if not _metadata(owner)["general"].get(name)]
 
 
-def _write_plugin(
-    folder: Path, owner: Mapping[str, str], suffix: str = "", wheels: Sequence[Path] = ()
-) -> Path:
-    metadata, text = _metadata(owner), io.StringIO()
-    metadata.write(text, space_around_delimiters=False)
-    folder.mkdir(parents=True, exist_ok=True)
-    target = folder / f"{PLUGIN}-{metadata['general']['version']}{suffix}.zip"
-    contents = {name: path.read_bytes() for name, path in plugin_files().items()}
-    contents[f"{PLUGIN}/metadata.txt"] = text.getvalue().encode()
-    needed = requirements.Requirements.read(ROOT)
-    contents[f"{PLUGIN}/{requirements.FILE_NAME}"] = needed.to_json().encode()
+def _write_zip(target: Path, contents: Mapping[str, bytes]) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w") as archive:
         for name, content in contents.items():
             entry = zipfile.ZipInfo(name, (2000, 1, 1, 0, 0, 0))  # the same bytes at every build
             entry.external_attr = 0o100644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-        for wheel in wheels:
-            archive.write(wheel, f"{PLUGIN}/wheels/{wheel.name}")
     return target
 
 
-def make_zip(folder: Path = ROOT / "dist", **owner: str) -> Path:
-    target = _write_plugin(folder, owner)
+def _write_plugin(folder: Path, edition: str, owner: Mapping[str, str], suffix: str = "") -> Path:
+    metadata, text = _metadata(owner), io.StringIO()
+    metadata["general"]["about"] += f" {EDITIONS[edition]}"
+    metadata.write(text, space_around_delimiters=False)
+    contents = {name: path.read_bytes() for name, path in plugin_files(edition).items()}
+    written = {
+        "metadata.txt": text.getvalue(),
+        requirements.FILE_NAME: requirements.Requirements.read(ROOT).to_json(),
+        "resources/models/left-out.json": _scores_left_out(edition),
+    }
+    contents |= {f"{PLUGIN}/{name}": content.encode() for name, content in written.items()}
+    suffix = f"-open{suffix}" if edition == "open" else suffix
+    return _write_zip(folder / f"{PLUGIN}-{metadata['general']['version']}{suffix}.zip", contents)
+
+
+def make_zip(folder: Path = ROOT / "dist", edition: str = "plain", **owner: str) -> Path:
+    target = _write_plugin(folder, edition, owner)
     if target.stat().st_size > ZIP_LIMIT:
         sys.exit(f"{target} is over the {ZIP_LIMIT:,} bytes that the QGIS plugin repository takes.")
     return target
+
+
+def make_model_file(folder: Path = ROOT / "dist") -> Path:
+    _left_out("open")  # ends where there is no open model
+    files = _files_in(MODELS / OPEN_MODEL, MODELS)
+    contents = {name: path.read_bytes() for name, path in files.items()}
+    return _write_zip(folder / f"{OPEN_MODEL}.zip", contents)
 
 
 def download_wheels(
@@ -216,6 +279,7 @@ def make_bundle(
     train: bool = False,
     cuda: str | None = None,
     tools: object = PYTHON,
+    edition: str = "whole",
 ) -> Path:
     """The plugin's zip with wheels for those Pythons. `tools` is an interpreter that has uv."""
     engine, extras = requirements.Requirements.read(ROOT)
@@ -232,7 +296,11 @@ def make_bundle(
                     wanted, PLATFORMS[platform], version, Path(wheels), tools, torch_build
                 )
         suffix = f"-{platform}-python{'-'.join(versions)}"
-        return _write_plugin(folder, {}, suffix, sorted(Path(wheels).iterdir()))
+        target = _write_plugin(folder, edition, {}, suffix)
+        with zipfile.ZipFile(target, "a") as archive:
+            for wheel in sorted(Path(wheels).iterdir()):
+                archive.write(wheel, f"{PLUGIN}/wheels/{wheel.name}")
+    return target
 
 
 def default_profile() -> Path:
@@ -251,9 +319,9 @@ def default_profile() -> Path:
     )
 
 
-def install_plugin(profile: Path) -> None:
+def install_plugin(profile: Path, edition: str = "plain") -> None:
     plugins = profile / "python" / "plugins"
-    with zipfile.ZipFile(make_zip()) as archive:
+    with zipfile.ZipFile(make_zip(edition=edition)) as archive:
         shutil.rmtree(plugins / PLUGIN, ignore_errors=True)
         archive.extractall(plugins)
     print(f"Installed into {plugins}. Restart QGIS and tick ChangeCap under Plugins > Manage.")
@@ -264,7 +332,8 @@ def _parser() -> argparse.ArgumentParser:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
     )
     add = parser.add_argument
-    add("command", choices=("demo", "check", "test", "zip", "bundle", "install"))
+    add("command", choices=("demo", "check", "test", "zip", "model", "bundle", "install"))
+    add("--open", action="store_true", help="zip, bundle, install: the open edition")
     add("--require-qgis", action="store_true", help="test: fail where there is no QGIS")
     add("--profile", type=Path, default=default_profile(), help="install: the profile's folder")
     add("--email", help="zip: the owner's, for an upload")
@@ -292,6 +361,7 @@ def main() -> None:
     parser = _parser()
     given, others = parser.parse_known_args()
     how = "In QGIS: Plugins > Manage and Install Plugins > Install from ZIP."
+    edition = "open" if given.open else "whole" if given.command == "bundle" else "plain"
     if given.command == "test":
         test(given.require_qgis, others)
     elif others:
@@ -302,18 +372,22 @@ def main() -> None:
         check()
     elif given.command == "zip":
         owner = _owner(parser, given)
-        print(f"Wrote {make_zip(ROOT / 'dist', **owner)}. {how}")
+        print(f"Wrote {make_zip(ROOT / 'dist', edition, **owner)}. {how}")
         if missing := missing_for_upload(owner):
             flags = ", ".join(f"--{name}" for name in missing)
             print(f"To upload it to plugins.qgis.org, build it again with your own {flags}.")
+    elif given.command == "model":
+        print(f"Wrote {make_model_file()}. In QGIS: the + beside Model, on ChangeCap's Run tab.")
     elif given.command == "bundle":
         if not given.platform:
             parser.error(f"bundle needs --platform, one of: {', '.join(PLATFORMS)}")
         install_engine("cpu", "uv")
-        bundle = make_bundle(given.platform, given.python, train=given.train, cuda=given.cuda)
+        bundle = make_bundle(
+            given.platform, given.python, train=given.train, cuda=given.cuda, edition=edition
+        )
         print(f"Wrote {bundle} ({bundle.stat().st_size / 1e6:.0f} MB). {how}")
     else:
-        install_plugin(given.profile)
+        install_plugin(given.profile, edition)
 
 
 if __name__ == "__main__":

@@ -54,8 +54,8 @@ def test_the_zip_takes_its_owner_and_says_what_an_upload_lacks(tmp_path, monkeyp
         return capsys.readouterr().out
 
     make_zip = build.make_zip
-    monkeypatch.setattr(build, "make_zip", lambda _, **owner: make_zip(tmp_path, **owner))
-    monkeypatch.setattr(build, "plugin_files", dict)
+    monkeypatch.setattr(build, "make_zip", lambda _, *rest, **own: make_zip(tmp_path, *rest, **own))
+    monkeypatch.setattr(build, "plugin_files", lambda edition: {})
     assert "your own --email, --repository, --tracker." in printed()
     assert "your own --repository, --tracker." in printed("--email", "a@example.org")
     with pytest.raises(SystemExit):
