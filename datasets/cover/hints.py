@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,8 +35,13 @@ _RSICD = {
     "farmland": _FIELD,
 }
 _UCM = {0: _FIELD, 7: ("trees",), 15: ("paved",)}  # by hundreds: fields, forest, car parks
-_BECAME = {"cleared": ("bare",), "earthworks": ("bare",), "water": ("water",)}
-_BECAME_ANY = {"road": ("paved", "bare"), "building": ("building", "paved", "bare")}
+_BECAME = {
+    "cleared": ("bare",),
+    "earthworks": ("bare",),
+    "water": ("water",),
+    "road": ("paved", "bare"),
+    "building": ("building", "paved", "bare"),
+}
 
 
 class Hint(NamedTuple):
@@ -59,15 +65,18 @@ def _line(ends: Sequence[int], width: int) -> Mask:
 
 
 class Hints:
-    def __init__(self, data: Path) -> None:
+    def __init__(self, data: Path, strokes: Path = HERE / "strokes.csv") -> None:
         self.data = data
         self.strokes = defaultdict(list)
-        for row in _rows(HERE / "strokes.csv"):
+        for row in _rows(strokes):
             self.strokes[Tile(row["file"], int(row["row"]), int(row["column"]))].append(row)
         self._trees = defaultdict(list)
         for row in _rows(data / "naip/trees.csv"):
             self._trees[f"naip/{row['site']}/{row['year']}.tif"].append((row["x"], row["y"]))
-        self._kinds = {
+
+    @cached_property
+    def _kinds(self) -> dict[Tile, str]:
+        return {
             Tile(f"cropland/train/B/{row['image']}.webp", int(row["row"]), int(row["col"])): row[
                 "kinds"
             ]
@@ -134,7 +143,7 @@ class Hints:
             yield Hint(everywhere, names, 10)
         elif dataset == "ucm" and (names := _UCM.get((int(path.stem) - 1) // 100)):
             yield Hint(everywhere, names, 15)
-        elif names := (_BECAME | _BECAME_ANY).get(self._kinds.get(tile, "")):
+        elif dataset == "cropland" and (names := _BECAME.get(self._kinds.get(tile, ""))):
             yield Hint(_inside(self._marks(tile, label) > 0, 3), names, 8)
 
     def of(self, tile: Tile) -> list[Hint]:

@@ -87,8 +87,8 @@ def training_tiles(data: Path) -> list[Tile]:
     return sorted(tiles)
 
 
-def cache_tokens(tiles: Iterable[Tile], data: Path, cache: Path) -> None:
-    dino = DinoTokens(TOKENS).eval()
+def cache_tokens(tiles: Iterable[Tile], data: Path, cache: Path, side: int = TOKENS) -> None:
+    dino = DinoTokens(side).eval()
     cache.mkdir(parents=True, exist_ok=True)
     for tile in tiles:
         if not tile.cached(cache).exists():

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.arrays import FloatMap, Image
+from changecap.arrays import FloatMap, Image, Mask
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+_WARM, _GREEN = np.array([1, 0, -1.4]), np.array([-0.6, 0.6, -1.3])
 
 
 def turn_image(image: Image, turn: int) -> Image:
@@ -77,3 +78,27 @@ def warp(
     matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, zoom)
     matrix[:, 2] += shift
     return cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REFLECT)
+
+
+def other_season(image: Image, grass: Mask, rng: Generator) -> Image:
+    """What is green withers in patches, or else dry `grass` turns green."""
+    pixels = image.astype(np.float32)
+    red, green, blue = cv2.split(cv2.GaussianBlur(pixels, (0, 0), 1))
+    leafy = ((2 * green - red - blue) / (green + 20) * 8).clip(0, 1)
+    if rng.random() < 0.65:
+        where, tint = leafy, rng.uniform(1, 1.5) * (1 + rng.uniform(0.04, 0.2) * _WARM)
+    else:
+        where = np.maximum(leafy, cv2.GaussianBlur(grass.astype(np.float32), (0, 0), 2))
+        tint = rng.uniform(0.65, 1) * (1 + rng.uniform(0.05, 0.25) * _GREEN)
+    patches = cv2.resize(rng.normal(0.85, 0.25, (6, 6)), image.shape[1::-1]).clip(0, 1)
+    recoloured = (pixels @ _LUMA)[..., None] * tint
+    blended = pixels + (where * patches)[..., None] * (recoloured - pixels)
+    return np.asarray(blended.clip(0, 255), np.uint8)
+
+
+def shingled(image: Image, roofs: Mask, level: float) -> Image:
+    """Grey roofs of about that brightness, with their shading kept."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    dull = (grey * level / max(1.0, float(grey[roofs].mean())))[..., None]
+    cover = 0.85 * cv2.GaussianBlur(roofs.astype(np.float32), (0, 0), 0.8)[..., None]
+    return np.asarray((image + cover * (dull - image)).clip(0, 255), np.uint8)

@@ -13,7 +13,15 @@ from numpy.random import Generator
 from changecap.arrays import Image, Mask
 from changecap.errors import DatasetError
 from changecap.imagery.grid import TILE
-from changecap.training.augment.images import adjust, other_camera, other_survey, reroofed
+from changecap.training.augment.houses import is_house
+from changecap.training.augment.images import (
+    adjust,
+    other_camera,
+    other_season,
+    other_survey,
+    reroofed,
+    shingled,
+)
 from changecap.training.augment.pasting import Cutout, cut_buildings
 from changecap.training.change import crops, synthetic, synthetic_cover
 from changecap.training.change.cover_labels import BUILDING, is_of, with_cover
@@ -32,6 +40,7 @@ from changecap.training.change.samples import (
     shows_change,
     small_buildings,
 )
+from changecap.training.change.synthetic_estates import add_estate
 from changecap.training.data.cover_maps import CoverMaps
 from changecap.training.data.pairs import PIXEL_M, Kind, Pair
 from changecap.training.language.rewriting import TURNS
@@ -133,11 +142,18 @@ class Sampler:
                 self._cover.without_pool,
             ),
             "warehouse": (lambda: steady or grounds, self._with_warehouse),
+            "single": (lambda: single, self._decoyed),
+            "swapped_single": (
+                lambda: [p for p in single if p.after in self.maps],
+                self._cover.swapped,
+            ),
+            "estate": (lambda: self._open_land, self._with_estate),
+            "developed": (lambda: self._built_up if self._open_land else [], self._developed),
             "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
         }
 
     def mixed(
-        self, mix: Mapping[str, float], side: int, halved: float
+        self, mix: Mapping[str, float], side: int, halved: float, restyled: float = 0.0
     ) -> Callable[[Generator], Sample]:
         """Draws from the sources that the data has. A share `halved` is seen at half its scale."""
         known = self._sources()
@@ -160,6 +176,8 @@ class Sampler:
             unmarked = pair.changed and pair.mask is None
             halve = (side < TILE and unmarked) or rng.random() < halved
             sample = make(pair, 2 * side if halve else side, rng)
+            if restyled:
+                _restyle(sample, self.maps.classes, restyled, rng)
             return _finished(sample, halve, self.maps.classes, rng)
 
         return draw
@@ -302,6 +320,57 @@ class Sampler:
         decoy = crowded.mean() > 0.1 or rng.random() < 0.15
         synthetic_cover.add_warehouse(sample, rng, bool(decoy))
         return sample
+
+    @cached_property
+    def _roofed(self) -> dict[Pair, float]:
+        """The share of each mapped picture that is roofs."""
+        return {pair: float(np.mean(pair.marks() == YES)) for pair in self._of(Kind.BUILDINGS)}
+
+    @cached_property
+    def _open_land(self) -> list[Pair]:
+        def is_land(pair: Pair) -> bool:
+            cover = self.maps.of(pair.after, (16, 16))
+            return bool(is_of(cover, self.maps.classes, "water", "paved").mean() < 0.3)
+
+        return [pair for pair, share in self._roofed.items() if not share and is_land(pair)]
+
+    @cached_property
+    def _built_up(self) -> list[Pair]:
+        return [pair for pair, share in self._roofed.items() if share > 0.03]
+
+    @cached_property
+    def _houses(self) -> list[Cutout]:
+        return list(filter(is_house, self._cutouts))
+
+    def _developed(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        """Real buildings, where the before date is open land from elsewhere."""
+        land = self._window(any_of(self._open_land, rng), side, rng)
+        sample = synthetic.unrelated(land, self._standing(pair, side, rng))
+        sample.labels[sample.labels[..., CHANGE] == YES, GROUND] = YES
+        return sample
+
+    def _with_estate(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._window(pair, side, rng)
+        if rng.random() < 0.3:
+            other = self._window(any_of(self._open_land, rng), side, rng)
+            sample = synthetic.unrelated(sample, other)
+        add_estate(sample, self._houses, self.maps.classes, rng)
+        return sample
+
+
+def _restyle(sample: Sample, classes: Sequence[str], share: float, rng: Generator) -> None:
+    """Neither is a change, whether one date gets it or both."""
+    level = rng.uniform(60, 130)
+    for date, image in enumerate((sample.before, sample.after)):
+        if rng.random() < share:
+            image[:] = other_season(
+                image, is_of(sample.cover[..., date], classes, "vegetation"), rng
+            )
+        if (
+            rng.random() < share / 2
+            and (roofs := sample.labels[..., BUILT_BEFORE + date] == YES).any()
+        ):
+            image[:] = shingled(image, roofs, level)
 
 
 def _finished(sample: Sample, halve: bool, classes: Sequence[str], rng: Generator) -> Sample:

@@ -52,7 +52,8 @@ def detector_stage(net: LBTCap, sampler: Sampler, vocabulary: Vocabulary, plan: 
         rates.append((net.head, plan.rate))
     if joint:
         rates.append((net.captioner(), 0.8 * plan.rate))
-    draw = sampler.mixed(plan.mix, TILE if joint else plan.side, 0.0 if joint else plan.halved)
+    side, halved = (TILE, 0.0) if joint else (plan.side, plan.halved)
+    draw = sampler.mixed(plan.mix, side, halved, plan.restyled)
 
     def samples(rng: Generator) -> list[Sample]:
         return [draw(rng) for _ in range(plan.batch)]

@@ -32,7 +32,7 @@ METHODS = {
 SOURCES = (
     "changed sharp slight small quiet other_quiet other_changed standing erased erased_single "
     "erased_predicted unrelated pasted cleared road cloud ground any_ground described unlabelled "
-    "covered swapped pool filled_pool warehouse"
+    "covered swapped pool filled_pool warehouse single swapped_single estate developed"
 ).split()
 # Settings that reach every stage of certain methods: the field, and those methods.
 _SHORTHANDS = {
@@ -65,6 +65,7 @@ class StagePlan:
     time_share: float = 0.0  # of `--minutes`, which then replaces `steps`
     side: int = 256
     halved: float = 0.0  # the share of samples seen at half scale, as the first look sees them
+    restyled: float = 0.0  # the share of dates that get another season, or other roofs
     predict_buildings: bool = False  # first lets the model map the buildings of quiet pairs
     mix: Mapping[str, float] = field(default_factory=dict)
     seconds: float | None = None
@@ -89,6 +90,7 @@ class Recipe:
     frozen_stem: bool = False  # scenes: also stage 1; a step then costs a third less
     cider_word_weight: float = 0.5
     own_data_only: bool = False  # refuses data and teachers that have research-only terms
+    open_data_only: bool = False  # also refuses such a parent, and data that its owner marked so
     written_tiles: int = 0  # synthetic tiles whose sentences are written from their masks
     network: Settings = field(default_factory=dict)
     decoding: Settings = field(default_factory=dict)  # what it leaves out comes from a parent

@@ -17,7 +17,8 @@ import numpy as np
 from changecap.arrays import Image
 from changecap.errors import DatasetError
 
-OWN_MAPS = "cover.zip"  # in a dataset's folder, with paths from that folder
+# In a dataset's folder, with paths from that folder: those from reviews, and any others.
+OWN_MAPS, UNREVIEWED_MAPS = "cover.zip", "maps.zip"
 NO_COVER = 255
 _CLASSES = "classes.txt"
 _LOSSLESS = [cv2.IMWRITE_WEBP_QUALITY, 101]

@@ -1,8 +1,8 @@
 """Where a dataset's contents came from, and so whose terms bind a model that learns from it.
 
-`dataset` records its sources with a hash of every picture and sentence that it wrote. Training
-believes a record only if it covers everything that will be read. All else is taken to be for
-research only.
+`dataset` records its sources with a hash of every picture, cover map and sentence that it wrote.
+Training believes a record only if it covers everything that will be read. All else is taken to be
+for research only.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from changecap.errors import DatasetError
-from changecap.inference.model_folder import ModelFolder
+from changecap.inference.model_folder import Manifest, ModelFolder
 from changecap.results.reading import Result
 from changecap.training.core.recipe import Recipe, TrainingRequest
+from changecap.training.data.cover_maps import OWN_MAPS, UNREVIEWED_MAPS
 from changecap.training.data.pairs import is_change_dataset, read_extra_sentences, read_pairs
 from changecap.training.exporting.model_card import BACKBONE_LICENCE
 
@@ -45,10 +46,11 @@ class Record:
 
 def _contents(folder: Path) -> Iterator[tuple[str, str]]:
     """A name and a hash for each thing that training reads."""
-    pairs = [pair for split in ("train", "val") for pair in read_pairs(folder, split)]
+    pairs = [pair for split in ("train", "unlabelled", "val") for pair in read_pairs(folder, split)]
     # Masks are left out, so that they can be corrected.
-    for path in dict.fromkeys(path for pair in pairs for path in (pair.before, pair.after)):
-        if path.exists():  # reading it will say that it is missing
+    pictures = dict.fromkeys(path for pair in pairs for path in (pair.before, pair.after))
+    for path in (*pictures, folder / OWN_MAPS, folder / UNREVIEWED_MAPS):
+        if path.exists():  # reading a picture will say that it is missing
             yield path.name, hashlib.sha256(path.read_bytes()).hexdigest()[:20]
     sentences = [text for pair in pairs for text in pair.sentences] + read_extra_sentences(folder)
     for sentence in dict.fromkeys(sentences):
@@ -90,20 +92,24 @@ def record_reviews(folder: Path, results: Sequence[Result], terms: str, research
     Record(list(dict.fromkeys(result_sources(results))), terms, research, borrowed).write(folder)
 
 
+def _unborrowed_record(folder: Path) -> Record:
+    if not is_change_dataset(folder):
+        raise DatasetError(f"{folder} has no record of its sources.")
+    record = read_record(folder)
+    if record.borrowed_from:
+        raise DatasetError(
+            f"{folder} holds outlines and captions by {record.borrowed_from[0]}, a model "
+            "for research only."
+        )
+    return record
+
+
 def _records(folders: Sequence[Path], strict: bool) -> list[Record | None]:
     """None for what has no record, or took a research-only model's output."""
     records: list[Record | None] = []
     for folder in folders:
         try:
-            if not is_change_dataset(folder):
-                raise DatasetError(f"{folder} has no record of its sources.")
-            record = read_record(folder)
-            if record.borrowed_from:
-                raise DatasetError(
-                    f"{folder} holds outlines and captions by {record.borrowed_from[0]}, a model "
-                    "for research only."
-                )
-            records.append(record)
+            records.append(_unborrowed_record(folder))
         except DatasetError as error:
             if strict:
                 raise DatasetError(
@@ -113,6 +119,21 @@ def _records(folders: Sequence[Path], strict: bool) -> list[Record | None]:
                 ) from None
             records.append(None)
     return records
+
+
+def _check_open(inputs: Sequence[Path], parent: Manifest | None) -> None:
+    remedy = (
+        "This recipe learns only from what allows any use. Leave it out, or use another recipe."
+    )
+    if parent and parent.research_only:
+        raise DatasetError(f"The model {parent.name} is for research only. {remedy}")
+    for path in inputs:
+        try:
+            record = _unborrowed_record(path)
+        except DatasetError as error:
+            raise DatasetError(f"{error} {remedy}") from None
+        if record.research_only:
+            raise DatasetError(f"{path} is recorded as being for research only. {remedy}")
 
 
 def _own_terms(records: Sequence[Record], stated: str) -> str:
@@ -133,7 +154,9 @@ def trace(
 ) -> dict[str, Any]:
     """The manifest's name, data and terms. A model keeps those of its parent."""
     parent = parent_model.manifest if parent_model else None
-    inputs = [*folders, *request.unlabelled, *request.sentences]
+    inputs = [*folders, *request.unlabelled, *request.sentences, *request.cover]
+    if recipe.open_data_only:
+        _check_open(inputs, parent)
     found = _records(inputs, strict=recipe.own_data_only and not parent)
     records = [record for record in found if record]
     recorded = len(records) == len(found)
