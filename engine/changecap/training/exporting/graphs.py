@@ -62,8 +62,17 @@ def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
     yield "decoder", encoded | step
 
 
-def _trace(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> onnx.ModelProto:
-    outputs = list(run_graph(net, graph, feeds))
+def _in_half(feeds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """What one graph hands to the next is float16. Most processors are slow to compute it."""
+    return {
+        name: value.half() if value.is_floating_point() and name != "transitions" else value
+        for name, value in feeds.items()
+    }
+
+
+def _trace(
+    net: Net, graph: str, feeds: Mapping[str, Tensor], outputs: Sequence[str]
+) -> onnx.ModelProto:
     axes = {name: {0: f"{name}_rows"} for name in [*feeds, *outputs] if name != "position"}
     for name, axis in (("tokens", 1), ("cache", 3)):
         if graph == "decoder":
@@ -189,10 +198,11 @@ def export_model(
     save_weights(net, folder)
     written = [WEIGHTS]
     stored = load_net(ModelFolder(folder, manifest))
+    examples = [(*step, list(run_graph(stored, *step))) for step in _example_feeds(stored)]
     for suffix in (".onnx", ".fp16.onnx"):
         stored = stored.half() if "fp16" in suffix else stored
-        for graph, feeds in _example_feeds(stored):
-            model = _trace(stored, graph, feeds)
+        for graph, feeds, outputs in examples:
+            model = _trace(stored, graph, _in_half(feeds) if "fp16" in suffix else feeds, outputs)
             _share_weights(model, folder / WEIGHTS)
             (folder / f"{graph}{suffix}").write_bytes(model.SerializeToString())
             written.append(f"{graph}{suffix}")
