@@ -173,18 +173,20 @@ def with_values(record: Record, values: Mapping[str, Any]) -> Record:
         raise InputError(f"The settings do not make a network: {error}.") from error
 
 
-def bundled_recipes() -> list[str]:
-    return sorted(path.stem for path in RECIPES.glob("*.toml") if not path.stem.endswith("-scene"))
+def bundled_recipes(kind: str) -> dict[str, Path]:
+    return {
+        path.stem.removesuffix("-scene"): path
+        for path in sorted(RECIPES.glob("*.toml"))
+        if path.stem.endswith("-scene") == (kind == "scene")
+    }
 
 
 def read_recipe(name_or_file: str, kind: str) -> Recipe:
-    path = Path(name_or_file)
-    if name_or_file in bundled_recipes():
-        path = RECIPES / (f"{name_or_file}-scene.toml" if kind == "scene" else f"{path}.toml")
+    path = bundled_recipes(kind).get(name_or_file, Path(name_or_file))
     if not path.is_file():
         raise InputError(
             f"There is no {kind} recipe {name_or_file}. Name a TOML file or one of: "
-            f"{', '.join(bundled_recipes())}."
+            f"{', '.join(bundled_recipes(kind))}."
         )
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))

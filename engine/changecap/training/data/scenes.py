@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
+
+from changecap.arrays import Image
 from changecap.errors import DatasetError
+from changecap.training.data.images import read_rgb
 from changecap.training.data.pairs import read_index, read_pairs, sentences_of
 
 _IMAGE_FOLDERS = ("images", "imgs", "RSICD_images", ".")
@@ -16,6 +20,13 @@ class Scene:
     path: Path
     sentences: tuple[str, ...] = ()
     label: str = ""
+    tile: Image | None = field(default=None, compare=False)  # where it is a part of its picture
+    cover: Image | None = field(default=None, compare=False)  # where its sentence is written
+
+    def pixels(self, side: int) -> Image:
+        if self.tile is None:
+            return read_rgb(self.path, side)
+        return cv2.resize(self.tile, (side, side), interpolation=cv2.INTER_AREA)
 
 
 def read_scenes(folder: Path, split: str) -> list[Scene]:

@@ -9,42 +9,17 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from changecap.events import Listener, progress
 from changecap.inference.vocabulary import Vocabulary
-from changecap.nets.scene_captioner import SceneCaptioner
-from changecap.training.core.loop import mixed_precision
 from changecap.training.data.scenes import Scene
 from changecap.training.language import consensus
 from changecap.training.language.sentence_pool import Rarity, SentencePool
 from changecap.training.language.stages import Example
-from changecap.training.language.tokens import stacked
-from changecap.training.scene.stages import SceneSampler
+from changecap.training.scene.cached_views import CachedViews
+from changecap.training.scene.sampler import SceneSampler
 
-_CHUNK = 16
 _CANDIDATES = 4000
 _RIDGE = 1.0
-
-
-@torch.no_grad()
-def cached_views(
-    net: SceneCaptioner, sampler: SceneSampler, report: Listener, views: int = 3
-) -> Tensor:
-    """(scenes, views, tokens, channels). The first view is the image as the engine sees it."""
-    device, total, features = next(net.parameters()).device, len(sampler.scenes), []
-    rng = np.random.default_rng(0)
-    for start in range(0, total, _CHUNK):
-        rows = range(start, min(start + _CHUNK, total))
-        images = [
-            sampler.view(row, rng).pixels if view else sampler.plain(row)
-            for row in rows
-            for view in range(views)
-        ]
-        with mixed_precision(device):
-            tokens = net.eval().backbone(stacked(images, device))
-        features.append(tokens.half().cpu().unflatten(0, (-1, views)))
-        if start % (50 * _CHUNK) == 0:
-            report(progress("features", start, total))
-    return torch.cat(features)
+_WRITTEN_OPINIONS = 3  # what a sentence written from a map is worth, in sharing out the batches
 
 
 def best_sentences(
@@ -72,26 +47,34 @@ def best_sentences(
 
 
 class SceneConsensus:
+    """A sentence written from a map is taught as it is: there is no other to agree with."""
+
     def __init__(
         self,
         datasets: Sequence[Sequence[Scene]],
         sampler: SceneSampler,
-        views: Tensor,
+        views: CachedViews,
         vocabulary: Vocabulary,
     ) -> None:
         self.sampler, self.views = sampler, views
-        pooled = views.mean((1, 2), dtype=torch.float32).split([len(one) for one in datasets])
         self._best: list[list[str]] = []
         shares = []
-        for dataset, descriptors in zip(datasets, pooled, strict=True):
-            scenes = sampler.scenes[len(self._best) :][: len(dataset)]
-            self._best += best_sentences(scenes, descriptors, vocabulary, sampler.config.max_tokens)
-            opinions = sum(len(set(scene.sentences)) for scene in scenes)
+        for dataset in datasets:
+            rows = range(len(self._best), len(self._best) + len(dataset))
+            scenes = [sampler.scenes[row] for row in rows]
+            if scenes[0].cover is None:
+                pooled = torch.stack([views.mean_of(row) for row in rows])
+                self._best += best_sentences(scenes, pooled, vocabulary, sampler.config.max_tokens)
+                opinions = sum(len(set(scene.sentences)) for scene in scenes)
+            else:
+                self._best += [[] for _ in rows]
+                opinions = _WRITTEN_OPINIONS * len(scenes)
             shares += [opinions**0.5 / len(scenes)] * len(scenes)
         self._shares = np.array(shares) / sum(shares)
 
     def draw(self, rng: Generator) -> Example:
         row = int(rng.choice(len(self._shares), p=self._shares))
-        tokens = self.views[row, int(rng.integers(self.views.shape[1]))]
-        references = self.sampler.scenes[row].sentences
-        return Example([tokens[None]], consensus.lesson(self._best[row], references, rng))
+        tokens, sentences = self.views.draw(row, rng)
+        if best := self._best[row]:
+            sentences = consensus.lesson(best, sentences, rng)
+        return Example([tokens[None]], sentences)

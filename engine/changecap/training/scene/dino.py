@@ -16,7 +16,6 @@ from changecap.events import Listener
 from changecap.nets.dino import PATCH, WIDTH, load_dino
 from changecap.nets.resnet import ImageNetScaling
 from changecap.training.core.loop import mixed_precision
-from changecap.training.data.images import read_rgb
 from changecap.training.data.scenes import Scene
 from changecap.training.language.tokens import stacked
 
@@ -36,7 +35,7 @@ def dino_features(scenes: Sequence[Scene], device: torch.device, report: Listene
     net = torch.nn.Sequential(ImageNetScaling(), load_dino()).to(device).eval()
     features = torch.empty(len(scenes), 50, CHANNELS, dtype=torch.float16)
     for start in range(0, len(scenes), _BATCH):
-        batch = [read_rgb(scene.path, _SIDE) for scene in scenes[start : start + _BATCH]]
+        batch = [scene.pixels(_SIDE) for scene in scenes[start : start + _BATCH]]
         with mixed_precision(device):
             tokens = net(stacked(batch, device)).last_hidden_state.float()
         patches = F.interpolate(

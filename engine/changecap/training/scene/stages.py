@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -14,69 +12,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from changecap.arrays import Image
-from changecap.inference.edges import with_edges
 from changecap.inference.vocabulary import PAD, Vocabulary
-from changecap.nets.scene_captioner import GRID, SceneCaptioner, SceneConfig, TokenCaptioner
-from changecap.training.augment.images import other_camera, turn_image
+from changecap.nets.scene_captioner import GRID, SceneCaptioner, TokenCaptioner
+from changecap.resultfile.cover_words import CLASSES
+from changecap.training.augment.images import turn_image
 from changecap.training.core.loop import Stage, planned_stage
 from changecap.training.core.recipe import StagePlan
-from changecap.training.data.images import read_rgb
-from changecap.training.data.scenes import Scene
-from changecap.training.language.rewriting import TURNS
 from changecap.training.language.tokens import caption_tokens, stacked, word_loss
+from changecap.training.scene.sampler import SceneSampler, View
 
-_STORED_SIDE = 224
-
-
-@dataclass(frozen=True)
-class View:
-    index: int
-    pixels: Image
-    box: tuple[float, float, float, float]  # left, top, width, height, as shares of the image
-    turn: int
-
-
-class SceneSampler:
-    """Draws augmented images. A dataset's share grows with the root of its size."""
-
-    def __init__(self, datasets: Sequence[Sequence[Scene]], config: SceneConfig) -> None:
-        self.config = config
-        self.scenes = [scene for dataset in datasets for scene in dataset]
-        self.labels = sorted({scene.label for scene in self.scenes} - {""})
-        self._images: dict[int, Image] = {}
-        weights = [
-            len(dataset) ** -0.5 * (1.0 if scene.sentences else 0.4)
-            for dataset in datasets
-            for scene in dataset
-        ]
-        self._cumulative = np.cumsum(weights) / sum(weights)
-
-    def index(self, rng: Generator) -> int:
-        return min(int(np.searchsorted(self._cumulative, rng.random())), len(self.scenes) - 1)
-
-    def image(self, index: int) -> Image:
-        if index not in self._images:
-            self._images[index] = read_rgb(self.scenes[index].path, _STORED_SIDE)
-        return self._images[index]
-
-    def plain(self, index: int) -> Image:
-        return with_edges(self.image(index), self.config.side, self.config.edges)
-
-    def view(self, index: int, rng: Generator) -> View:
-        width, height = np.minimum(1, rng.uniform(0.65, 1.08) * rng.uniform(0.9, 1.1, 2))
-        box = (rng.uniform(0, 1 - width), rng.uniform(0, 1 - height), width, height)
-        x, y, across, down = (round(share * _STORED_SIDE) for share in box)
-        side, turn = self.config.side, int(rng.integers(TURNS))
-        crop = self.image(index)[y : y + down, x : x + across]
-        if side < _STORED_SIDE:
-            # Halving by area is what the engine's shrinking looks like, and is OpenCV's quick case.
-            crop = cv2.resize(crop, (2 * side, 2 * side))
-        image = turn_image(cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA), turn)
-        image = other_camera(image, rng, 0.3 if self.scenes[index].sentences else 0.7)
-        return View(index, with_edges(image, side, self.config.edges), box, turn)
-
-    def views(self, count: int, rng: Generator) -> list[View]:
-        return [self.view(self.index(rng), rng) for _ in range(count)]
+_COVER_WEIGHT = 10
 
 
 class Teacher:
@@ -115,6 +60,18 @@ class Probes(nn.Module):
             nn.Linear(channels, 512), nn.ReLU(), nn.Linear(512, teacher_channels)
         )
         self.word_scores = nn.Linear(channels, labels + words)
+        self.cover = nn.Linear(channels, len(CLASSES))
+        nn.init.constant_(self.cover.bias, -1.5)
+
+
+def _cover_loss(logits: Tensor, covers: Sequence[Image]) -> Tensor:
+    """Each token learns the root of each class's share, so that one house or pool counts."""
+    maps = stacked(covers, logits.device)[:, None]
+    present = maps == torch.arange(len(CLASSES), device=logits.device)[:, None, None]
+    shares = F.adaptive_avg_pool2d(present.float(), GRID).flatten(2).transpose(1, 2)
+    known = shares.sum(-1, keepdim=True)
+    wanted = (shares / known.clamp(min=1e-6)).sqrt().clamp(max=1)
+    return F.binary_cross_entropy_with_logits(logits, wanted, known)
 
 
 class SceneStages:
@@ -156,6 +113,10 @@ class SceneStages:
             losses["class"] = 0.5 * F.cross_entropy(
                 scores[:, :classes], torch.tensor(labels, device=self.device), label_smoothing=0.1
             )
+        if mapped := {row: view.cover for row, view in enumerate(views) if view.cover is not None}:
+            guessed = self.probes.cover(tokens[list(mapped)]).float()
+            share = len(mapped) / len(views)
+            losses["cover"] = _COVER_WEIGHT * share * _cover_loss(guessed, list(mapped.values()))
         if self.teacher:
             whole, dense = (target.to(self.device) for target in self.teacher.targets(views))
             losses["whole"] = 3 * F.mse_loss(self.probes.whole(pooled).float(), whole)
@@ -165,7 +126,7 @@ class SceneStages:
     def vision_stage(self, plan: StagePlan) -> Stage:
         """The backbone alone, which is cheap."""
         rates = [
-            (self._backbone, plan.rate * (1 if self._from_scratch else 0.4)),
+            (self._backbone, plan.rate * (1 if self._from_scratch else plan.backbone_share)),
             (self.probes, plan.rate),
         ]
         return planned_stage(
@@ -179,7 +140,7 @@ class SceneStages:
     def joint_stage(self, plan: StagePlan) -> Stage:
         def losses(rng: Generator, views: Sequence[View]) -> dict[str, Tensor]:
             image_tokens, losses = self._look(views)
-            sentences = [self.sampler.scenes[view.index].sentences for view in views]
+            sentences = [view.sentences for view in views]
             limit = self.net.config.max_tokens
             tokens = caption_tokens(sentences, self.vocabulary, limit, rng, 2).to(self.device)
             logits, _ = self.net.decoder(tokens[..., :-1], self.net.encode([image_tokens]))

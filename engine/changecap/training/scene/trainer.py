@@ -41,14 +41,11 @@ from changecap.training.language.stages import (
 from changecap.training.language.tokens import stacked
 from changecap.training.own.provenance import trace
 from changecap.training.scene import dino
-from changecap.training.scene.consensus import SceneConsensus, cached_views
-from changecap.training.scene.stages import (
-    Probes,
-    SceneSampler,
-    SceneStages,
-    Teacher,
-    language_stage,
-)
+from changecap.training.scene.cached_views import CachedViews, view_counts, view_tokens
+from changecap.training.scene.consensus import SceneConsensus
+from changecap.training.scene.ground import dataset_folders, read_ground
+from changecap.training.scene.sampler import SceneSampler
+from changecap.training.scene.stages import Probes, SceneStages, Teacher, language_stage
 
 _CHUNK = 32
 
@@ -96,13 +93,11 @@ def _sample_for_rewards(
 
     def draw(rng: Generator) -> Example:
         # Fresh views: on the plain images the backbone is surer than it will be on new ones.
-        row = sampler.index(rng)
+        view = sampler.view(row := sampler.index(rng), rng)
         with torch.no_grad():
-            features = net.backbone(stacked([sampler.view(row, rng).pixels], trainer.device))
+            features = net.backbone(stacked([view.pixels], trainer.device))
         labelled = bool(datasets[owner[row]][0].sentences)
-        return Example(
-            [features], sampler.scenes[row].sentences, rarities[owner[row]] if labelled else None
-        )
+        return Example([features], view.sentences, rarities[owner[row]] if labelled else None)
 
     trainer.run(self_critical_stage(net, draw, words, plan, word_weight))
 
@@ -113,6 +108,9 @@ def train_scene(
     datasets = [read_scenes(folder, "train") for folder in request.data]
     if not all(dataset and all(scene.sentences for scene in dataset) for dataset in datasets):
         raise DatasetError("Each dataset needs a train split whose images all have sentences.")
+    ground = read_ground(request.cover, request.data) if request.cover else []
+    if ground:
+        datasets.append(ground)
     sentences = [s for dataset in datasets for scene in dataset for s in scene.sentences]
     recipe, config = resolve_recipe(request, "scene", PRESETS, parent)
     named = None if request.teacher in ("dinov2", "none") else find_model(request.teacher, "scene")
@@ -121,12 +119,14 @@ def train_scene(
     else:
         words = Vocabulary(parent.manifest.vocabulary) if parent else Vocabulary()
         words = words.extended(sentences, recipe.min_count)
-    folders = list(request.data)
+    folders = [*request.data, *dataset_folders(ground, request.data)]
     if request.teacher != "none":
         datasets += [read_unlabelled(folder) for folder in request.unlabelled]
         folders += request.unlabelled
-    plain = plain_sentences((scene.sentences for dataset in datasets for scene in dataset), words)
-    inherited = parent.manifest.plain_sentences if parent else []
+    # Sentences written from maps say only what a map can check, so they are the best stand-ins.
+    common = ground or [scene for dataset in datasets for scene in dataset]
+    plain = plain_sentences((scene.sentences for scene in common), words)
+    inherited = parent.manifest.plain_sentences if parent and not ground else []
     manifest = Manifest(
         "scene",
         network=asdict(config),
@@ -161,7 +161,7 @@ def train_scene(
 
     teacher = None
     if isinstance(tutor, SceneCaptioner):
-        teacher = Teacher(tutor, cached_views(tutor, sampler, report, views=1)[:, 0])
+        teacher = Teacher(tutor, view_tokens(tutor, sampler, [1] * len(sampler.scenes), report)[0])
         _caption_the_unlabelled(teacher, sampler, words)
     elif isinstance(tutor, TokenCaptioner):
         features = [dino.dino_features(dataset, trainer.device, report) for dataset in datasets]
@@ -179,8 +179,12 @@ def train_scene(
         elif plan.method == "language":
             trainer.run(language_stage(net, sentences, words, plan))
         elif plan.method == "consensus":
-            source = SceneConsensus(datasets, sampler, cached_views(net, sampler, report), words)
+            counts = view_counts([len(dataset) for dataset in datasets], recipe.views)
+            cache = request.scratch / f"views-{recipe.stages.index(plan)}.safetensors"
+            views = CachedViews(net, sampler, counts, cache, report)
+            source = SceneConsensus(datasets, sampler, views, words)
             trainer.run(word_stage(net, source.draw, words, plan))
+            cache.unlink()
         elif plan.method == "self-critical":
             weight = recipe.cider_word_weight
             _sample_for_rewards(trainer, net, datasets, sampler, words, plan, weight)
