@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from changecap.inference.edges import DETECTORS
 from changecap.nets.bilateral import feed_forward, join_heads, split_heads
-from changecap.nets.convnext import ReducedConvNext
+from changecap.nets.convnext import SHRINKINGS, ReducedConvNext
 from changecap.nets.gpt_decoder import GptDecoder
 from changecap.nets.resnet import EdgeResNet
 
@@ -22,10 +22,11 @@ GRID = 7
 class SceneConfig:
     """The defaults are the paper's best setting, on ConvNeXt-Tiny."""
 
-    backbone: str = "convnext"  # or resnet18, which takes none of the next four
+    backbone: str = "convnext"  # or resnet18, which takes none of the next five
     stage_widths: Sequence[int] = (96, 192, 384, 768)
     stage_depths: Sequence[int] = (3, 3, 9, 3)
     reduction: int = 2
+    shrinking: str = "interpolation"  # how the public weights are cut down to it
     activation: str = "gelu"
     edges: str = "laplacian"
     width: int = 768
@@ -44,6 +45,8 @@ class SceneConfig:
             raise ValueError("reduction must be from 1 to 5")
         if self.backbone not in ("convnext", "resnet18"):
             raise ValueError("backbone must be convnext or resnet18")
+        if self.shrinking not in SHRINKINGS:
+            raise ValueError(f"shrinking must be one of {SHRINKINGS}")
         if self.edges not in DETECTORS:
             raise ValueError(f"edges must be one of {DETECTORS}")
 
@@ -146,6 +149,6 @@ class SceneCaptioner(TokenCaptioner):
         if isinstance(self.backbone, EdgeResNet):
             self.backbone.load_imagenet()
         elif self.config.convnext_weights:
-            self.backbone.load_published(self.config.convnext_weights)
+            self.backbone.load_published(self.config.convnext_weights, self.config.shrinking)
         if self.config.gpt_weights:
             self.decoder.load_published(self.config.gpt_weights, words)

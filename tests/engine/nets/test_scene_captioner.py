@@ -55,6 +55,23 @@ def test_each_reduction_gives_a_smaller_network_that_takes_resized_weights():
     assert sizes == sorted(set(sizes), reverse=True)
 
 
+@torch.no_grad()
+@pytest.mark.parametrize(("shrinking", "idle"), [("skipping", 1), ("importance", 0)])
+def test_picking_drops_idle_channels_and_keeps_the_rest_connected(shrinking, idle):
+    full, half = (ReducedConvNext((10, 20), (2, 1), factor, False, "gelu") for factor in (1, 2))
+    published, own = full.convnext.state_dict(), half.convnext.state_dict()
+    for name, weight in published.items():
+        weight.uniform_(1, 2)
+        if name.endswith("pwconv1.weight"):
+            weight[idle::2] = weight[:, idle::2] = 0
+    half.load_resized(published, shrinking)
+    for name, weight in own.items():
+        wanted = published[name][1 - idle :: 2]
+        if weight.ndim > 1 and wanted.shape[1] != weight.shape[1]:
+            wanted = wanted[:, 1 - idle :: 2]
+        assert torch.equal(weight, wanted), name
+
+
 def published_convnext(weights, image):
     """ConvNeXt as its paper gives it, on timm's own names. Returns the last stage's tokens."""
 
