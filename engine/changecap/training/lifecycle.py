@@ -11,6 +11,7 @@ from typing import Any
 from changecap.errors import DatasetError, InputError
 from changecap.events import Listener
 from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
+from changecap.inference.detection import OutlineDetector
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import Graphs, OnnxGraphs
 from changecap.nets.weights import Net, load_net
@@ -22,7 +23,7 @@ from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import ChangeEvaluation
 from changecap.training.evaluation.cover import read_points
 from changecap.training.evaluation.metrics import CaptionScorer, Scores
-from changecap.training.evaluation.scene import evaluate_scenes
+from changecap.training.evaluation.scene import evaluate_ground, evaluate_scenes
 from changecap.training.exporting.calibration import calibrate
 from changecap.training.exporting.graphs import export_model
 from changecap.training.exporting.model_card import CARD, write_card
@@ -70,20 +71,29 @@ def evaluate(
     """`quick` leaves out METEOR and the robustness checks, and samples large scenes.
 
     A folder may lack the split."""
-    _check_kind(folders, model.manifest.kind)
+    describes = model.manifest.kind == "scene"
+    ground = [folder for folder in folders if describes and is_change_dataset(folder)]
+    captioned = [folder for folder in folders if folder not in ground]
+    if captioned or not ground:
+        _check_kind(captioned, model.manifest.kind)
     if points and not model.manifest.cover_classes:
         raise InputError(f"{model.manifest.name} maps no land cover. Leave out --points.")
     names = [folder.resolve().name for folder in folders]
     labelled = read_points(points, split, names) if points else []
-    read: Any = read_scenes if model.manifest.kind == "scene" else read_pairs
+    read: Any = read_scenes if describes else read_pairs
     splits = ("train", "val", "test") if mask_rare_words else ()
-    images = [image for folder in folders for name in splits for image in read(folder, name)]
+    images = [image for folder in captioned for name in splits for image in read(folder, name)]
     scorer = CaptionScorer(not quick, [text for image in images for text in image.sentences])
     sections: dict[str, Scores] = {}
-    if model.manifest.kind == "scene":
+    if describes:
         describer = SceneDescriber(graphs, model.manifest)
         for name, folder in zip(names, folders, strict=True):
-            if scenes := read_scenes(folder, split):
+            if folder in ground:
+                if pairs := read_pairs(folder, split):
+                    mapper = find_model(None, "change")
+                    detector = OutlineDetector(OnnxGraphs(mapper), mapper.manifest)
+                    sections |= evaluate_ground(describer, detector, name, pairs, report)
+            elif scenes := read_scenes(folder, split):
                 sections |= evaluate_scenes(describer, scorer, name, scenes, report)
         return sections
     evaluation = ChangeEvaluation(ChangeCaptioner(graphs, model.manifest), scorer, report)
