@@ -65,7 +65,8 @@ class GptDecoder(nn.Module):
         pieces = published.wte.weight
         table = torch.stack([pieces[tokenizer.encode(" " + word)].mean(0) for word in words])
         self.gpt.transformer.wte.weight.copy_(table)
-        self.gpt.lm_head.weight.copy_(table)
+        # Centring changes no probability, and keeps the scores small enough for bfloat16.
+        self.gpt.lm_head.weight.copy_(table - table.mean(0))
 
     def memory(self, encoded: Tensor) -> list[Tensor]:
         memory = []

@@ -61,9 +61,8 @@ PRESETS = {
     "paper": SceneConfig(),
     "compact": SceneConfig(
         backbone="resnet18",
-        stage_widths=(96, 256, 512),
-        stage_depths=(1, 3, 3),
-        activation="relu",  # a sixth quicker than GELU on a CPU
+        stage_widths=(96, 192, 384),  # with backbone=convnext: ConvNeXt-Tiny to stage 3
+        stage_depths=(3, 3, 9),
         width=192,
         hidden=512,
         encoder_layers=1,
@@ -71,7 +70,6 @@ PRESETS = {
         decoder_layers=2,
         decoder_heads=4,
         max_tokens=24,
-        convnext_weights="",
         gpt_weights="",
     ),
 }

@@ -8,16 +8,20 @@ import pytest
 
 import changecap
 from changecap.errors import DatasetError
+from changecap.events import ignore
 from changecap.inference.model_folder import find_model
 from changecap.inference.scene_claims import SceneClaims, cover_shares, names_a_landmark
 from changecap.nets.scene_captioner import PRESETS
+from changecap.nets.weights import load_net
 from changecap.resultfile.cover_words import CLASSES
+from changecap.training.core.recipe import TrainingRequest
 from changecap.training.data.cover_maps import NO_COVER, write_cover_maps
 from changecap.training.data.scenes import Scene
 from changecap.training.scene.cached_views import view_counts
 from changecap.training.scene.ground import read_ground
 from changecap.training.scene.ground_sentences import SIDE, ground_sentence
 from changecap.training.scene.sampler import SceneSampler
+from changecap.training.scene.trainer import train_scene
 
 ROAD = ("paved", np.s_[30:34])
 
@@ -122,3 +126,16 @@ def test_the_ground_recipe_trains_and_its_model_is_scored_on_a_change_dataset(da
     assert "stretch" in manifest.vocabulary and manifest.training_data == ["captioned", "farms"]
     scores = changecap.evaluate(data / "farms", model=trained.model, split="val", device="cpu")
     assert scores["farms: scenes, held to the cover map"]["names a landmark"]["of"] == 2
+
+
+def test_a_reshaped_model_keeps_its_parents_captioner_and_learns_from_cached_views(data):
+    parent, settings = find_model(None, "scene"), {"reshape": True, "pretrained": False}
+    settings |= {"backbone": "convnext", "stage_depths": [1, 1, 1], "reduction": 4}
+    settings |= {"language_steps": 0, "joint_steps": 0, "word_steps": 1, "batch": 2}
+    request = TrainingRequest.of(
+        (data / "captioned",), data / "model", recipe="paper", teacher="none", settings=settings
+    )
+    net, _ = train_scene(request, parent, ignore)
+    own, earlier = (one.decoder.gpt.lm_head.weight for one in (net, load_net(parent)))
+    assert net.backbone.channels != load_net(parent).backbone.channels
+    assert 0 < (own - earlier).abs().max() < 1e-3

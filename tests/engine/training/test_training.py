@@ -127,6 +127,7 @@ def test_a_scene_model_trains_and_is_distilled(tmp_path, out):
         "width": 32,
         "hidden": 32,
         "backbone": "convnext",
+        "convnext_weights": "",
         "reduction": 5,
         "stage_depths": [1, 1, 1],
         "edges": "canny",

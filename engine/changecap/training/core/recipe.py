@@ -27,7 +27,7 @@ Record = TypeVar("Record")
 
 METHODS = {
     "change": ("crops", "teacher", "joint", "paper", "words", "consensus", "self-critical"),
-    "scene": ("language", "teacher", "vision", "joint", "consensus", "self-critical"),
+    "scene": ("language", "teacher", "vision", "joint", "words", "consensus", "self-critical"),
 }
 SOURCES = (
     "changed sharp slight small quiet other_quiet other_changed standing erased erased_single "

@@ -90,8 +90,10 @@ class SceneStages:
         self._backbone.requires_grad_(True)
         self.vocabulary, self.teacher = vocabulary, teacher
         self.device = next(net.parameters()).device
-        # Only then does Muon repay its cost.
-        self._from_scratch = net.config.backbone == "convnext" and not net.config.convnext_weights
+        # Muon repays its cost only on a backbone that has much to learn.
+        convnext = net.config.backbone == "convnext"
+        self._from_scratch = convnext and not net.config.convnext_weights
+        self._reduced = convnext and net.config.reduction > 1
         counts = torch.zeros(len(sampler.scenes), len(vocabulary))
         for row, scene in enumerate(sampler.scenes):
             for sentence in scene.sentences:
@@ -133,7 +135,7 @@ class SceneStages:
             plan,
             rates,
             lambda rng, views: self._look(views)[1],
-            muon=self._from_scratch,
+            muon=self._from_scratch or self._reduced,
             draw=partial(self.sampler.views, plan.batch),
         )
 

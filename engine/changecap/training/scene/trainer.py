@@ -79,6 +79,25 @@ def _teach_the_teacher(
     trainer.run(word_stage(teacher.captioner, draw, words, plan))
 
 
+def _learn_from_views(
+    trainer: Trainer,
+    net: SceneCaptioner,
+    datasets: Sequence[Sequence[Scene]],
+    sampler: SceneSampler,
+    views: CachedViews,
+    words: Vocabulary,
+    plan: StagePlan,
+) -> None:
+    def two_references(rng: Generator) -> Example:
+        tokens, sentences = views.draw(sampler.index(rng), rng)
+        return Example([tokens[None]], [sentences[k] for k in rng.permutation(len(sentences))[:2]])
+
+    agreed = plan.method == "consensus"
+    draw = SceneConsensus(datasets, sampler, views, words).draw if agreed else two_references
+    # On matrices as large as GPT-2's, Muon would cost more than the rest of the step.
+    trainer.run(replace(word_stage(net, draw, words, plan), muon=not net.config.gpt_weights))
+
+
 def _sample_for_rewards(
     trainer: Trainer,
     net: SceneCaptioner,
@@ -141,11 +160,11 @@ def train_scene(
 
     torch.manual_seed(request.seed)
     net, sampler = SceneCaptioner(config, len(words)), SceneSampler(datasets, config)
+    if recipe.pretrained and (recipe.reshape or not parent):
+        fetch_published(lambda: net.load_published(words.words))
     if parent:
         manifest.low_confidence = parent.manifest.low_confidence
-        load_weights(net, parent.path)
-    elif recipe.pretrained:
-        fetch_published(lambda: net.load_published(words.words))
+        load_weights(net, parent.path, ("",) * recipe.reshape)
     modules = nn.ModuleDict({"student": net})
     if named:
         modules["teacher"] = load_net(named)
@@ -178,12 +197,11 @@ def train_scene(
             continue
         elif plan.method == "language":
             trainer.run(language_stage(net, sentences, words, plan))
-        elif plan.method == "consensus":
+        elif plan.method in ("words", "consensus"):
             counts = view_counts([len(dataset) for dataset in datasets], recipe.views)
             cache = request.scratch / f"views-{recipe.stages.index(plan)}.safetensors"
             views = CachedViews(net, sampler, counts, cache, report)
-            source = SceneConsensus(datasets, sampler, views, words)
-            trainer.run(word_stage(net, source.draw, words, plan))
+            _learn_from_views(trainer, net, datasets, sampler, views, words, plan)
             cache.unlink()
         elif plan.method == "self-critical":
             weight = recipe.cider_word_weight
