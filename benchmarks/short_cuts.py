@@ -16,7 +16,7 @@ from changecap.inference.model_folder import find_model
 from changecap.inference.runtime import OnnxGraphs
 from changecap.training.data.pairs import Pair, read_pairs
 
-_EXITS = ("first_look", "screening")
+_EXITS = ("first_look", "sifting", "screening")
 _SMALL_PIXELS = 400  # 100 m²
 
 

@@ -83,7 +83,7 @@ def evaluate(
 
 
 def export(model: PathLike, output: PathLike | None = None, *, data: Paths = ()) -> Path:
-    """Writes a model's ONNX graphs, in place by default. With `data`, also the int8 detector."""
+    """Writes a model's ONNX graphs, in place by default. With `data`, also its short cuts."""
     found = find_model(model, None)
     if found.bundled and (not output or Path(output).resolve() == found.path):
         raise InputError(

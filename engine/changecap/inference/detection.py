@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from changecap.arrays import TILE, FloatMap, Image, Integers
+from changecap.arrays import TILE, FloatMap, Image, Integers, Mask
 from changecap.inference import cover, regions
 from changecap.inference.cover import Changes
 from changecap.inference.manifest import Manifest
@@ -21,6 +21,7 @@ from changecap.resultfile.cover_words import BUILDING, POOL
 Outputs = dict[str, Any]  # of a graph; on a GPU, some are handles to its memory
 QUIET_SCORE = 0.1  # the most that a pair can score without being outlined, or without a shape
 _QUIET_LOGIT = float(np.log(QUIET_SCORE / (1 - QUIET_SCORE)))
+SIFTED_CELLS = 2  # a pair is judged by the mean of the sifter's highest logits
 _EVEN = 0.5  # a tile's score rests on its shapes at this threshold
 _NEIGHBOURS_SAY = 0.3
 _TURNS = (2, 1, 3)  # a half turn first: it moves shadows and lean the most
@@ -278,18 +279,32 @@ class OutlineDetector(Detector):
             changes=shown.changes,
         )
 
-    def _quiet(self, screened: Outputs, row: int, cut: str) -> Detection | None:
-        screen = float(screened["score"][row])
-        if screen >= self.manifest.calibration.get(cut, -np.inf):
-            return None
-        score = min(QUIET_SCORE, float(sigmoid(self._screening_logit(screen))))
-        return Detection(score, sigmoid(screened["ground"][row]))
+    def _under(self, logits: FloatMap, cut: str) -> Mask:
+        return logits < self.manifest.calibration.get(cut, -np.inf)
+
+    def _quiet(self, screened: Outputs, row: int) -> Detection:
+        score = sigmoid(self._screening_logit(float(screened["score"][row])))
+        return Detection(min(QUIET_SCORE, float(score)), sigmoid(screened["ground"][row]))
+
+    def glance(self, before: Sequence[Image], after: Sequence[Image]) -> Outputs:
+        """The screening at half scale. With a sifter, `sifted` holds its logit for each pair."""
+        seen = self.screen(list(map(halved, before)), list(map(halved, after)))
+        if self.manifest.has_sifter:
+            cells = self.graphs.run("sifter", seen)["sifting"]
+            seen["sifted"] = np.sort(cells.reshape(len(cells), -1))[:, -SIFTED_CELLS:].mean(1)
+        return seen
 
     def first_looks(self, before: Sequence[Image], after: Sequence[Image]) -> list[FirstLook]:
-        glance = self.screen(list(map(halved, before)), list(map(halved, after)))
-        strange = glance["style"].max(1) > self.manifest.calibration.get("unfamiliar", np.inf)
+        seen = self.glance(before, after)
+        strange = seen["style"].max(1) > self.manifest.calibration.get("unfamiliar", np.inf)
+        if "sifted" in seen:
+            # It has learnt from little, so it neither overrules the screening nor judges what
+            # looks unlike its data.
+            quiet = self._under(seen["sifted"], "sifting") & (seen["score"] < 0) & ~strange
+        else:
+            quiet = self._under(seen["score"], "first_look")
         return [
-            _look(self._quiet(glance, row, "first_look"), old, new, bool(strange[row]))
+            _look(self._quiet(seen, row) if quiet[row] else None, old, new, bool(strange[row]))
             for row, (old, new) in enumerate(zip(before, after, strict=True))
         ]
 
@@ -305,8 +320,10 @@ class OutlineDetector(Detector):
         features: Outputs = {}
         if passed := [row for row, look in enumerate(looks) if not look.settles(threshold)]:
             screened = self.screen(*([date[row] for row in passed] for date in (before, after)))
+            low = self._under(screened["score"], "screening")
             for index, row in enumerate(passed):
-                if quiet := looks[row].quiet or self._quiet(screened, index, "screening"):
+                if looks[row].quiet or low[index]:
+                    quiet = looks[row].quiet or self._quiet(screened, index)
                     looks[row] = _look(quiet, before[row], after[row], looks[row].unfamiliar)
                     found[row] = quiet
             if rows := [row for row in passed if not looks[row].settles(threshold)]:

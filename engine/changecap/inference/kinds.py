@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 class ModelKind(NamedTuple):
     bundled: tuple[str, ...]  # where no model is named, the first that is installed runs
-    graphs: tuple[str, ...]  # in the order that a run uses them; format 1 has no outliner
+    graphs: tuple[str, ...]  # in the order that a run uses them; not every model has them all
 
 
 MODEL_KINDS = {
     "change": ModelKind(
-        ("lbtcap-compact", "lbtcap-open"), ("detector", "outliner", "encoder", "decoder")
+        ("lbtcap-compact", "lbtcap-open"), ("detector", "sifter", "outliner", "encoder", "decoder")
     ),
     "scene": ModelKind(("scenes-compact",), ("encoder", "decoder")),
 }

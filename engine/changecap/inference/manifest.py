@@ -62,6 +62,7 @@ class Manifest:
     cover_classes: list[str] = field(default_factory=list)
     plain_sentences: list[str] = field(default_factory=list)
     phrases: dict[str, str] = field(default_factory=dict)  # two words, and those that may follow
+    has_sifter: bool = False
 
     @property
     def has_outlines(self) -> bool:
@@ -98,6 +99,8 @@ class Manifest:
         else:
             yield "preprocessing", "edges" in self.preprocessing, "an object that has edges"
             yield "plain_sentences", _are_words(self.plain_sentences), "a list of sentences"
+        if self.has_sifter:
+            yield "has_sifter", self.has_outlines, "false for a model without an outliner"
         if classes := self.cover_classes:
             distinct = _are_words(classes) and len(set(classes)) == len(classes) > 1
             yield "cover_classes", distinct, "two or more different names"

@@ -50,9 +50,9 @@ class ModelFolder:
         }
 
     def verify(self) -> None:
+        needed = {"outliner": self.manifest.has_outlines, "sifter": self.manifest.has_sifter}
         for graph in MODEL_KINDS[self.manifest.kind].graphs:
-            needed = graph != "outliner" or self.manifest.has_outlines
-            if needed and f"{graph}.onnx" not in self.manifest.files:
+            if needed.get(graph, True) and f"{graph}.onnx" not in self.manifest.files:
                 raise ModelError(
                     f"{self.path} has no ONNX graph of its {graph}. Run `changecap export` on it."
                 )

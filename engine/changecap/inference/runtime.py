@@ -29,6 +29,7 @@ HOST_OUTPUTS = (
     "buildings",
     "cover",
     "style",
+    "sifting",
     "log_probabilities",
     "attention",
     "after_map",

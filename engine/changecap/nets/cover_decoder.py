@@ -50,4 +50,6 @@ class CoverDecoder(nn.Module):
 
 def with_buildings(buildings: Tensor, ground: Tensor) -> Tensor:
     """Logits of all classes, in which a building is exactly as likely as `buildings` says."""
-    return torch.cat([buildings, ground.log_softmax(1)], 1)
+    # Not log_softmax, which ONNX Runtime computes very slowly along so short an axis.
+    ground = ground - ground.amax(1, keepdim=True)
+    return torch.cat([buildings, ground - ground.exp().sum(1, keepdim=True).log()], 1)

@@ -101,6 +101,8 @@ def run_graph(net: Net, graph: str, feeds: Mapping[str, Tensor]) -> dict[str, Te
         if net.config.classes:
             chosen.append(feeds["transitions"].to(chosen[0].dtype))
         return _encoder(net, chosen)
+    if graph == "sifter" and net.sifter:
+        return {"sifting": net.sifter(feeds["stage_0"], feeds["stage_1"], feeds["deep"]).float()}
     if graph == "after_map":
         return {"after_map": net.after_map(features).float()}
     if not isinstance(net.head, OutlineHead):

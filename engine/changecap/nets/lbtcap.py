@@ -16,6 +16,7 @@ from changecap.nets.gated_decoder import GatedDecoder
 from changecap.nets.layout import LayoutEmbedding
 from changecap.nets.outline_head import OutlineHead
 from changecap.nets.resnet import TruncatedResNet
+from changecap.nets.sifter import Sifter
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class LBTCap(nn.Module):
             self.head = OutlineHead(channels, config.classes)
         elif config.change_head:
             self.head = ChangeHead(channels, config.ground_map, config.layout)
+        self.sifter: Sifter | None = None  # added on export, when the detector is finished
         self.layout = None
         if self.head and config.layout:
             self.layout = LayoutEmbedding(config.width, config.classes)

@@ -16,7 +16,7 @@ from changecap.nets import cover_decoder
 from changecap.nets.change_head import GroundMap, HeadOutput, conv_block, doubled
 from changecap.nets.layout import PLAN_CHANNELS, plan_of
 
-_DEEP, _MIDDLE, _FINE = 96, 48, 32
+DEEP, _MIDDLE, _FINE = 96, 48, 32
 _RARE = -3.0  # most pixels are no building, so the maps start there
 
 
@@ -26,7 +26,7 @@ class Screening(NamedTuple):
     score: Tensor  # one logit a tile
 
 
-def _unordered(features: Tensor) -> Tensor:
+def unordered(features: Tensor) -> Tensor:
     """Both dates' features in a form that is the same whichever came first."""
     before, after = features.chunk(2)
     return torch.cat([before + after, (before - after).abs()], 1)
@@ -111,7 +111,7 @@ class CoverBranch(nn.Module):
 
     def sharpened(self, ground: Tensor, middle: Tensor, fine: Tensor, cover: Tensor) -> Tensor:
         """Changed ground at a half of the tile's side, from that at an eighth."""
-        detail = self.compare_fine(_unordered(cover)) + self.from_fine(fine)
+        detail = self.compare_fine(unordered(cover)) + self.from_fine(fine)
         edges = self.ground_edges(detail + doubled(self.from_middle(middle)))
         return F.interpolate(ground, None, 4.0, "bilinear") + edges
 
@@ -124,19 +124,19 @@ class OutlineHead(nn.Module):
 
     def __init__(self, channels: Sequence[int], classes: int = 0) -> None:
         super().__init__()
-        self.hint_channels = _DEEP if classes else _DEEP + PLAN_CHANNELS + 2
+        self.hint_channels = DEEP if classes else DEEP + PLAN_CHANNELS + 2
         self.cover = CoverBranch(channels, classes) if classes else None
         self.style = StyleDistance(channels[0])
         self.buildings = BuildingDecoder(channels)
         self.compare = nn.ModuleList(
             conv_block(2 * inputs, width, 1)
-            for inputs, width in zip(channels, (_FINE, _MIDDLE, _DEEP), strict=False)
+            for inputs, width in zip(channels, (_FINE, _MIDDLE, DEEP), strict=False)
         )
-        self.deep = nn.Sequential(conv_block(_DEEP, _DEEP), conv_block(_DEEP, _DEEP))
+        self.deep = nn.Sequential(conv_block(DEEP, DEEP), conv_block(DEEP, DEEP))
         self.ground = GroundMap()
-        self.evidence = conv_block(_DEEP, 64, 1)
+        self.evidence = conv_block(DEEP, 64, 1)
         self.score = nn.Sequential(nn.Linear(2 * 64 + 1, 64), nn.ReLU(), nn.Linear(64, 1))
-        self.to_middle = conv_block(_DEEP, _MIDDLE, 1)
+        self.to_middle = conv_block(DEEP, _MIDDLE, 1)
         self.compare_middle_roofs = conv_block(2 * _MIDDLE, _MIDDLE, 1)
         self.middle = nn.Sequential(conv_block(_MIDDLE, _MIDDLE), conv_block(_MIDDLE, _MIDDLE))
         self.to_edges = conv_block(_MIDDLE, _FINE, 1)
@@ -147,7 +147,7 @@ class OutlineHead(nn.Module):
 
     def screen(self, stages: Sequence[Tensor]) -> Screening:
         """Each stage holds the before images of the batch, then the after images."""
-        compared = self.compare[2](_unordered(stages[2]))
+        compared = self.compare[2](unordered(stages[2]))
         deep = compared + self.deep(compared)
         coarse, raised = self.ground(deep)
         evidence = self.evidence(deep)
@@ -159,17 +159,17 @@ class OutlineHead(nn.Module):
         deep, coarse, score = screening
         middle_roofs, fine_roofs, buildings = self.buildings(pixels, stages)
         compared = (
-            self.compare[1](_unordered(stages[1]))
-            + self.compare_middle_roofs(_unordered(middle_roofs))
+            self.compare[1](unordered(stages[1]))
+            + self.compare_middle_roofs(unordered(middle_roofs))
             + doubled(self.to_middle(deep))
         )
         if self.cover:
             land = self.cover.decoder(pixels, stages)
-            compared = compared + self.cover.compare_middle(_unordered(land.middle))
+            compared = compared + self.cover.compare_middle(unordered(land.middle))
         middle = self.middle(compared)
         fine = self.edges(
-            self.compare[0](_unordered(stages[0]))
-            + self.compare_fine_roofs(_unordered(fine_roofs))
+            self.compare[0](unordered(stages[0]))
+            + self.compare_fine_roofs(unordered(fine_roofs))
             + doubled(self.to_edges(middle))
         )
         change = self.change_logits(fine) + _RARE

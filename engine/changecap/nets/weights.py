@@ -12,13 +12,16 @@ from changecap.errors import ModelError
 from changecap.inference.model_folder import WEIGHTS, Manifest, ModelFolder
 from changecap.nets.lbtcap import LBTCap, LBTCapConfig
 from changecap.nets.scene_captioner import SceneCaptioner, SceneConfig
+from changecap.nets.sifter import Sifter
 
 Net = LBTCap | SceneCaptioner
 
 
 def build_net(manifest: Manifest) -> Net:
     if manifest.kind == "change":
-        return LBTCap(LBTCapConfig(**manifest.network), len(manifest.vocabulary))
+        net = LBTCap(LBTCapConfig(**manifest.network), len(manifest.vocabulary))
+        net.sifter = Sifter(net.backbone.channels) if manifest.has_sifter else None
+        return net
     return SceneCaptioner(SceneConfig(**manifest.network), len(manifest.vocabulary))
 
 

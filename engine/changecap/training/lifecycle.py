@@ -14,23 +14,21 @@ from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
 from changecap.inference.detection import OutlineDetector
 from changecap.inference.model_folder import ModelFolder, find_model
 from changecap.inference.runtime import Graphs, OnnxGraphs
-from changecap.nets.weights import Net, load_net
+from changecap.nets.weights import load_net
 from changecap.training.change.trainer import train_change
 from changecap.training.core.recipe import TrainingRequest
 from changecap.training.data.pairs import is_change_dataset, read_pairs
 from changecap.training.data.scenes import read_scenes
-from changecap.training.data.tiles import spread_tiles
 from changecap.training.evaluation.change import ChangeEvaluation
 from changecap.training.evaluation.cover import read_points
 from changecap.training.evaluation.metrics import CaptionScorer, Scores
 from changecap.training.evaluation.scene import evaluate_ground, evaluate_scenes
-from changecap.training.exporting.calibration import calibrate
-from changecap.training.exporting.graphs import export_model
+from changecap.training.exporting.finishing import finish
 from changecap.training.exporting.model_card import CARD, write_card
 from changecap.training.own.size import too_few_buildings
 from changecap.training.scene.trainer import train_scene
 
-_QUANTISING_PAIRS = 48
+_UNHURRIED_MINUTES = 30
 
 
 @dataclass(frozen=True)
@@ -104,30 +102,13 @@ def evaluate(
     return sections | evaluation.overall()
 
 
-def _finish(net: Net, model: ModelFolder, folders: Sequence[Path]) -> ModelFolder:
-    """Writes the graphs. With data, a change model is quantised on train and calibrated on val."""
-    changes = folders if model.manifest.kind == "change" else []
-    each = max(4, _QUANTISING_PAIRS // max(1, len(changes)))
-    samples = [
-        tile.images()
-        for folder in changes
-        for tile in spread_tiles(read_pairs(folder, "train"), each)
-    ]
-    model = export_model(net, model.manifest, model.path, samples)
-    held_out = [pairs for folder in changes if (pairs := read_pairs(folder, "val"))]
-    if held_out and model.manifest.network["change_head"]:
-        model.manifest.calibration = calibrate(OnnxGraphs(model), model.manifest, held_out)
-        model.manifest.write(model.path)
-    return model
-
-
 def export(model: ModelFolder, output: Path, folders: Sequence[Path]) -> ModelFolder:
     if folders:
         _check_kind(folders, model.manifest.kind)
     in_place = output.resolve() == model.path
     if not in_place and output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output} is not empty. Name a new folder for the model.")
-    exported = _finish(load_net(model), replace(model, path=output), folders)
+    exported = finish(load_net(model), replace(model, path=output), folders, lambda _: None)
     if not in_place and (model.path / CARD).exists():
         shutil.copyfile(model.path / CARD, output / CARD)
     return exported
@@ -146,7 +127,8 @@ def train(request: TrainingRequest, report: Listener) -> Trained:
     trainer: Any = train_change if kind == "change" else train_scene
     net, manifest = trainer(request, parent, report)
     report({"event": "progress", "stage": "export", "done": 0, "total": 1})
-    model = _finish(net, ModelFolder(request.output, manifest), folders)
+    hurried = bool(request.minutes and request.minutes < _UNHURRIED_MINUTES)
+    model = finish(net, ModelFolder(request.output, manifest), folders, report, hurried)
     compared = {"before": parent, "after": model}
     scores = {
         name: evaluate(one, OnnxGraphs(one), folders, "val", True, report)

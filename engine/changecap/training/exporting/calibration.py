@@ -12,7 +12,7 @@ from changecap.arrays import FloatMap, Image, Mask
 from changecap.imagery.grid import TILE
 from changecap.inference.captioners import open_detector
 from changecap.inference.cover import NO_CLASS
-from changecap.inference.detection import Detection, Detector, Maps, OutlineDetector, halved
+from changecap.inference.detection import Detection, Detector, Maps, OutlineDetector
 from changecap.inference.manifest import Manifest
 from changecap.inference.regions import OUTLINE_TERMS, TILE_TERMS, UNCALIBRATED, sigmoid
 from changecap.inference.runtime import Graphs
@@ -74,7 +74,7 @@ def held_out_tiles(datasets: Sequence[Sequence[Pair]]) -> list[HeldOutTile]:
             buildings = np.zeros((TILE, TILE), bool)
         held.append(HeldOutTile(*tile.images(), tile.changed, buildings))
     mapped = [p for pairs in datasets for p in pairs if p.kind in (Kind.DAMAGE, Kind.BUILDINGS)]
-    if mapped and sum(tile.changed for tile in held) < _ENOUGH_CHANGES:
+    if mapped and not shows_enough_change(held):
         mix = {"erased": 1.0, "erased_single": 1.0, "standing": 0.0 if held else 1.0}
         draw, rng = Sampler(mapped).mixed(mix, TILE, 0.0), np.random.default_rng(0)
         for sample in (draw(rng) for _ in range(min(2 * _ENOUGH_CHANGES, 10 * len(mapped)))):
@@ -117,38 +117,58 @@ def _can_judge(tile: HeldOutTile, found: Detection) -> bool:
     return tile.changed or tile.buildings is not None or not outlined
 
 
+def shows_enough_change(tiles: Sequence[HeldOutTile]) -> bool:
+    """Whether these could place the early exits."""
+    return sum(tile.changed for tile in tiles) >= _ENOUGH_CHANGES
+
+
 def _exits(
-    detector: Detector, tiles: Sequence[HeldOutTile], first: Sequence[Maps], maps: Sequence[Maps]
+    detector: OutlineDetector, tiles: Sequence[HeldOutTile], first: Sequence[Maps], found: Mask
 ) -> dict[str, float]:
-    glances = (detector.screen([halved(tile.before)], [halved(tile.after)]) for tile in tiles)
-    scores, styles = np.array([(out["score"][0], out["style"][0].max()) for out in glances]).T
+    """`found` marks the real changes that the full look finds."""
+    cut, output = ("sifting", "sifted") if detector.manifest.has_sifter else ("first_look", "score")
+    glances = (detector.glance([tile.before], [tile.after]) for tile in tiles)
+    scores, styles = np.array([(out[output][0], out["style"][0].max()) for out in glances]).T
     exits = {"unfamiliar": round(1.1 * float(np.quantile(styles, _FAMILIAR)), 3)}
-    found = np.array(
-        [t.changed and detector.logit(m) > 0 for t, m in zip(tiles, maps, strict=True)]
-    )
     if found.sum() >= _ENOUGH_CHANGES:
-        for name, logits in (("first_look", scores), ("screening", [m.screen for m in first])):
-            cut = np.quantile(np.asarray(logits)[found], _LOST_TO_AN_EXIT, method="lower")
-            # Never a pair that the screening itself finds likely.
-            exits[name] = round(min(float(cut) - _EXIT_MARGIN, -1.0), 3)
+        for name, logits in ((cut, scores), ("screening", [maps.screen for maps in first])):
+            lowest = np.quantile(np.asarray(logits)[found], _LOST_TO_AN_EXIT, method="lower")
+            # Never a pair that the look itself finds likely.
+            exits[name] = round(min(float(lowest) - _EXIT_MARGIN, -1.0), 3)
     return exits
 
 
-def calibrate(
-    graphs: Graphs, manifest: Manifest, datasets: Sequence[Sequence[Pair]]
-) -> dict[str, float]:
-    """A first fit tells which pairs are doubtful; the second includes their second looks."""
+def second_looks_help(changed: Mask, by_first: Mask, by_all: Mask) -> bool:
+    """Whether they put more tiles right than wrong, by more than chance would."""
+    moved = by_first != by_all
+    mended = int((by_all == changed)[moved].sum())
+    return bool(2 * mended - moved.sum() > np.sqrt(moved.sum()))
+
+
+def calibrate(graphs: Graphs, manifest: Manifest, tiles: Sequence[HeldOutTile]) -> Manifest:
+    """A first fit tells which pairs are doubtful; the second includes their second looks.
+
+    Each of those costs as much as the first, so they are given up where they do not help.
+    """
     detector = open_detector(
         graphs, replace(manifest, calibration={"slope": 1.0, "intercept": 0.0})
     )
-    if not (tiles := held_out_tiles(datasets)):
-        return manifest.calibration
+
+    def flagged(maps: Sequence[Maps]) -> Mask:
+        return np.array([detector.logit(own) > 0 for own in maps])
+
     first = [
         detector.outline(detector.screen([tile.before], [tile.after]), np.arange(1))[0][0]
         for tile in tiles
     ]
     fit_scores(detector, tiles, first)
     maps = detector.with_second_looks([t.before for t in tiles], [t.after for t in tiles], first)
-    fit_scores(detector, tiles, maps)
-    exits = _exits(detector, tiles, first, maps) if isinstance(detector, OutlineDetector) else {}
-    return detector.manifest.calibration | exits
+    changed, by_first = np.array([tile.changed for tile in tiles]), flagged(first)
+    if shows_enough_change(tiles) and not second_looks_help(changed, by_first, flagged(maps)):
+        detector.manifest.second_looks, found = 0, changed & by_first
+    else:
+        fit_scores(detector, tiles, maps)
+        found = changed & flagged(maps)
+    if isinstance(detector, OutlineDetector):
+        detector.manifest.calibration |= _exits(detector, tiles, first, found)
+    return detector.manifest

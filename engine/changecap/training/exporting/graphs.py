@@ -1,34 +1,30 @@
-"""Writes a model folder: weights, ONNX graphs that read them in place, and an int8 detector."""
+"""Writes a model folder: weights, ONNX graphs that read them in place, and their int8 forms."""
 
 from __future__ import annotations
 
 import io
 import json
-import logging
 import struct
-import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
-from onnxruntime import quantization
+from onnx import TensorProto, helper
 from torch import Tensor
 
-from changecap.arrays import FloatMap, Image
+from changecap.arrays import Image
 from changecap.inference.model_folder import WEIGHTS, Manifest, ModelFolder, file_hash
-from changecap.inference.runtime import HOST_OUTPUTS, import_runtime
+from changecap.inference.runtime import HOST_OUTPUTS
 from changecap.nets.graphs import TraceableGraph, run_graph
 from changecap.nets.lbtcap import TILE, LBTCap
 from changecap.nets.outline_head import OutlineHead
 from changecap.nets.weights import Net, load_net, save_weights
+from changecap.training.exporting.quantising import quantise
 
 _STORED_TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
-_WEIGHT_LEVELS = 64  # seven-bit weights cannot saturate on processors without VNNI
 
 
 def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
@@ -38,6 +34,8 @@ def _example_feeds(net: Net) -> Iterator[tuple[str, dict[str, Tensor]]]:
         }
         yield "detector", dates
         detected = run_graph(net, "detector", dates)
+        if net.sifter:
+            yield "sifter", {name: detected[name] for name in ("stage_0", "stage_1", "deep")}
         if isinstance(net.head, OutlineHead):
             passed = {n: v for n, v in detected.items() if n not in HOST_OUTPUTS}
             candidates = dates | passed | {"rows": torch.arange(2)}
@@ -83,6 +81,10 @@ def _trace(
         for name in set(outputs) - {"score", "style"}:
             first = 1 if name == "ground" else 2
             axes[name] |= {first: f"{name}_height", first + 1: f"{name}_width"}
+    if graph == "sifter":
+        for name in axes:
+            first = 1 if name in outputs else 2
+            axes[name] |= {first: f"{name}_height", first + 1: f"{name}_width"}
     buffer: Any = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -126,89 +128,42 @@ def _share_weights(model: onnx.ModelProto, weights: Path) -> None:
     model.graph.node.extend(nodes)
 
 
-class _Calibration(quantization.CalibrationDataReader):
-    def __init__(self, pairs: Sequence[tuple[Image, Image]]) -> None:
-        self._feeds = ({"before": before[None], "after": after[None]} for before, after in pairs)
-
-    def get_next(self) -> dict[str, Image] | None:
-        return next(self._feeds, None)
-
-
-def _rounded_in_balance(weight: FloatMap) -> FloatMap:
-    """Rounds to the quantiser's levels so that each kernel's errors cancel.
-
-    Neighbouring pixels are alike, so it is the sum of a kernel's errors that reaches the output.
-    """
-    kernels = weight.reshape(*weight.shape[:2], -1)
-    step = np.abs(kernels).max((1, 2), keepdims=True).clip(1e-12) / _WEIGHT_LEVELS
-    levels = (kernels / step).round()
-    errors = levels - kernels / step
-    excess = errors.sum(-1, keepdims=True).round()
-    worst_first = (-errors * np.sign(excess)).argsort(-1).argsort(-1)
-    levels -= np.sign(excess) * (worst_first < np.abs(excess))
-    return (levels * step).reshape(weight.shape)
-
-
-def _quantize_detector(folder: Path, pairs: Sequence[tuple[Image, Image]]) -> None:
-    onnxruntime = import_runtime()
-    with tempfile.TemporaryDirectory() as scratch:
-        folded = Path(scratch) / "folded.onnx"
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.optimized_model_filepath = str(folded)
-        options.log_severity_level = 3
-        whole = onnx.load(folder / "detector.onnx").SerializeToString()
-        onnxruntime.InferenceSession(whole, options, ["CPUExecutionProvider"])
-        model = onnx.load(folded)
-        # The head stays float: it is cheap, and the score comes straight from it.
-        nodes = [
-            node
-            for node in model.graph.node
-            if node.op_type in ("Conv", "Relu", "Add", "MaxPool")
-            and ("/embedder/" in node.name or "/stages." in node.name)
-        ]
-        kernels = {node.input[1] for node in nodes if node.op_type == "Conv"}
-        for tensor in (one for one in model.graph.initializer if one.name in kernels):
-            rounded = _rounded_in_balance(numpy_helper.to_array(tensor))
-            tensor.CopyFrom(numpy_helper.from_array(rounded, tensor.name))
-        onnx.save(model, folded)
-        logging.disable(logging.WARNING)  # advice to fold the graph first, which we did
-        try:
-            quantization.quantize_static(
-                folded,
-                folder / "detector.int8.onnx",
-                _Calibration(pairs),
-                nodes_to_quantize=[node.name for node in nodes],
-                per_channel=True,
-                reduce_range=True,
-                activation_type=quantization.QuantType.QUInt8,
-                weight_type=quantization.QuantType.QInt8,
-                extra_options={"CalibMovingAverage": True},
-            )
-        finally:
-            logging.disable(logging.NOTSET)
-
-
 @torch.no_grad()
-def export_model(
-    net: Net, manifest: Manifest, folder: Path, calibration: Sequence[tuple[Image, Image]] = ()
-) -> ModelFolder:
-    """`calibration` holds training pairs; without them the CPU runs the float detector."""
-    folder.mkdir(parents=True, exist_ok=True)
-    save_weights(net, folder)
-    written = [WEIGHTS]
-    stored = load_net(ModelFolder(folder, manifest))
-    examples = [(*step, list(run_graph(stored, *step))) for step in _example_feeds(stored)]
+def _write_graphs(net: Net, model: ModelFolder, only: str | None = None) -> list[str]:
+    """Saves the weights too. Returns the files' names."""
+    save_weights(net, model.path)
+    written, stored = [WEIGHTS], load_net(model)
+    steps = [step for step in _example_feeds(stored) if only in (None, step[0])]
+    examples = [(*step, list(run_graph(stored, *step))) for step in steps]
     for suffix in (".onnx", ".fp16.onnx"):
         stored = stored.half() if "fp16" in suffix else stored
         for graph, feeds, outputs in examples:
-            model = _trace(stored, graph, _in_half(feeds) if "fp16" in suffix else feeds, outputs)
-            _share_weights(model, folder / WEIGHTS)
-            (folder / f"{graph}{suffix}").write_bytes(model.SerializeToString())
+            traced = _trace(stored, graph, _in_half(feeds) if "fp16" in suffix else feeds, outputs)
+            _share_weights(traced, model.path / WEIGHTS)
+            (model.path / f"{graph}{suffix}").write_bytes(traced.SerializeToString())
             written.append(f"{graph}{suffix}")
-    if calibration and isinstance(net, LBTCap):
-        _quantize_detector(folder, calibration)
-        written.append("detector.int8.onnx")
-    manifest.files = {name: file_hash(folder / name) for name in written}
-    manifest.write(folder)
-    return ModelFolder(folder, manifest)
+    return written
+
+
+def _record(model: ModelFolder, files: Iterable[str]) -> None:
+    model.manifest.files = {name: file_hash(model.path / name) for name in files}
+    model.manifest.write(model.path)
+
+
+def export_model(
+    net: Net, manifest: Manifest, folder: Path, calibration: Sequence[Sequence[Image]] = ()
+) -> ModelFolder:
+    """`calibration` holds training pairs or single images; without them the CPU runs in float."""
+    folder.mkdir(parents=True, exist_ok=True)
+    model = ModelFolder(folder, manifest)
+    written = _write_graphs(net, model)
+    if calibration:
+        written += quantise(model, calibration)
+    _record(model, written)
+    return model
+
+
+def export_sifter(net: LBTCap, model: ModelFolder) -> None:
+    """Once it has been trained. Every weight keeps its place, so the other graphs still hold."""
+    _write_graphs(net, model, "sifter")
+    _record(model, model.manifest.files)
