@@ -63,7 +63,8 @@ class Changes:
         cells, step = TRANSITION_CELLS, SIDE // TRANSITION_CELLS
         indices = np.arange(len(self.classes))[:, None, None]
         planes = np.concatenate([self.before == indices, self.after == indices])
-        shares = planes.reshape(-1, cells, step, cells, step).mean((2, 4))
+        rows = planes.reshape(-1, cells, step, SIDE).sum(2, np.uint8)  # far quicker than both axes
+        shares = rows.reshape(-1, cells, cells, step).sum(3) / step**2
         counts = np.zeros((2, cells, cells))
         roofs = np.ascontiguousarray(self.buildings.mask).view(np.uint8)
         count, labels, _, centres = cv2.connectedComponentsWithStats(roofs, connectivity=4)
@@ -88,11 +89,12 @@ def _wide(mask: Mask, side: int) -> Mask:
 
 def _parts(mask: Mask, least: int, least_on_edge: int) -> list[Mask]:
     """The connected parts that are large enough. One on the edge may go on in the next tile."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
-    corners, sizes, areas = stats[:, :2], stats[:, 2:4], stats[:, cv2.CC_STAT_AREA]
-    on_edge = (corners == 0).any(1) | (corners + sizes == SIDE).any(1)
-    large = areas >= np.where(on_edge, least_on_edge, least)
-    return [labels == label for label in np.flatnonzero(large) if label]
+    if not mask.any():
+        return []
+    count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
+    needed = np.full(count, least)
+    needed[labels[[0, -1]]] = needed[labels[:, [0, -1]]] = least_on_edge
+    return [labels == label for label in np.flatnonzero(np.bincount(labels[mask]) >= needed)]
 
 
 def _commonest(values: Integers) -> int:

@@ -50,13 +50,14 @@ class Regions:
     @classmethod
     def of(cls, change: FloatMap | Mask) -> Regions:
         count, labels = cv2.connectedComponents((change > 0).view(np.uint8), connectivity=4)
-        cells = np.bincount(labels.ravel(), minlength=count)[1:]
+        cells = np.bincount(labels[labels > 0], minlength=count)[1:]
         return cls(labels.astype(np.intp), cells * (TILE / len(change)) ** 2)
 
     def means(self, values: FloatMap | Mask) -> FloatMap:
         if values.shape != self.labels.shape:
             values = cv2.resize(values.astype(np.float32), self.labels.shape)
-        sums = np.bincount(self.labels.ravel(), values.ravel(), len(self.pixels) + 1)[1:]
+        inside = self.labels > 0
+        sums = np.bincount(self.labels[inside], values[inside], len(self.pixels) + 1)[1:]
         return sums * (TILE / len(self.labels)) ** 2 / self.pixels
 
     def painted(self, values: FloatMap | Mask) -> FloatMap:

@@ -117,6 +117,13 @@ def ground_pieces(
     return footprint_pieces(logits, None, valid, corner, square=False)
 
 
+def _level_edges(padded: Integers) -> Integers:
+    """The row and column of both ends of each edge between rows, from one corner to the next."""
+    level, upright = padded[1:] != padded[:-1], padded[:, 1:] != padded[:, :-1]
+    corners = upright[1:] | upright[:-1]
+    return np.stack([np.argwhere(corners & side) for side in (level[:, 1:], level[:, :-1])], 1)
+
+
 def _coverage(
     labels: Integers, valid: Mask | None, corner: tuple[int, int]
 ) -> tuple[Shapes, tuple[Integers, Integers]]:
@@ -125,9 +132,7 @@ def _coverage(
     if valid is not None:
         labels, step = np.where(valid, labels.repeat(step, 0).repeat(step, 1), outside), 1
     padded = np.pad(labels, 1, constant_values=outside)
-    tops = np.argwhere(padded[1:, 1:-1] != padded[:-1, 1:-1])[:, None, ::-1]
-    lefts = np.argwhere(padded[1:-1, 1:] != padded[1:-1, :-1])[:, None, ::-1]
-    edges = np.concatenate([tops + np.array([[0, 0], [1, 0]]), lefts + np.array([[0, 0], [0, 1]])])
+    edges = np.concatenate([_level_edges(padded)[..., ::-1], _level_edges(padded.T)])
     shapes = shapely.get_parts(shapely.polygonize(shapely.linestrings(step * edges + corner)))
     x, y = (shapely.get_coordinates(shapely.point_on_surface(shapes)) - corner).astype(int).T
     seen = labels[y // step, x // step] != outside
