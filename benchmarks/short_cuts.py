@@ -1,4 +1,4 @@
-"""What int8 and the early exits cost in recall, against float32 with every pair outlined."""
+"""What the short cuts cost in recall, against float32, no early exit and every second look."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def recall_given_up(levir: Path, model_name: str | None) -> str:
     model = find_model(model_name, "change")
     pairs = [pair for pair in read_pairs(levir, "val") if pair.changed and pair.mask]
     calibration = {k: v for k, v in model.manifest.calibration.items() if k not in _EXITS}
-    thorough = replace(model.manifest, calibration=calibration)
+    thorough = replace(model.manifest, calibration=calibration, second_looks=3)
     full, present = _found(open_detector(OnnxGraphs(model, precision="fp32"), thorough), pairs)
     quick, _ = _found(open_detector(OnnxGraphs(model), model.manifest), pairs)
     return "; ".join(

@@ -92,7 +92,7 @@ def evaluate(console: Console, **arguments: Any) -> None:
     "--data",
     multiple=True,
     metavar="FOLDER",
-    help="Quantise and calibrate a change model on this dataset.",
+    help="Quantise on this dataset, and fit a change model's scores and early exits.",
 )
 @with_console
 def export(console: Console, **arguments: Any) -> None:

@@ -24,6 +24,6 @@ class Sifter(nn.Module):
         self.logits = nn.Sequential(conv_block(_WIDTH, 32), nn.Conv2d(32, 1, 3, padding=1))
 
     def forward(self, fine: Tensor, middle: Tensor, deep: Tensor) -> Tensor:
-        """From the first two stages and the screening's features, to logits on the second's grid."""
+        """From stages 1 and 2 and the screening's features, to logits on the grid of stage 2."""
         early = self.fine(unordered(fine)) + self.middle(unordered(middle))
         return self.logits(early + doubled(self.deep(deep))).squeeze(1) + _RARE

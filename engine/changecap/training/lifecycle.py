@@ -135,7 +135,7 @@ def train(request: TrainingRequest, report: Listener) -> Trained:
         for name, one in compared.items()
         if one and one.manifest.files
     }
-    manifest.scores = {"val": scores["after"]}
-    manifest.write(model.path)
-    write_card(model.path, manifest, parent.manifest.name if parent else None, scores)
+    model.manifest.scores = {"val": scores["after"]}
+    model.manifest.write(model.path)
+    write_card(model.path, model.manifest, parent.manifest.name if parent else None, scores)
     return Trained(str(model.path), scores)

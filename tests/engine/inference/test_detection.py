@@ -50,6 +50,28 @@ def test_a_quiet_pair_pays_only_for_what_decides():
     assert calls[2:] == [("outliner", 256)] and found.changed_buildings.appeared == 1
 
 
+@pytest.mark.parametrize(
+    ("peak", "first_look", "unfamiliar", "quiet"),
+    [(-3, -1, 2, True), (0, -9, 2, False), (-3, 1, 2, False), (-3, -1, 0.5, False)],
+)
+def test_the_sifter_ends_a_pair_unless_it_looks_changed_or_unfamiliar(
+    peak, first_look, unfamiliar, quiet
+):
+    class Sifting(Scripted):
+        def run(self, graph, feeds):
+            if graph != "sifter":
+                return super().run(graph, feeds)
+            cells = np.full((1, 16, 16), -9.0)
+            cells[0, 3, 3:5] = peak
+            return {"sifting": cells}
+
+    after = np.full((256, 256, 3), (100 + first_look, 105, 95), np.uint8)
+    fit = {"slope": 1, "intercept": 0, "sifting": -2, "unfamiliar": unfamiliar}
+    manifest = Manifest("change", "", {}, [], {}, calibration=fit, has_sifter=True)
+    (found,), _ = OutlineDetector(Sifting(), manifest)([0 * after], [after], 0.5)
+    assert (found.maps is None, found.score <= QUIET_SCORE) == (quiet, quiet)
+
+
 @pytest.mark.parametrize(("coarse", "outlines", "patches"), [(False, 1, 1), (True, 0, 2)])
 def test_without_a_map_of_cover_shapes_have_no_classes(coarse, outlines, patches):
     class WithCleared(Scripted):

@@ -66,7 +66,7 @@ def test_running_out_of_memory_shrinks_the_batch(tiles, reference):
             return super().run(graph, feeds)
 
     graphs = SmallGpu(CHANGE, precision="fp32")
-    for name in ("detector", "outliner", "encoder", "decoder"):
+    for name in ("detector", "sifter", "outliner", "encoder", "decoder"):
         if f"{name}.onnx" in CHANGE.manifest.files:
             graphs.session(name)
     graphs.device = "cuda"

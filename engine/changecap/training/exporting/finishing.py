@@ -30,7 +30,7 @@ _LEAST_SIFTING_PAIRS = 150
 
 def _scene_samples(folders: Sequence[Path], each: int) -> list[tuple[Image]]:
     datasets = (read_scenes(folder, "train") for folder in folders)
-    chosen = (one for all_ in datasets for one in all_[:: 1 + len(all_) // each])
+    chosen = (one for scenes in datasets for one in scenes[:: 1 + len(scenes) // each])
     return [(read_rgb(scene.path),) for scene in chosen]
 
 

@@ -76,10 +76,10 @@ def _hidden_layers(model: onnx.ModelProto) -> list[NodeProto]:
         sources = [makers.get(name) for name in node.input]
         if node.op_type == "Relu" and sources[0] and sources[0].op_type == "Conv":
             chosen |= {node.input[0]: sources[0], node.output[0]: node}
-        elif node.op_type == "Add" and all(name in chosen for name in node.input):
-            chosen[node.output[0]] = node
-        elif node.op_type == "Resize" and node.input[0] in chosen:
-            chosen[node.output[0]] = node
+        elif node.op_type in ("Add", "Resize"):
+            maps = node.input if node.op_type == "Add" else node.input[:1]
+            if all(name in chosen for name in maps):
+                chosen[node.output[0]] = node
     return list(chosen.values())
 
 

@@ -19,7 +19,7 @@ from changecap.training.change.samples import GROUND, NO, PROBABLY_NO, YES, Samp
 from changecap.training.data.cover_maps import CoverMaps
 from changecap.training.data.pairs import Pair
 
-SAMPLES = 2400
+_SAMPLES = 2400
 _EPOCHS, _BATCH, _RATE = 4, 24, 6e-3
 # Half is quiet, and most of the rest is slight: large changes are easy.
 _MIX = {
@@ -87,11 +87,11 @@ def train_sifter(
     rng, maps = np.random.default_rng(0), CoverMaps(list(detector.manifest.cover_classes))
     draw = Sampler(pairs, (), maps).mixed(_MIX, TILE, 0.0)
     examples = []
-    for done in range(SAMPLES):
+    for done in range(_SAMPLES):
         if done % 100 == 0:
-            report({"event": "progress", "stage": "export", "done": done, "total": SAMPLES})
+            report({"event": "progress", "stage": "export", "done": done, "total": _SAMPLES})
         examples.append(_example(detector, draw(rng)))
-    order = np.concatenate([rng.permutation(SAMPLES) for _ in range(_EPOCHS)])
+    order = np.concatenate([rng.permutation(_SAMPLES) for _ in range(_EPOCHS)])
     batches = np.array_split(order, len(order) // _BATCH)
     optimizer = torch.optim.AdamW(sifter.cpu().train().parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, len(batches), pct_start=0.1)
