@@ -55,12 +55,12 @@ def test_an_export_trains_a_sifter_and_no_other_weight(exported):
 
 
 def test_int8_graphs_share_the_weights_and_stay_close_to_them(exported):
-    before, after, _ = pair(9, True)
+    before, after, _ = pair(9, False)
     maps = []
     for precision in ("fp32", "int8"):
         detector = OutlineDetector(OnnxGraphs(exported, precision=precision), exported.manifest)
         maps += detector.outline(detector.screen([before], [after]), np.arange(1))[0]
-    assert 0 < np.abs(maps[0].change - maps[1].change).mean() < 0.3
+    assert 0 < np.abs(maps[0].change - maps[1].change).mean() < 0.1 * np.abs(maps[0].change).mean()
     for graph in ("detector", "outliner"):
         stored = (exported.path / f"{graph}.int8.onnx").read_bytes()
         assert len(zlib.compress(stored)) < 0.4 * len(stored)
