@@ -5,12 +5,19 @@ from __future__ import annotations
 from pathlib import Path
 
 from qgis import utils
-from qgis.core import QgsLayerTreeGroup, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.core import (
+    QgsExpressionContextUtils,
+    QgsLayerTreeGroup,
+    QgsMapLayer,
+    QgsProject,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QThreadPool
 
 from .common import UserError, tr
 from .files import file_of, same_file
-from .result_format import Row, database, schema
+from .result_format import Row, database, schema, units
 from .styles import STYLES, keep_labels_whole, renew_styles
 from .views import View, show_view
 
@@ -155,6 +162,14 @@ def refresh(path: Path, fields: bool = False) -> None:
             if fields and not layer.isEditable():
                 layer.reload()
             layer.triggerRepaint()
+
+
+def label_in(path: Path, chosen: units.Units) -> None:
+    """The sites' style reads this variable."""
+    if sites := loaded_layers(path).get("sites"):
+        name = next(name for name, one in units.UNITS.items() if one == chosen)
+        QgsExpressionContextUtils.setLayerVariable(sites, "changecap_units", name)
+        sites.triggerRepaint()
 
 
 def _stop_drawing() -> None:

@@ -109,7 +109,7 @@
       </rule>
       <rule key="summaries" description="Sizes of the largest sites" scalemindenom="20000">
         <settings calloutType="simple">
-          <text-style isExpression="1" fieldName="char(8194) || replace(if(changed_m2 + ground_m2 &lt; 1000, format_number(changed_m2 + ground_m2, 0) || ' m²', format_number((changed_m2 + ground_m2) / 10000, 1) || ' ha') || ' changed' || if(footprints &gt; 1, char(10) || footprints || ' buildings', ''), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="8.5" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
+          <text-style isExpression="1" fieldName="char(8194) || replace(with_variable('m2', changed_m2 + ground_m2, if(@changecap_units = 'us', if(@m2 &lt; 1000, format_number(@m2 / 0.09290304, 0) || ' sq ft', format_number(@m2 / 4046.8564224, 1) || ' acres'), if(@m2 &lt; 1000, format_number(@m2, 0) || ' m²', format_number(@m2 / 10000, 1) || ' ha'))) || ' changed' || if(footprints &gt; 1, char(10) || footprints || ' buildings', ''), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="8.5" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
             <background shapeDraw="1" shapeType="0" shapeSizeType="0" shapeSizeX="0" shapeSizeY="0.5" shapeSizeUnit="MM" shapeRadiiX="1" shapeRadiiY="1" shapeRadiiUnit="MM" shapeFillColor="20,28,36,255" shapeOpacity="0.82" shapeBorderWidth="0"/>
           </text-style>
           <text-format multilineAlign="1"/>

@@ -124,6 +124,8 @@ def _on_map(rows: Iterable[Row], grid: Grid) -> Iterator[Row]:
 
 def _shape_rows(footprints: Iterable[Footprint], layer: str) -> Iterator[Row]:
     for number, footprint in enumerate(footprints, 1):
+        if undeclared := footprint.more.keys() - LAYERS[layer].fields.keys():
+            raise KeyError(f"The schema of {layer} does not declare {sorted(undeclared)}.")
         rounded = {"score": round(footprint.score, 3), "area_m2": round(footprint.area_m2, 2)}
         yield {**vars(footprint), **footprint.more, **rounded, ID_FIELDS[layer]: number}
 

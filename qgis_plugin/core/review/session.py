@@ -119,7 +119,7 @@ class ReviewSession(QObject):
         if unit == Unit.PARCEL and not (path and parcel_options(path)):
             unit = Unit.BUILDING
         self.listing.set_unit(unit)
-        self.listing.area_units = chosen_units(self.path)
+        self._use_chosen_units()
         self.listing.search = replace(self.listing.search, was="", became="")
         self.listing.showing = next((s for s in Showing if s == remembered[1]), Showing.ALL)
         self.listing.read(self.file)
@@ -168,10 +168,15 @@ class ReviewSession(QObject):
 
     @_reporting
     def follow_units(self) -> None:
-        if (chosen := chosen_units(self.path)) != self.listing.area_units:
-            self.listing.area_units = chosen
+        if chosen_units(self.path) != self.listing.area_units:
+            self._use_chosen_units()
             self.listing.read_again(self.file, self.current)
             self._relist(self.current)
+
+    def _use_chosen_units(self) -> None:
+        self.listing.area_units = chosen_units(self.path)
+        if self.path:
+            layers.label_in(self.path, self.listing.area_units)
 
     def _filter_map(self) -> None:
         if self.path:

@@ -6,7 +6,13 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+import shapely
+
+from changecap.imagery.grid import Grid
+from changecap.outlines.footprints import Footprint
 from changecap.resultfile.schema import FORMAT_VERSION
+from changecap.results.geopackage import write_result
 from tests.helpers import ROOT
 
 _USE_IT = """
@@ -57,3 +63,11 @@ def test_a_new_field_is_written_migrated_split_and_carried(pair, stand_in, tmp_p
     assert {tuple(row) for row in found["written"]} == {("model", 7.5)}
     assert {height for _, height in found["old"]} == {None}
     assert found["split"] == found["carried"] == [*found["written"], ["reviewer", 7.5]]
+
+
+def test_a_misspelt_field_is_not_dropped_silently(out):
+    house = Footprint(shapely.box(0, 0, 9, 9), 1, "appeared", 0.9, 20, "", {"hieght_m": 7.5})
+    with pytest.raises(KeyError, match="hieght_m"):
+        write_result(
+            out, list, Grid(None, 0, 0, 1, 0.5, 1, 1), {"task": "caption"}, changes=[house]
+        )

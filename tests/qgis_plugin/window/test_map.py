@@ -6,7 +6,7 @@ from contextlib import closing
 from html import unescape
 
 from analyst import NORTH, REVIEW, RUN, WEST, choose, click, layer_named, pause, until
-from qgis.core import QgsFillSymbol, QgsPointXY, QgsProject, QgsSingleSymbolRenderer
+from qgis.core import QgsFillSymbol, QgsPointXY, QgsProject, QgsSingleSymbolRenderer, QgsUnitTypes
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QDockWidget
 
@@ -71,6 +71,17 @@ def test_from_afar_the_largest_sites_give_their_size(user, land):
     sites = sorted(user.stored(land, "sites"), key=lambda site: -site["changed_m2"])
     assert len(named) >= 3 and named <= {site["fid"] for site in sites[:5]}
     assert legend(bar) == ["Site of mostly buildings", "Site of mostly ground"]
+
+
+def test_sites_give_their_size_in_the_projects_units(user, land):
+    def sizes():
+        return " ".join(label.labelText for label in look(user, 21_000, (2500, 128)))
+
+    opened(user, land)
+    assert re.search("m²| ha", sizes())
+    QgsProject.instance().setAreaUnits(QgsUnitTypes.AreaUnit.AreaSquareFeet)
+    user.panel.review_page.session.follow_units()
+    assert re.search("sq ft|acres", sizes()) and not re.search("m²| ha", sizes())
 
 
 def test_an_accepted_outline_looks_accepted(user, land):
