@@ -25,7 +25,10 @@ from changecap.training.change.samples import (
 from changecap.training.change.synthetic_estates import add_estate
 from changecap.training.core.recipe import TrainingRequest, read_recipe
 from changecap.training.data.cover_maps import UNREVIEWED_MAPS, write_cover_maps
+from changecap.training.data.pairs import read_pairs
 from changecap.training.own.provenance import Record, trace
+from datasets.open.write_dataset import write_dataset
+from tests.helpers import DATA, needs_data
 
 LABELS = Path(__file__).parents[3] / "datasets/open"
 OPEN = ("naip/", "ucm/images/", "landcover/") + tuple(
@@ -93,6 +96,16 @@ def test_the_open_labels_are_of_open_pictures_alone():
         with zipfile.ZipFile(LABELS / maps) as archive:
             named += set(archive.namelist()) - {"classes.txt"}
     assert len(named) > 1000 and [name for name in named if not name.startswith(OPEN)] == []
+
+
+@needs_data
+def test_the_open_dataset_is_accepted_and_holds_no_test_site(tmp_path):
+    write_dataset(DATA, folder := tmp_path / "open")
+    assert not traced(folder, "open")["research_only"]
+    held_out = {pair.after.parent.name for pair in read_pairs(DATA / "naip", "test")}
+    written = {path.name for path in folder.glob("naip/*")}
+    written |= {path.stem for path in folder.glob("images/*/A/*")}
+    assert len(written) > 200 and held_out and written.isdisjoint(held_out)
 
 
 def test_an_estate_marks_as_changed_the_roofs_that_only_the_after_date_has():

@@ -15,7 +15,7 @@ from changecap.inference.model_folder import find_model
 from changecap.nets.lbtcap import PRESETS
 from changecap.nets.resnet import TruncatedResNet
 from changecap.resultfile.cover_words import CLASSES
-from changecap.training.change import crops
+from changecap.training.change import cover_lessons, crops
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import BUILT_AFTER, BUILT_BEFORE, CHANGE, YES, as_sample
 from changecap.training.core.recipe import RECIPES, SOURCES, read_recipe, with_settings
@@ -119,7 +119,8 @@ def test_the_compact_recipe_trains_exports_and_scores_from_the_command(data, tmp
     assert rows(out)[0]["status"] == "changed" and changecap.explain(out, 1).word_maps
 
 
-def test_a_model_learns_land_cover_and_speaks_of_its_own_shapes(data, tmp_path, out):
+def test_a_model_learns_land_cover_and_speaks_of_its_own_shapes(data, tmp_path, out, monkeypatch):
+    monkeypatch.setattr(cover_lessons, "_SWAPPED", 0.5)  # so that these few steps meet a swap
     mix = {"changed": 12, "quiet": 2, "covered": 1, "swapped": 1, "pool": 1, "filled_pool": 1}
     settings = {"pretrained": False, "tiles.steps": 0, "places.steps": 0, "roofs.steps": 60}
     settings |= {"roofs.mix": mix, "roofs.side": 64, "roofs.halved": 0, "roofs.final_rate": 0.1}

@@ -204,7 +204,7 @@ class ChangeFeatures:
         tile = self.cached[row]
         view = turn % len(tile.features[0])
         return Example(
-            [turn_maps(part[view : view + 1], turn) for part in tile.features],
+            [turn_maps(part[view : view + 1], turn).float() for part in tile.features],
             self.sentences(row, turn),
             self.rarity,
             None if tile.cells is None else turn_maps(tile.cells, turn).flatten(),
