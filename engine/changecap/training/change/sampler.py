@@ -126,6 +126,7 @@ class Sampler:
             "erased": (lambda: standing + 3 * fine, self._erased),
             "erased_single": (lambda: single, self._erased),
             "erased_predicted": (lambda: predicted, self._erased),
+            "erased_lone": (lambda: fine + single, partial(self._erased, lone=True)),
             "unrelated": (lambda: single or standing, partial(self._unrelated, single + standing)),
             "pasted": (lambda: grounds if self._cutouts else [], self._pasted),
             "cleared": (lambda: fine + predicted or mapped, self._cleared),
@@ -252,7 +253,7 @@ class Sampler:
             synthetic.add_road(sample, rng, decoy=True)
         elif choice < 0.16:
             ground = partial(self._open_ground, pair, side, rng)
-            synthetic.erase_buildings(sample, ground, rng, decoy=True)
+            synthetic.erase_buildings(sample, ground, rng, decoy=True, lone=choice < 0.135)
         return sample
 
     def _open_ground(self, pair: Pair, side: int, rng: Generator, lot: Mask) -> Image:
@@ -283,10 +284,10 @@ class Sampler:
             reroofed(ground, np.ones((side, side), np.uint8), rng) if rng.random() < 0.4 else ground
         )
 
-    def _erased(self, pair: Pair, side: int, rng: Generator) -> Sample:
+    def _erased(self, pair: Pair, side: int, rng: Generator, lone: bool = False) -> Sample:
         sample = self._standing(pair, side, rng)
         ground = partial(self._open_ground, pair, side, rng)
-        synthetic.erase_buildings(sample, ground, rng, decoy=False)
+        synthetic.erase_buildings(sample, ground, rng, decoy=False, lone=lone)
         return sample
 
     def _unrelated(self, others: Sequence[Pair], pair: Pair, side: int, rng: Generator) -> Sample:

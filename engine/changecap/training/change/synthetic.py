@@ -32,28 +32,34 @@ from changecap.training.change.samples import (
 OpenGround = Callable[[Mask], Image]  # a picture that has no building under the mask
 
 
-def _some_buildings(labels: Image, rng: Generator) -> Mask:
-    """One building, or a few neighbours, that stand on both dates."""
+def _some_buildings(labels: Image, rng: Generator, lone: bool) -> Mask:
+    """A few neighbours that stand on both dates, or a `lone` one of the smallest."""
     count, parts, stats, centres = cv2.connectedComponentsWithStats(
         (labels[..., BUILT_BEFORE] == YES).view(np.uint8), connectivity=4
     )
     settled = np.bincount(parts.ravel(), (labels[..., CHANGE] != NO).ravel(), count) == 0
     fit = np.flatnonzero(settled & (stats[:, cv2.CC_STAT_AREA] >= 40))
     fit = fit[fit > 0]
+    if lone:
+        smallest = fit[np.argsort(stats[fit, cv2.CC_STAT_AREA])]
+        return np.isin(parts, rng.permutation(smallest[: 1 + len(fit) // 2])[:1])
     spot = len(labels) * rng.uniform(0.3, 0.7, 2)
     nearest = fit[np.argsort(np.hypot(*(centres[fit] - spot).T))]
     return np.isin(parts, nearest[: int(rng.choice([1, 1, 2, 3, 5, 9]))])
 
 
-def erase_buildings(sample: Sample, ground: OpenGround, rng: Generator, decoy: bool) -> None:
+def erase_buildings(
+    sample: Sample, ground: OpenGround, rng: Generator, decoy: bool, lone: bool = False
+) -> None:
     """Off the after date; as a decoy, off both."""
     labels = sample.labels
-    gone = _some_buildings(labels, rng)
+    gone = _some_buildings(labels, rng, lone)
     if not gone.any():
         return
     others = (labels[..., BUILT_BEFORE] == YES) & ~gone
     # Wide enough to take the shadow, and a roof that lies a little off its outline.
-    lot = (grown(gone, int(rng.integers(4, 10))) & ~grown(others, 1)) | gone
+    reach = rng.integers(2, 7) if lone else rng.integers(4, 10)
+    lot = (grown(gone, int(reach)) & ~grown(others, 1)) | gone
     for image in (sample.before, sample.after) if decoy else (sample.after,):
         blend(image, ground(lot), lot.view(np.uint8), int(rng.integers(0, 3)))
     labels[lot, BUILT_AFTER], labels[grown(lot, 2), GROUND] = NO, UNKNOWN
