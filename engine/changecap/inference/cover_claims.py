@@ -81,6 +81,16 @@ def _amount_named(word: str) -> tuple[float, float] | None:
     return next((span for words, span in AMOUNTS.items() if re.fullmatch(words, word)), None)
 
 
+@lru_cache(8)
+def _claiming(words: tuple[str, ...]) -> list[int]:
+    """The places of the few words in a vocabulary that can be false."""
+    return [
+        index
+        for index, word in enumerate(words)
+        if classes_named(word) or _amount_named(word) or _UNMAPPED.fullmatch(word)
+    ]
+
+
 def _role(lead: Sequence[str], rest: Sequence[str]) -> str:
     """By the words that lead up to a noun, and else by the next verb."""
     text = " ".join(lead).rpartition(" and ")[2].removeprefix("and ")
@@ -232,6 +242,9 @@ class Facts:
         def is_false(word: str) -> bool:
             names, (low, high) = classes_named(word), _amount_named(word) or (0, math.inf)
             counted = any(low <= count <= high for count in self.counts.values())
-            return bool(names and possible.isdisjoint(names)) or not counted
+            absent = bool(names) and possible.isdisjoint(names)
+            return absent or not counted or bool(_UNMAPPED.fullmatch(word))
 
-        return np.array([is_false(word) or bool(_UNMAPPED.fullmatch(word)) for word in words])
+        banned, claiming = np.zeros(len(words), bool), _claiming(tuple(words))
+        banned[claiming] = [is_false(words[index]) for index in claiming]
+        return banned
