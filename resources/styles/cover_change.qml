@@ -240,7 +240,7 @@
   </renderer-v2>
   <labeling type="simple">
     <settings>
-      <text-style isExpression="1" fieldName="char(8194) || replace(if(attribute('kind') IS NULL, coalesce(attribute('cover_before'), '?') || ' → ' || attribute('cover_after'), NULL), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="8" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
+      <text-style isExpression="1" fieldName="char(8194) || replace(if(attribute('kind') IS NULL AND attribute('cover_after') IS NOT NULL, array_to_string(array_foreach(array(attribute('cover_before'), attribute('cover_after')), coalesce(map_get(map('paved', 'paving', 'bare', 'bare ground', 'vegetation', 'grass or crops'), @element), @element, '?')), ' → '), NULL), char(10), char(8194) || char(10) || char(8194)) || char(8194)" fontFamily="Arial" fontWeight="50" fontSize="8" fontSizeUnit="Point" textColor="255,255,255,255" textOpacity="1">
         <background shapeDraw="1" shapeType="0" shapeSizeType="0" shapeSizeX="0" shapeSizeY="0.5" shapeSizeUnit="MM" shapeRadiiX="1" shapeRadiiY="1" shapeRadiiUnit="MM" shapeFillColor="20,28,36,255" shapeOpacity="0.82" shapeBorderWidth="0"/>
       </text-style>
       <text-format multilineAlign="1"/>

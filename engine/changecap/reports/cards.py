@@ -75,7 +75,7 @@ def summary(report: Report, site: Site, permit: bool = True) -> str:
     main = ", ".join(filter(None, (main, status, _doubts(site))))
     if not (ground and site.structures):
         return main
-    if site.is_parcel or total_m2(site.structures) >= total_m2(ground):
+    if site.is_parcel or total_m2(site.structures) >= land.largest_flow_m2(ground):
         return f"{main}; {of_ground}"
     return f"{of_ground}; {main}"
 

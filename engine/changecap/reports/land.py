@@ -24,6 +24,10 @@ def flows(changes: Iterable[Change]) -> dict[Covers, float]:
     return {covers: total_m2(own) for covers, own in by_covers(changes).items()}
 
 
+def largest_flow_m2(changes: Iterable[Change]) -> float:
+    return max(flows(changes).values(), default=0.0)
+
+
 def net_m2(sums: dict[Covers, float], classes: Collection[str]) -> float:
     """Gain less loss. Ground whose class is unknown on either date may be neither."""
     known = {covers: m2 for covers, m2 in sums.items() if all(covers)}

@@ -80,7 +80,7 @@ def _findings(report: Report) -> list[str]:
         what += f". A later date does not confirm {doubtful:,} of them"
     patches = cards.other_ground(report.ground)
     ground = land.ground_in_words(patches, report.units) if patches else ""
-    if land_leads(report):
+    if not report.permits and land.largest_flow_m2(patches) > total_m2(_structures(report, "")):
         where = _where(report, [site for site in places if site.structures], noun)
         return [ground, f"Also found {where}: {what}"] if what else [ground]
     if noun == "building" and what:

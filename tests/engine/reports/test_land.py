@@ -80,6 +80,13 @@ def test_the_paper_leads_with_the_largest_and_gives_a_ward_no_captions(land):
     assert "baseball" not in cards and "Caption" not in cards
 
 
+def test_buildings_lead_where_no_one_change_of_ground_is_larger(land):
+    land.draw("changes", pixel_box(400, 170, 880, 254), kind="appeared")  # 1.01 ha, of 2.3
+    land.sheets(**land.wards)
+    assert land.written.headline.startswith("Change in 2 wards: 2 new buildings")
+    assert "Also, 0.96 ha of trees became bare ground" in land.written.headline
+
+
 def test_a_site_is_not_passed_off_as_the_ward_of_its_building(land):
     (site,) = land.sheets(**land.wards | {"per_zone": False})["List"]
     assert site["Ward"] == "West; East" and (site["Area, ha"],) == about(1.255)

@@ -103,8 +103,8 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     view(bar, "cover")
     labels = look(user, 1500, (200, 128))
     assert {label.labelText.strip() for label in labels} == {
-        "trees → paved",
-        "vegetation → o'marsh",
+        "trees → paving",
+        "grass or crops → o'marsh",
     }
     assert legend(bar) == ["Now buildings", "Now paving", "o'marsh"]
     roof, paving, marsh = (colour_at(user, *at) for at in ((128, 130), (20, 16), (276, 16)))
@@ -112,7 +112,7 @@ def test_land_cover_is_filled_by_what_it_became_and_filtered(user, land):
     assert 50 < marsh.hue() < 60
     choose(bar.was, "trees")
     choose(bar.became, "paved")
-    look(user, 1500)
+    look(user, 1500, (100, 128))
     until(lambda: legend(bar) == ["Now paving"])
     until(lambda: len(user.panel.review_page.session.listing.items) == 1)
     choose(bar.was, "")
