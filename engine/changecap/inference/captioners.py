@@ -19,7 +19,7 @@ from changecap.inference.format_1 import Format1Detector
 from changecap.inference.manifest import Manifest
 from changecap.inference.plain_sentences import SentenceSearch
 from changecap.inference.runtime import Graphs, batch_sizes, is_out_of_memory, padded_rows
-from changecap.inference.scene_claims import SceneClaims, Shares
+from changecap.inference.scene_claims import SceneClaims, Shares, barely_borne_out, names_a_landmark
 from changecap.inference.vocabulary import BUILDINGS
 
 Result = TypeVar("Result")
@@ -236,7 +236,13 @@ class SceneDescriber(_Batching):
             return self._described([image], SentenceSearch(self.graphs, self.manifest, true))[0]
         return self._described([image], self._search, banned[None])[0]
 
-    def marked(self, caption: Caption) -> str:
-        """The sentence, flagged where the model is unsure of it."""
-        unsure = caption.confidence < self.manifest.low_confidence
+    def marked(self, caption: Caption, shares: Shares | None = None) -> str:
+        """The sentence, flagged where it is probably wrong.
+
+        Of plain ground many sentences are true, so there the map tells more than the confidence.
+        """
+        least = self.manifest.low_confidence
+        if names_a_landmark(caption.text):
+            least = max(least, self.manifest.low_landmark_confidence)
+        unsure = caption.confidence < least or barely_borne_out(caption.text, shares or {})
         return f"{caption.text} (uncertain)" if unsure else caption.text

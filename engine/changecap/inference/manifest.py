@@ -63,6 +63,7 @@ class Manifest:
     plain_sentences: list[str] = field(default_factory=list)
     phrases: dict[str, str] = field(default_factory=dict)  # two words, and those that may follow
     has_sifter: bool = False
+    low_landmark_confidence: float = 0.0
 
     @property
     def has_outlines(self) -> bool:
@@ -83,7 +84,8 @@ class Manifest:
         yield "network.max_tokens", _is_whole(self.network.get("max_tokens"), 2), "2 or more"
         yield "preprocessing.side", _is_whole(self.preprocessing.get("side"), 1), "a count"
         yield "length_penalty", _is_number(self.length_penalty, -10, 10), "from -10 to 10"
-        yield "low_confidence", _is_number(self.low_confidence), "a number"
+        for name in ("low_confidence", "low_landmark_confidence"):
+            yield name, _is_number(getattr(self, name)), "a number"
         yield "pixel_size_m", _is_number(self.pixel_size_m, 0.001), "a size in metres, above 0"
         sizes = self.pixel_range_m
         in_order = len(sizes) == 2 and _is_number(sizes[0], 0) and _is_number(sizes[1], sizes[0])

@@ -59,6 +59,8 @@ _LANDMARKS = {
     r"parks?": {"vegetation trees paved": 0.2},
 }
 _NEEDS = _GROUND | _LANDMARKS
+# Ground is plainly there at this many times its least share, or at this much more. Chosen on val.
+_PLAIN_TIMES, _PLAIN_MORE = 5, 0.3
 
 
 def names_a_landmark(sentence: str) -> bool:
@@ -78,6 +80,13 @@ def cover_shares(
     return dict(zip(classes, (counts / cover.size).tolist(), strict=True))
 
 
+def _lacks(shares: Shares, needs: Mapping[str, float]) -> bool:
+    return any(
+        sum(shares.get(name, 1.0) for name in names.split()) < least
+        for names, least in needs.items()
+    )
+
+
 class SceneClaims:
     def __init__(self, words: Sequence[str]) -> None:
         self._needs = list(_NEEDS.values())
@@ -87,9 +96,14 @@ class SceneClaims:
 
     def contradicted_by(self, shares: Shares) -> Mask:
         """True for each word that may not be said."""
+        return np.asarray(self._words[[_lacks(shares, needs) for needs in self._needs]].any(0))
 
-        def lacks(names: str, least: float) -> bool:
-            return sum(shares.get(name, 1.0) for name in names.split()) < least
 
-        false = [any(map(lacks, needs, needs.values())) for needs in self._needs]
-        return np.asarray(self._words[false].any(0))
+def barely_borne_out(sentence: str, shares: Shares) -> bool:
+    """Whether it names ground of which the map has little more than specks."""
+    for pattern, needs in _GROUND.items():
+        if any(re.fullmatch(pattern, word) for word in sentence.split()):
+            plain = {k: min(_PLAIN_TIMES * v, v + _PLAIN_MORE) for k, v in needs.items()}
+            if _lacks(shares, plain):
+                return True
+    return False

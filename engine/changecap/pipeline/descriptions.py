@@ -59,4 +59,7 @@ def descriptions(
 ) -> list[Description]:
     if describer is None:
         return [Description(cover_in_words(shares)) for shares in covers]
-    return [Description(describer.marked(one), one.confidence) for one in describer(images, covers)]
+    return [
+        Description(describer.marked(caption, shares), caption.confidence)
+        for caption, shares in zip(describer(images, covers), covers, strict=True)
+    ]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from changecap.inference.beam_search import Caption
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.manifest import Manifest
 from changecap.inference.model_folder import find_model
@@ -76,6 +77,26 @@ def test_a_contradicted_caption_gives_way_to_the_likeliest_true_sentence():
 
 def test_a_model_without_plain_sentences_avoids_the_word():
     assert described([cover(trees=1)], []) == ["trees beside a forest"]
+
+
+@pytest.mark.parametrize(
+    ("text", "confidence", "shares", "uncertain"),
+    [
+        (RIVER, 0.7, cover(trees=0.5, water=0.5), False),
+        (RIVER, 0.5, cover(trees=0.5, water=0.5), True),
+        (RIVER, 0.9, cover(trees=0.95, water=0.05), True),
+        (RIVER, 0.7, None, False),
+        (FOREST, 0.7, cover(trees=0.5, bare=0.5), False),
+        ("a school", 0.7, cover(building=0.5, paved=0.5), True),
+        ("a school", 0.9, cover(building=0.05, paved=0.95), False),
+    ],
+)
+def test_a_doubted_landmark_or_a_speck_of_cover_is_marked(text, confidence, shares, uncertain):
+    manifest = Manifest("scene", "", {"max_tokens": 8}, WORDS.words, {})
+    manifest.low_confidence, manifest.low_landmark_confidence = 0.6, 0.8
+    caption = Caption(text, confidence, np.zeros(0))
+    said = SceneDescriber(SeesRivers(), manifest).marked(caption, shares)
+    assert said == (f"{text} (uncertain)" if uncertain else text)
 
 
 def test_plain_sentences_are_common_known_and_name_no_landmark():

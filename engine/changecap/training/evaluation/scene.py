@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -22,11 +22,14 @@ from changecap.training.evaluation.metrics import CaptionScorer, Scores, rate
 _BATCH = 32
 
 
-def _wording(describer: SceneDescriber, captions: Sequence[Caption]) -> Scores:
+def _wording(
+    describer: SceneDescriber, captions: Sequence[Caption], covers: Sequence[Shares] = ()
+) -> Scores:
+    marks = [describer.marked(one, own) != one.text for one, own in zip_longest(captions, covers)]
     return {
         "different sentences": len({caption.text for caption in captions}),
         "names a landmark": rate([names_a_landmark(caption.text) for caption in captions]),
-        "marked uncertain": rate([describer.marked(one) != one.text for one in captions]),
+        "marked uncertain": rate(marks),
     }
 
 
@@ -73,12 +76,14 @@ def evaluate_ground(
     """A change dataset has no scene captions to compare with, but hardly a landmark either."""
     alone: list[Caption] = []
     checked: list[Caption] = []
+    covers: list[Shares] = []
     for done, pair in enumerate(pairs, 1):
         images = list(single_dates(pair))
         alone += describer(images)
-        checked += describer(images, mapped_shares(detector, images))
+        covers += (shares := mapped_shares(detector, images))
+        checked += describer(images, shares)
         report(progress(f"scoring {name}", done, len(pairs)))
     return {
-        f"{name}: scenes, held to the cover map": _wording(describer, checked),
+        f"{name}: scenes, held to the cover map": _wording(describer, checked, covers),
         f"{name}: scenes, by the scene model alone": _wording(describer, alone),
     }

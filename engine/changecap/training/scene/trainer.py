@@ -164,6 +164,7 @@ def train_scene(
         fetch_published(lambda: net.load_published(words.words))
     if parent:
         manifest.low_confidence = parent.manifest.low_confidence
+        manifest.low_landmark_confidence = parent.manifest.low_landmark_confidence
         load_weights(net, parent.path, ("",) * recipe.reshape)
     modules = nn.ModuleDict({"student": net})
     if named:
