@@ -259,3 +259,9 @@ def test_the_bundled_change_model_keeps_its_quality():
 def test_the_bundled_scene_model_keeps_its_quality():
     scores = changecap.evaluate(DATA / "ucm", split="val", quick=True, device="cpu")
     assert scores["ucm: captions"]["model"]["CIDEr-D"] >= 320
+
+
+@needs_data
+def test_the_bundled_scene_model_sees_few_landmarks_on_farmland():
+    scores = changecap.evaluate(DATA / "cropland", model="scenes-compact", split="val")
+    assert scores["cropland: scenes, by the scene model alone"]["names a landmark"]["rate"] <= 0.05
