@@ -65,6 +65,19 @@ def models(tmp_path, monkeypatch):
     return folder
 
 
+def test_the_open_zip_holds_nothing_for_research_only_and_can_compare_the_models(tmp_path):
+    path = build.make_zip(tmp_path, "open")
+    assert research_only_in(path) == set() and models_in("open") == ["lbtcap-open"]
+    with zipfile.ZipFile(path) as archive:
+        own, (other,) = (
+            json.loads(archive.read(f"{build.PLUGIN}/resources/models/{name}"))
+            for name in ("lbtcap-open/model.json", "left-out.json")
+        )
+    for model in (own, other):
+        f1 = model["scores"]["test"]["levir-cc: outlines"]["F1 by building"]
+        assert f"scores {f1:.2f}" in (ROOT / "README.md").read_text("utf-8")
+
+
 def test_each_edition_has_its_own_models_and_says_so(models, tmp_path):
     assert models_in("plain") == ["lbtcap-compact", "scenes-compact"]
     assert models_in("open") == ["lbtcap-open"]
