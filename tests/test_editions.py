@@ -26,7 +26,9 @@ def stretches_of_weights():
         if (size := file.stat().st_size) > 1e6:
             content = file.read_bytes()
             for start in range(size // 10, size * 9 // 10, size // 10):
-                yield file, content[start : start + 4096]
+                # The public backbone's dead channels are all but zero in every model.
+                if len(set(stretch := content[start : start + 4096])) > 16:
+                    yield file, stretch
 
 
 def research_only_in(path):

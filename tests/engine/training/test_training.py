@@ -14,6 +14,7 @@ from changecap.errors import InputError
 from changecap.inference.model_folder import find_model
 from changecap.nets.weights import load_net
 from changecap.training.core.loop import Stage, Trainer
+from changecap.training.data.cover_maps import OWN_MAPS, CoverMaps
 from changecap.training.data.pairs import read_levir
 from tests.helpers import DATA, edit, needs_data, rows, write_raster
 
@@ -155,6 +156,7 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(stand_in, tmp_path, out
         "review_caption = 'A yurt appears.' WHERE tile_id < 4",
     )
     edit(out, "UPDATE tiles SET review = 'rejected' WHERE tile_id IN (4, 5)")
+    edit(out, "UPDATE changes SET cover_before = 'water'")
     made = changecap.dataset(out, tmp_path / "set")
     train, val = (read_levir(tmp_path / "set", split) for split in ("train", "val"))
     assert (made.train, made.val, made.changed) == (len(train), len(val), 3) == (3, 2, 3)
@@ -163,6 +165,13 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(stand_in, tmp_path, out
         (False, ("there is no difference",)),
     }
     assert all(any(np.array_equal(p.images()[1], after) for _, after in pairs) for p in train + val)
+    maps = CoverMaps()
+    maps.add(tmp_path / "set" / OWN_MAPS, tmp_path / "set")
+    built = next(pair for pair in train if pair.changed)
+    taught = [
+        maps.classes[maps.of(date, (256, 256))[65, 65]] for date in (built.before, built.after)
+    ]
+    assert taught == ["water", "building"]
 
     steps = {"joint_steps": 1, "crop_steps": 1, "word_steps": 1, "cider_steps": 1}
     steps |= {"batch": 2, "views": 1}
@@ -174,6 +183,7 @@ def test_reviews_become_a_dataset_and_a_fine_tuned_model(stand_in, tmp_path, out
         find_model(trained.model, "change").manifest,
     )
     assert child.vocabulary == [*parent.vocabulary, "yurt"] and child.terms == parent.terms
+    assert child.cover_classes == parent.cover_classes
     assert set(trained.scores) == {"before", "after"}
     assert "whose terms it inherits" in Path(trained.model, "MODEL_CARD.md").read_text("utf-8")
     assert (
