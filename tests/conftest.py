@@ -5,7 +5,7 @@ import tempfile
 import pytest
 
 import changecap
-from tests.helpers import write_raster
+from tests.helpers import ENVIRONMENT, write_raster
 from tests.plain_scene import draw_pair
 from tests.stand_in import write_stand_in
 
@@ -30,7 +30,8 @@ def pytest_configure(config):
     """Kept models and device trials stay out of the user's home, in child processes too."""
     home = tempfile.TemporaryDirectory(prefix="changecap-", ignore_cleanup_errors=True)
     config.add_cleanup(home.cleanup)
-    os.environ.update(CHANGECAP_HOME=home.name, CHANGECAP_CACHE=home.name)
+    for environment in (os.environ, ENVIRONMENT):
+        environment.update(CHANGECAP_HOME=home.name, CHANGECAP_CACHE=home.name)
 
 
 @pytest.fixture(scope="session")
