@@ -27,9 +27,9 @@ _TEACHER = _SHORT | {"reduction": 1, "edges": "none", "word_steps": 200}
 _STUDENT = _SHORT | {
     "reshape": True,
     "reduction": 2,
-    "vision_steps": 150,
+    "vision_steps": 120,
     "vision_rate": 3e-3,
-    "word_steps": 50,
+    "word_steps": 40,
 }
 # Each run's settings, and whether it is distilled.
 RUNS: dict[str, tuple[dict[str, Any], bool]] = {
