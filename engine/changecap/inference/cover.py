@@ -14,7 +14,7 @@ import numpy as np
 
 from changecap.arrays import FloatMap, Integers, Mask
 from changecap.inference.manifest import TRANSITION_CELLS
-from changecap.inference.regions import SIDE, SURE, Buildings, Regions, resized
+from changecap.inference.regions import SIDE, SURE, Buildings, Regions, resized, sigmoid
 from changecap.resultfile.cover_words import BUILDING, POOL
 
 NO_CLASS = -1
@@ -31,6 +31,7 @@ _LEAST_SEED = 100  # pixels of sure change, for a patch to grow from
 _POOL_CHANGED = -1.0  # the logit of change that some part of it must reach
 _NARROWEST_PATCH, _NARROWEST_ROOF, _NARROWEST_RIM = 3, 5, 5
 _NARROWEST_MISSED = 9
+_LARGE_ROOF = 1000  # pixels
 _RIM_REACH = 13
 _SIDEWAYS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
@@ -178,11 +179,22 @@ def _likeliest_pairs(cover: FloatMap, area: Mask) -> Integers:
     return pairs
 
 
+def _logit(probability: FloatMap) -> FloatMap:
+    bounded = probability.clip(0.01, 0.99)
+    return np.log(bounded / (1 - bounded))
+
+
 def _with_roofs(outlines: FloatMap, probability: FloatMap) -> tuple[FloatMap, Mask]:
     """Only wide stretches are added, since a rim would join a house to its neighbour."""
     missed = _wide((probability > 0.5) & (outlines <= 0), _NARROWEST_MISSED)
-    sure = probability.clip(0.01, 0.99)
-    return np.where(missed, np.log(sure / (1 - sure)), outlines), missed
+    return np.where(missed, _logit(probability), outlines), missed
+
+
+def _with_large_roofs_surer(change: FloatMap, probability: FloatMap) -> FloatMap:
+    """The outliner learnt mostly houses, and doubts a factory that the other maps are sure of."""
+    roofs = Regions.of(change)
+    large = roofs.painted(roofs.pixels >= _LARGE_ROOF) > 0
+    return np.where(large, np.maximum(change, _logit(probability)), change)
 
 
 def with_missed_roofs(
@@ -197,6 +209,7 @@ def with_missed_roofs(
             np.maximum(before, after) < 0.5
         )
         grown = np.where(only_a_pool, -SURE, grown)
+    grown = _with_large_roofs_surer(grown, np.sqrt(one_date_only * sigmoid(ground)))
     return grown, np.where(missed, after - before, direction)
 
 

@@ -81,6 +81,19 @@ def test_ground_that_became_a_roof_is_one_building_and_no_patch(outlined):
     assert changes.buildings.mask[FIELD].mean() > 0.98 and not changes.patches.any()
 
 
+@pytest.mark.parametrize(
+    ("roof", "seen", "surer"),
+    [(FIELD, "building", True), (FIELD, "paved", False), (np.s_[20:32, 20:32], "building", False)],
+)
+def test_a_doubted_outline_gets_surer_where_it_is_large_and_the_cover_agrees(roof, seen, surer):
+    probabilities = cover.smoothed(np.stack([painted(), painted((seen, roof))]), CLASSES)
+    ground = logits_on(roof)
+    doubted = np.minimum(ground, 0.2)
+    change, _ = cover.with_missed_roofs(doubted, ground, ground, probabilities, CLASSES)
+    assert np.array_equal(change > 0, doubted > 0)
+    assert (change[roof].mean() > 2) == surer
+
+
 def test_a_roof_whose_outline_was_doubted_is_no_ground_either():
     probabilities = cover.smoothed(np.stack([painted(), painted(("building", FIELD))]), CLASSES)
     none = Buildings(np.zeros((128, 128), bool), 0, 0)
