@@ -63,6 +63,7 @@ PRESETS = {
         backbone="resnet18",
         stage_widths=(96, 192, 384),  # with backbone=convnext: ConvNeXt-Tiny to stage 3
         stage_depths=(3, 3, 9),
+        shrinking="importance",
         width=192,
         hidden=512,
         encoder_layers=1,
