@@ -27,9 +27,10 @@ _TEACHER = _SHORT | {"reduction": 1, "edges": "none", "word_steps": 200}
 _STUDENT = _SHORT | {
     "reshape": True,
     "reduction": 2,
+    "shrinking": "importance",  # interpolated weights do not recover in so few steps
     "vision_steps": 120,
     "vision_rate": 3e-3,
-    "word_steps": 40,
+    "word_steps": 90,
 }
 # Each run's settings, and whether it is distilled.
 RUNS: dict[str, tuple[dict[str, Any], bool]] = {
