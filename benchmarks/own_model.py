@@ -102,6 +102,9 @@ def new_houses(captioner: ChangeCaptioner, pairs: Sequence[Pair]) -> Scores:
     threshold = captioner.manifest.thresholds["balanced"]
     predictions = predicted(captioner, (pair.images() for pair in masks), threshold)
     found = [Found.of(prediction, threshold) for prediction in predictions]
+    f1 = pixel_f1((drawn(tile.footprints) for tile in found), masks.values())
+    if captioner.manifest.cover_classes:  # its captions also name ground, which no mask shows
+        return {"F1 by pixel": f1}
     own, true, unmapped = [], [], []
     for tile, (pair, mask) in zip(found, masks.items(), strict=True):
         if caption := tile.prediction.caption:
@@ -112,7 +115,7 @@ def new_houses(captioner: ChangeCaptioner, pairs: Sequence[Pair]) -> Scores:
                 own.append(bears_out(caption.text, *_directions(tile)))
                 true.append(bears_out(caption.text, *(dates[::-1] if removal else dates)))
     return {
-        "F1 by pixel": pixel_f1((drawn(tile.footprints) for tile in found), masks.values()),
+        "F1 by pixel": f1,
         "captions that the model's own mask bears out": rate(own),
         "captions that the true mask bears out": rate(true),
         "captioned tiles without an outline, not judged": rate(unmapped),
