@@ -139,3 +139,14 @@ def test_a_reshaped_model_keeps_its_parents_captioner_and_learns_from_cached_vie
     own, earlier = (one.decoder.gpt.lm_head.weight for one in (net, load_net(parent)))
     assert net.backbone.channels != load_net(parent).backbone.channels
     assert 0 < (own - earlier).abs().max() < 1e-3
+
+
+def test_a_teacher_with_edges_teaches_a_student_without(data):
+    settings = {"pretrained": False, "width": 32, "hidden": 32, "batch": 2, "vision_steps": 1}
+    settings |= {"language_steps": 0, "joint_steps": 0, "cider_steps": 0, "edges": "none"}
+    request = TrainingRequest.of(
+        (data / "captioned",), data / "model", teacher="scenes-compact", settings=settings
+    )
+    events = []
+    train_scene(request, None, events.append)
+    assert any("dense" in event.get("losses", {}) for event in events)

@@ -181,7 +181,10 @@ def train_scene(
 
     teacher = None
     if isinstance(tutor, SceneCaptioner):
-        teacher = Teacher(tutor, view_tokens(tutor, sampler, [1] * len(sampler.scenes), report)[0])
+        # A teacher has its own image size and edges.
+        once = [1] * len(sampler.scenes)
+        tokens, _ = view_tokens(tutor, SceneSampler(datasets, tutor.config), once, report)
+        teacher = Teacher(tutor, tokens)
         _caption_the_unlabelled(teacher, sampler, words)
     elif isinstance(tutor, TokenCaptioner):
         features = [dino.dino_features(dataset, trainer.device, report) for dataset in datasets]
