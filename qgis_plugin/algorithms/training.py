@@ -18,10 +18,10 @@ from ..core.common import UserError, tr
 from ..core.engine.protocol import Verb
 from ..core.inputs.areas import VectorInput
 from ..core.models import model_folders
-from ..core.options import options_of
+from ..core.options import options_of, results_title
 from ..core.requests import Request
 from ..core.scores import score_rows
-from ..core.training import Training, TrainingData, install_training, results_title
+from ..core.training import Training, TrainingData, install_training
 from .base import Algorithm, Given, Values
 from .parameters import FOLDER
 

@@ -5,20 +5,14 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qgis.core import QgsProject
 
 from .common import UserError
-from .engine_modules import load
 from .files import short_hash
-from .options import in_control_words
+from .options import in_control_words, table
 from .result_format import cover_words, database
-
-if TYPE_CHECKING:
-    from changecap import options as table
-else:
-    table = load("options")
 
 NO_COLUMN, ROLES = table.NO_COLUMN, table.ROLES
 _SCOPE = "changecap"

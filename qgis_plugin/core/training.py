@@ -13,15 +13,7 @@ from .engine import installer
 from .engine.client import Engine, concluded
 from .engine.protocol import Event, EventKind, IsCancelled, Listener, Verb, progress
 from .inputs.areas import VectorInput
-from .options import name_controls
 from .requests import Request
-
-
-def results_title() -> str:
-    return tr("Reviewed results")
-
-
-name_controls({"results": results_title()}, Verb.DATASET)
 
 
 @dataclass

@@ -24,10 +24,10 @@ from ..core.files import same_file
 from ..core.inputs.areas import Area, VectorInput
 from ..core.layers import loaded_results
 from ..core.models import model_shelf, open_model, read_manifest, terms_of, usual_model
-from ..core.options import options_of
+from ..core.options import options_of, results_title
 from ..core.requests import Request
 from ..core.runs import count_reviews
-from ..core.training import Training, TrainingData, results_title
+from ..core.training import Training, TrainingData
 from .area_picker import AreaPicker
 from .model_picker import ModelPicker
 from .option_controls import controls_of, folded_controls
