@@ -12,18 +12,9 @@ from typing import Any
 from ..common import ROOT, Stopped, UserError, log, setting, tr
 from ..models import model_shelf
 from ..options import control_titles
-from .processes import Child
-from .protocol import (
-    ErrorCode,
-    Event,
-    EventKind,
-    IsCancelled,
-    Listener,
-    Stage,
-    Verb,
-    ignore,
-    warning,
-)
+from .child import Process
+from .processes import clean_environment
+from .protocol import Event, EventKind, IsCancelled, Listener, Stage, Verb, ignore, warning
 
 _START = "import sys; sys.path[0] = sys.argv.pop(1); from changecap.cli.main import main; main()"
 _SILENCE_SECONDS = 180  # the engine beats every two; a virus scanner can hold up its first start
@@ -38,10 +29,10 @@ def engine_python() -> str:
     return chosen if os.environ.get("CHANGECAP_PYTHON") or os.path.exists(chosen) else ""
 
 
-def _model_shelves() -> dict[str, str]:
-    """So that the engine knows the profile's models by name too."""
+def _environment() -> dict[str, str]:
+    """With the profile's models, so that the engine knows them by name too."""
     shelves = filter(None, (os.environ.get("CHANGECAP_MODELS"), str(model_shelf())))
-    return {"CHANGECAP_MODELS": os.pathsep.join(shelves)}
+    return {**clean_environment(), "CHANGECAP_MODELS": os.pathsep.join(shelves)}
 
 
 def concluded(done: Event, on_event: Listener, cancelled: IsCancelled) -> Event:
@@ -59,7 +50,7 @@ class Engine:
     def __init__(self, python: str = "") -> None:
         self._python = python
         self._lock = threading.Lock()
-        self.child: Child | None = None
+        self.child: Process | None = None
 
     def __enter__(self) -> Engine:
         return self
@@ -71,7 +62,7 @@ class Engine:
         child, self.child = self.child, None
         return child.stop() if child else ""
 
-    def _started(self) -> Child:
+    def _started(self) -> Process:
         if self.child and self.child.process.poll() is None:
             return self.child
         self.close()
@@ -84,7 +75,7 @@ class Engine:
                 )
             )
         try:
-            self.child = Child([python, "-c", _START, ROOT / "engine", "serve"], _model_shelves())
+            self.child = Process([python, "-c", _START, ROOT / "engine", "serve"], _environment())
         except OSError as error:
             message = tr(
                 "The engine's Python, {0}, cannot be started ({1}). Press Repair under Engine."
@@ -114,7 +105,7 @@ class Engine:
                 log(self.close())
             raise UserError(ending["message"], ending["code"], ending["facts"])
 
-    def _listen(self, child: Child, on_event: Listener, cancelled: IsCancelled) -> Event:
+    def _listen(self, child: Process, on_event: Listener, cancelled: IsCancelled) -> Event:
         heard, asked, grace = time.monotonic(), 0.0, _SHORT_GRACE_SECONDS
         while (line := child.read()) is not None:
             now = time.monotonic()
@@ -140,4 +131,4 @@ class Engine:
             "on. If it recurs, press Repair under Engine."
         )
         cause = last_words.splitlines()[-1] if last_words else f"exit {child.process.returncode}"
-        raise UserError(message.format(cause), ErrorCode.ENGINE_STOPPED)
+        raise UserError(message.format(cause))

@@ -1,17 +1,16 @@
-"""Child processes that follow QGIS's proxy and inherit nothing else of it."""
+"""The environment of child processes, which follow QGIS's proxy and inherit nothing else of it."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
 from urllib.parse import quote
 
 from qgis.core import QgsApplication, QgsNetworkAccessManager
 from qgis.PyQt.QtCore import QThread, QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
-from .child import Process, without_qgis
+from .child import without_qgis
 
 
 def _network_manager() -> QgsNetworkAccessManager:
@@ -48,10 +47,3 @@ def clean_environment() -> dict[str, str]:
     """A copy; QGIS's own is never altered."""
     prefixes = (QgsApplication.prefixPath(), sys.prefix)
     return {**without_qgis(os.environ, prefixes), **proxy_variables()}
-
-
-class Child(Process):
-    """A process in the clean environment."""
-
-    def __init__(self, command: Sequence[object], variables: dict[str, str] | None = None) -> None:
-        super().__init__(command, {**clean_environment(), **(variables or {})})

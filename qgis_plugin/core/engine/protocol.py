@@ -62,7 +62,6 @@ class ErrorCode(str, Enum):
     REVIEWS_AT_RISK = "reviews_at_risk"
     FLIGHTS_UNCLEAR = "flights_unclear"
     UNREADABLE = "unreadable"
-    ENGINE_STOPPED = "engine_stopped"
 
 
 def progress(stage: str, done: float, total: float) -> Event:

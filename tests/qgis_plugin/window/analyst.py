@@ -53,10 +53,10 @@ def layer_named(name):
 
 def engines():
     """Child processes that run the engine."""
-    from changecap_qgis.core.engine.processes import Child
+    from changecap_qgis.core.engine.child import Process
 
     # A task's thread may still be building one.
-    started = [c for c in gc.get_objects() if type(c) is Child and hasattr(c, "process")]
+    started = [c for c in gc.get_objects() if type(c) is Process and hasattr(c, "process")]
     return [child.process for child in started if child.process.poll() is None]
 
 
