@@ -193,7 +193,7 @@ def test_training_gets_the_torch_that_works_or_the_reason(
         write_wheel(index, "torch", version, modules)
     for build in offered:
         write_wheel(index / "builds" / build, "torch", f"2.13+{build}", modules)
-    built = builder(prove, extras=["train"], train_on_gpu=on_gpu).build()
+    built = builder(prove, trains=True, train_on_gpu=on_gpu).build()
     assert {f"torch-{kept}", "onnxruntime_gpu-1.26"} < packages_of(built.python)
     assert (built.training_refusal and built.training_refusal.detail) == refusal
 

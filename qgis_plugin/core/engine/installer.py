@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -23,7 +23,6 @@ from .setup.requirements import Requirements
 from .setup_messages import explain
 
 BUNDLED_WHEELS = ROOT / "wheels"
-_EXTRA_LIBRARIES = {"train": "torch"}
 _ARE_INSTALLED = "import sys, importlib.metadata as m; list(map(m.version, sys.argv[1:]))"
 
 
@@ -44,9 +43,9 @@ def environments() -> list[Path]:
     return environment_folders(home())
 
 
-def has_extra(name: str) -> bool:
+def has_training() -> bool:
     """An interpreter named in CHANGECAP_PYTHON is the user's to equip."""
-    return bool(os.environ.get("CHANGECAP_PYTHON")) or name in setting("extras").split()
+    return bool(os.environ.get("CHANGECAP_PYTHON")) or "train" in setting("extras").split()
 
 
 def has_nvidia_card() -> bool:
@@ -55,7 +54,7 @@ def has_nvidia_card() -> bool:
 
 def can_train_on(device: str) -> bool:
     """False where the libraries are missing, or where a GPU is named and they are the CPU's."""
-    if not has_extra("train"):
+    if not has_training():
         return False
     if device in ("auto", "cpu") or os.environ.get("CHANGECAP_PYTHON"):
         return True
@@ -65,7 +64,7 @@ def can_train_on(device: str) -> bool:
 def install_training(device: str, on_event: Listener, cancelled: IsCancelled) -> None:
     """Builds the engine again with torch, and otherwise as the user last chose to build it."""
     choices = (setting("base_python"), setting("wheels"), setting("gpu") != "no")
-    Installer(on_event, cancelled, *choices, extras=["train"], train_on_gpu=device != "cpu")()
+    Installer(on_event, cancelled, *choices, train_on=device)()
 
 
 @contextmanager
@@ -100,7 +99,7 @@ def remove() -> None:
 class Installer:
     """`python` and `wheels` are the user's own interpreter and offline folder, if any.
 
-    Without `train_on_gpu`, training stays on the CPU if it was installed for that.
+    `train_on` adds training, for that device. Without it, training stays as it was installed.
     """
 
     def __init__(
@@ -110,15 +109,13 @@ class Installer:
         python: str = "",
         wheels: str = "",
         gpu: bool = True,
-        extras: Sequence[str] = (),
-        train_on_gpu: bool | None = None,
+        train_on: str = "",
     ) -> None:
         self.on_event, self.cancelled = on_event, cancelled
         self.python, self.wheels, self.gpu = python, wheels, gpu
-        self.extras = sorted({*extras, *setting("extras").split()})
-        if train_on_gpu is None:
-            train_on_gpu = gpu and setting("train_on_gpu") != "no"
-        self.train_on_gpu = train_on_gpu
+        self.trains = bool(train_on) or "train" in setting("extras").split()
+        was_on_gpu = gpu and setting("train_on_gpu") != "no"
+        self.train_on_gpu = train_on != "cpu" if train_on else was_on_gpu
         self._commands = Commands(clean_environment(), self._follow)
         self._percent = 0.0
 
@@ -130,12 +127,11 @@ class Installer:
         with _alone():
             self._advance(tr("Looking for Python"))
             python, facts = self._users_own() or self._built()
-            extras = [extra for extra, library in _EXTRA_LIBRARIES.items() if library in facts]
             for name, value in {
                 "python": python,
                 "device": facts["device"],
                 "requirements": " ".join(requirements().engine),
-                "extras": " ".join(extras),
+                "extras": "train" if "torch" in facts else "",
                 "base_python": self.python,
                 "wheels": self.wheels,
                 "gpu": "yes" if self.gpu else "no",
@@ -178,7 +174,7 @@ class Installer:
         try:
             with Engine(str(python)) as engine:
                 facts = engine.call(Verb.DOCTOR, {}, cancelled=self.cancelled)
-                if "train" in self.extras and "torch" in facts:
+                if self.trains and "torch" in facts:
                     self._advance(tr("Trying a training step"))
                     tried = engine.call(Verb.TRAINING_DEVICE, {}, cancelled=self.cancelled)
                     facts["training_device"] = tried.get("device")
@@ -197,7 +193,8 @@ class Installer:
         # OpenCV goes by several names, and the proof will miss it if it is not there.
         wanted = [one for one in requirements().engine if not re.search("opencv|;", one)]
         names = [re.split(r"[^\w.-]", one)[0] for one in wanted]
-        names += [_EXTRA_LIBRARIES[extra] for extra in self.extras]
+        if self.trains:
+            names.append("torch")
         try:
             self._commands.run(self.python, "-c", _ARE_INSTALLED, *names)
             return self.python, self._prove(Path(self.python))
@@ -206,21 +203,21 @@ class Installer:
             return None
 
     def _offline_folder(self) -> str:
-        """An offline bundle's own wheels, unless they lack an extra that is wanted."""
+        """An offline bundle's own wheels, unless they lack the torch that is wanted."""
         if self.wheels:
             return os.path.abspath(self.wheels)
-        needed = ["onnxruntime", *(_EXTRA_LIBRARIES[extra] for extra in self.extras)]
+        needed = ["onnxruntime", "torch"] if self.trains else ["onnxruntime"]
         complete = all(any(BUNDLED_WHEELS.glob(f"{name}-*.whl")) for name in needed)
         return str(BUNDLED_WHEELS) if complete else ""
 
     def _built(self) -> tuple[str, Event]:
         wheels = self._offline_folder()
-        choices = (self.python, wheels, self.gpu, self.extras, self.train_on_gpu)
+        choices = (self.python, wheels, self.gpu, self.trains, self.train_on_gpu)
         try:
             built = Builder(self._commands, home(), requirements(), self._prove, *choices).build()
         except SetupError as error:
             log(error.output or error.detail)
-            raise UserError(explain(error, wheels), error.cause.name.lower()) from error
+            raise UserError(explain(error, wheels)) from error
         facts = built.facts
         if built.cuda_refusal:
             words = tr("{0}. CUDA is left out: {1}")

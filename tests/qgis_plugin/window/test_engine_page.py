@@ -98,7 +98,7 @@ def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
     for name, value in (("python", str(old)), ("requirements", "click>=8.1"), ("version", 1)):
         QgsSettings().setValue(f"changecap/{name}", value)
     page = user.open_tab(ENGINE)
-    assert page.install_button.text() == "Update" and not installer.has_extra("train")
+    assert page.install_button.text() == "Update" and not installer.has_training()
     page.python.setFilePath(os.path.realpath(equipped))
     page.wheels.setFilePath(str(user.folder / "empty"))
     click(page.install_button)
@@ -113,7 +113,7 @@ def test_a_failed_update_keeps_the_released_engine_and_says_why(user):
     QgsSettings().setValue("changecap/extras", "train")
     click(page.install_button)
     until(lambda: not page.installing.busy)
-    assert installer.is_ready() and installer.has_extra("train") and not installer.environments()
+    assert installer.is_ready() and installer.has_training() and not installer.environments()
     assert QgsSettings().value("changecap/python") == equipped
     assert QgsSettings().value("changecap/training_device").startswith(("CPU (", "NVIDIA GPU ("))
 

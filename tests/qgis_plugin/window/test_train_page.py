@@ -79,7 +79,7 @@ def test_it_says_what_is_missing_and_asks_before_it_installs(user, result):
     user.open_tab(TRAIN)
     assert page.form.results.ticked() == [str(result)]
     assert "research" in page.form.note.text() and user.fits_a_narrow_panel("train-reviews")
-    installer.has_extra = lambda name: False
+    installer.has_training = lambda: False
     click(page.train_button)
     assert user.told("Install them now?") and not page.training.busy
 
@@ -120,7 +120,7 @@ def test_own_imagery_becomes_a_dataset_before_the_libraries_are_installed(user, 
     def no_network(device, on_event, cancelled):
         raise UserError(f"torch for {device} cannot be downloaded.")
 
-    installer.has_extra, installer.install_training = lambda name: False, no_network
+    installer.has_training, installer.install_training = lambda: False, no_network
     installer.has_nvidia_card = lambda: True
     page = user.open_tab(TRAIN)
     choose_office(page.form, office)

@@ -69,7 +69,7 @@ class Builder:
     python: str = ""
     wheels: str = ""
     gpu: bool = True
-    extras: Sequence[str] = ()
+    trains: bool = False
     train_on_gpu: bool = True
     host: Host = Host()
     torch_index: str = TORCH_INDEX
@@ -144,10 +144,9 @@ class Builder:
             return error.output if "compute_cap" in error.output else ""
 
     def _fill(self, environment: Environment, scratch: Path) -> Built:
-        trains = "train" in self.extras
-        cards = self._nvidia_cards() if self.gpu or (trains and self.train_on_gpu) else ""
+        cards = self._nvidia_cards() if self.gpu or (self.trains and self.train_on_gpu) else ""
         runtime, built = self._with_runtime(environment, cards if self.gpu else "", scratch)
-        if not trains:
+        if not self.trains:
             return built
         cards = cards if self.train_on_gpu else ""
         facts, refusal = self._with_torch(environment, runtime, cards, scratch)
