@@ -42,8 +42,7 @@ class Reconcile(Describe):
         """QGIS would refuse some files that the engine reads."""
         if is_for_the_engine(values.get("FOOTPRINTS")):
             return True, ""
-        accepted, message = super().checkParameterValues(values, context)
-        return accepted, message
+        return super().checkParameterValues(values, context)
 
     def register(self, given: Given) -> VectorSource:
         if is_for_the_engine(given.values.get("FOOTPRINTS")):

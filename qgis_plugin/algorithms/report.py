@@ -80,8 +80,7 @@ class Report(Algorithm):
             for name, value in values.items()
             if not (name in _VECTORS and is_for_the_engine(value))
         }
-        accepted, message = super().checkParameterValues(rest, context)
-        return accepted, message
+        return super().checkParameterValues(rest, context)
 
     def _file(self, name: str, given: Given, scratch: str) -> str | None:
         value = given.values.get(name)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from qgis.core import (
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
@@ -32,7 +30,5 @@ class Install(Algorithm):
         self.addOutput(QgsProcessingOutputString("DEVICE", tr("Device")))
 
     def work(self, given: Given) -> Values:
-        named = (given.read(self.parameterAsFile, name) for name in ("PYTHON", "WHEELS"))
-        python, wheels = (os.path.abspath(path) if os.path.exists(path) else path for path in named)
-        gpu = given.read(self.parameterAsBool, "GPU")
-        return {"DEVICE": Installer(given.relay, given.feedback.isCanceled, python, wheels, gpu)()}
+        choices = given.options("PYTHON", "WHEELS", "GPU")
+        return {"DEVICE": Installer(given.relay, given.feedback.isCanceled, **choices)()}

@@ -70,9 +70,6 @@ class Area:
             raise _no_polygons()
         return cls(lambda: _shapes(features.getFeatures(request)), extent, layer.crs())
 
-    def extent_in(self, crs: QgsCoordinateReferenceSystem) -> QgsRectangle:
-        return transformed_extent(self.extent, self.crs, crs)
-
     def as_geojson(self, fallback_crs: QgsCoordinateReferenceSystem) -> str:
         """Shapes without a CRS are taken to be in the imagery's."""
         features = ",".join(

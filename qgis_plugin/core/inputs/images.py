@@ -71,7 +71,7 @@ def _needed_extent(
         if other.providerType() == "gdal":  # a service's world-wide box may fit no local CRS
             extent = extent.intersect(transformed_extent(other.extent(), other.crs(), layer.crs()))
     if area:
-        chosen = area.extent_in(layer.crs())
+        chosen = transformed_extent(area.extent, area.crs, layer.crs())
         margin = _MARGIN_PIXELS * resolution / metres_per_unit(layer.crs(), chosen.center())
         extent = extent.intersect(chosen.buffered(margin))
     return extent
