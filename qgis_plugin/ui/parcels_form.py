@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
 from qgis.gui import QgsCollapsibleGroupBoxBasic
 from qgis.PyQt.QtCore import QLocale, pyqtSignal
-from qgis.PyQt.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QGroupBox,
-    QLineEdit,
-    QWidget,
-)
+from qgis.PyQt.QtWidgets import QCheckBox, QFormLayout, QGroupBox, QWidget
 
 from ..core.common import tr
 from ..core.engine.protocol import Event, Verb
@@ -72,6 +67,7 @@ class ParcelsForm(QWidget):
         self._implied = BY_WARD if wards else {}
         self._permits: Event = {"fields": [], "values": {}, "places": []}
         self.controls: dict[str, QWidget] = {}
+        self._readers: dict[str, Callable[[], object]] = {}  # of each control's value
         self.pickers: dict[str, SourcePicker] = {}
         layout = fill_column(self)
         in_sight, folded = _groups(wards)
@@ -109,27 +105,28 @@ class ParcelsForm(QWidget):
         if option.kind == "flag":
             control = QCheckBox(option.label)
             control.setChecked(bool(saved))
-            signal = control.toggled
+            signal, read = control.toggled, control.isChecked
         elif option.kind == "shapes":
             control = self.pickers[name] = SourcePicker(option.label, saved)
-            signal = control.changed
+            signal, read = control.changed, control.value
         elif name in ("zone_columns", *_COVERS, *_TICKED.values()):
             names = saved if isinstance(saved, list) else list(filter(None, saved.split(",")))
             control = TickList(names, _hints()[name], self._covers if name in _COVERS else {})
-            signal = control.changed
+            signal, read = control.changed, control.value
         elif name in ROLES.values() or name in _ZONE_FIELDS:
             control = FieldPicker(text, name != "zone_field")
-            signal = control.changed
+            signal, read = control.changed, control.value
         elif option.kind == "choice":
             values = option.choices if option.default else ("", *option.choices)
             control = choice({value: _choice_titles().get(value, value) for value in values})
             control.setCurrentIndex(max(0, control.findData(saved)))
-            signal = control.currentIndexChanged
+            signal, read = control.currentIndexChanged, control.currentData
         else:
             control = text_field(_hints().get(name) or str(option.default or ""))
             control.setText(text)
-            signal = control.editingFinished
+            signal, read = control.editingFinished, lambda: control.text().strip()
         signal.connect(self.changed)
+        self._readers[name] = read
         return control
 
     def _enable(self) -> None:
@@ -167,16 +164,7 @@ class ParcelsForm(QWidget):
 
     def options(self) -> Options:
         """Those that have a value. Files are named, but a layer's copy may not be there yet."""
-        values: Options = {}
-        for name, control in self.controls.items():
-            if isinstance(control, (SourcePicker, FieldPicker, TickList)):
-                values[name] = control.value()
-            elif isinstance(control, QComboBox):
-                values[name] = control.currentData()
-            elif isinstance(control, QLineEdit):
-                values[name] = control.text().strip()
-            else:
-                values[name] = control.isChecked()
+        values = {name: read() for name, read in self._readers.items()}
         chosen = {
             name: value
             for name, value in values.items()

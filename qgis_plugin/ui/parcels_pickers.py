@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qgis.core import QgsMapLayerProxyModel
-from qgis.gui import QgsCheckableComboBox, QgsMapLayerComboBox
+from qgis.gui import QgsCheckableComboBox
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtGui import QWheelEvent
 from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QToolButton, QWidget
@@ -14,6 +14,7 @@ from qgis.PyQt.QtWidgets import QComboBox, QFileDialog, QToolButton, QWidget
 from ..core.common import tr
 from ..core.parcel_choice import NO_COLUMN
 from ..core.vector_sources import FILE_FILTER, VectorSource
+from .option_controls import LayerPicker
 from .widgets import fill_row, text_field
 
 _NARROW = QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -26,11 +27,8 @@ class SourcePicker(QWidget):
 
     def __init__(self, title: str, path: str) -> None:
         super().__init__()
-        self.title, self.layers, browse = title, QgsMapLayerComboBox(), QToolButton()
-        self.layers.setFilters(QgsMapLayerProxyModel.Filter.VectorLayer)
-        self.layers.setAllowEmptyLayer(True)
-        self.layers.setSizeAdjustPolicy(_NARROW)
-        self.layers.setCurrentIndex(0)
+        self.title, browse = title, QToolButton()
+        self.layers = LayerPicker(QgsMapLayerProxyModel.Filter.VectorLayer, optional=True)
         browse.setText("…")
         browse.setToolTip(tr("Choose a file"))
         browse.clicked.connect(self._browse)
@@ -115,11 +113,9 @@ class TickList(QgsCheckableComboBox):
 
     changed = pyqtSignal()
 
-    def __init__(
-        self, saved: Sequence[str], unticked: str, titles: dict[str, str] | None = None
-    ) -> None:
+    def __init__(self, saved: Sequence[str], unticked: str, titles: dict[str, str]) -> None:
         super().__init__()
-        self._titles = titles or {}
+        self._titles = titles
         self.setDefaultText(unticked)
         self.setSizeAdjustPolicy(_NARROW)
         self._fill([*self._titles, *saved], saved)
