@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QEvent, QObject, Qt
-from qgis.PyQt.QtWidgets import QButtonGroup, QFrame, QLabel, QToolButton, QVBoxLayout
+from qgis.PyQt.QtWidgets import QButtonGroup, QFrame, QLabel, QToolButton
 
 from ..core.common import tr
 from ..core.layers import loaded_layers
-from ..core.result_format import colours, cover_words
+from ..core.result_format import colours
 from ..core.review.session import ReviewSession
 from ..core.views import Layers, View, current_view, show_view, views_of
 from .legend import legend_html
-from .widgets import choice, row
+from .review.filter_bar import offer_covers
+from .widgets import choice, fill_column, row
 
 _MARGIN = 6
 _IN_LEGEND = ("changes", "buildings", "ground", "register", "sites", "attention", "cover")
@@ -53,16 +54,13 @@ class ViewBar(QFrame):
             box.setAccessibleName(name)
             box.activated.connect(self._filter)
         self.filters = row(self.was, self.became)
-        layout = QVBoxLayout(self)
+        layout = fill_column(self, self.legend, self.filters, row(*self.buttons.values()))
         layout.setContentsMargins(5, 5, 5, 5)
         layout.setSpacing(5)
-        for widget in (self.legend, self.filters, row(*self.buttons.values())):
-            layout.addWidget(widget)
-        session.opened.connect(self._offer_classes)
         session.listed.connect(self._follow)
         canvas.mapCanvasRefreshed.connect(self._follow)
         canvas.installEventFilter(self)
-        self._offer_classes()
+        self._follow()
 
     def _button(self, view: View, title: str, tip: str) -> QToolButton:
         button = QToolButton()
@@ -88,14 +86,6 @@ class ViewBar(QFrame):
     def _filter(self) -> None:
         self.session.set_cover(self.was.currentData(), self.became.currentData())
 
-    def _offer_classes(self) -> None:
-        names = {name: cover_words.class_name(name) for name in self.session.classes}
-        for box, words in ((self.was, tr("Was {0}")), (self.became, tr("Became {0}"))):
-            box.clear()
-            for name, title in {"": tr("anything"), **names}.items():
-                box.addItem(words.format(title), name)
-        self._follow()
-
     def _follow(self) -> None:
         layers, search = self._layers(), self.session.listing.search
         self.setVisible(self._wanted and "tiles" in layers)
@@ -105,8 +95,7 @@ class ViewBar(QFrame):
         for own, button in self.buttons.items():
             button.setVisible(own in offered)
         self.buttons[view].setChecked(True)
-        self.was.setCurrentIndex(self.was.findData(search.was))
-        self.became.setCurrentIndex(self.became.findData(search.became))
+        offer_covers(self.session, self.was, self.became)
         can_filter = view == View.COVER and self.session.task == "caption"
         self.filters.setVisible(can_filter or bool(search.was or search.became))
         listed = [layers[role] for role in _IN_LEGEND if role in layers]

@@ -47,6 +47,18 @@ def _offer(box: QComboBox, titles: dict[str, str], chosen: str) -> None:
     box.setCurrentIndex(box.findData(chosen))
 
 
+def offer_covers(session: ReviewSession, was: QComboBox, became: QComboBox) -> None:
+    """Lists the result's land-cover classes in both boxes, with the search's own chosen."""
+    search = session.listing.search
+    names = {cover: cover_words.class_name(cover) for cover in session.classes}
+    names = {"": tr("anything"), **names}
+    for box, text, chosen in (
+        (was, tr("Was {0}"), search.was),
+        (became, tr("Became {0}"), search.became),
+    ):
+        _offer(box, {cover: text.format(name) for cover, name in names.items()}, chosen)
+
+
 def tally(session: ReviewSession) -> str:
     listing = session.listing
     if session.file is None:
@@ -123,14 +135,7 @@ class FilterBar(QWidget):
         titles = _unit_titles()
         _offer(self.unit, {unit.value: titles[unit] for unit in session.units}, listing.unit.value)
         _offer(self.showing, _showing_titles(listing.has_permits), listing.showing.value)
-        names = {"": tr("anything")} | {
-            cover: cover_words.class_name(cover) for cover in session.classes
-        }
-        for box, text, chosen in (
-            (self.was, tr("Was {0}"), listing.search.was),
-            (self.became, tr("Became {0}"), listing.search.became),
-        ):
-            _offer(box, {cover: text.format(name) for cover, name in names.items()}, chosen)
+        offer_covers(session, self.was, self.became)
         self._classes.setVisible(session.task == "caption")
         narrowable = bool(session.units) and listing.unit not in (Unit.AUDIT, Unit.UNMATCHED)
         for widget in (self.showing, self.search, self.least_score, self._classes):
