@@ -15,7 +15,7 @@ from ..core.engine import installer
 from ..core.engine.client import Engine, engine_python
 from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
 from ..core.tasks import TaskRunner
-from .widgets import Messages, button, file_picker, fill_column, folded, label, row
+from .widgets import button, file_picker, fill_column, folded, label, row, show_error, show_success
 
 
 class EnginePage(QWidget):
@@ -23,7 +23,7 @@ class EnginePage(QWidget):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine, self.messages = engine, Messages()
+        self.engine = engine
         self.installing, self.diagnosing = TaskRunner(self), TaskRunner(self)
         self.status, self.step, self.progress = label(), label(), QProgressBar()
         self.install_button = button("", self._install, "mActionFileSave")
@@ -106,11 +106,11 @@ class EnginePage(QWidget):
 
     def _installed(self, device: str | None) -> None:
         if device:
-            self.messages.success(tr("The engine is ready. It runs on: {0}").format(device))
+            show_success(tr("The engine is ready. It runs on: {0}").format(device))
 
     def _failed(self, error: UserError) -> None:
         self.step.setText(str(error))
-        self.messages.error(error)
+        show_error(error)
 
     def _diagnose(self) -> None:
         engine = self.engine
@@ -133,4 +133,4 @@ class EnginePage(QWidget):
         QApplication.clipboard().setText(
             "\n".join(f"{k}: {v}" for k, v in lines.items() if k != "event")
         )
-        self.messages.success(tr("The diagnostics are on the clipboard."))
+        show_success(tr("The diagnostics are on the clipboard."))

@@ -11,7 +11,7 @@ from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 from ..core.common import UserError, save_setting, setting, tr
 from ..core.model_files import add_model
 from ..core.models import MANIFEST, model_folders
-from .widgets import Messages, button, choice, fill_row
+from .widgets import button, choice, fill_row, show_error, show_success
 
 
 class ModelPicker(QWidget):
@@ -54,10 +54,10 @@ class ModelPicker(QWidget):
         try:
             folder = add_model(Path(file), self._kind)
         except UserError as error:
-            Messages().error(error)
+            show_error(error)
             return
         self.choose(folder)
-        Messages().success(tr("The model {0} is installed and chosen.").format(folder.name))
+        show_success(tr("The model {0} is installed and chosen.").format(folder.name))
 
     def _browse(self) -> None:
         title = tr("Choose a model folder")

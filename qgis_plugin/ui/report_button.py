@@ -19,15 +19,15 @@ from ..core.engine.protocol import Event, IsCancelled, Listener, Verb
 from ..core.parcel_choice import Options, parcel_options
 from ..core.tasks import TaskRunner
 from .parcels_dialog import ParcelsDialog
-from .widgets import Messages
+from .widgets import show_error, show_success, show_warning
 
 
 class ReportButton(QToolButton):
     parcels_chosen = pyqtSignal()
 
-    def __init__(self, messages: Messages, result: Callable[[], Path | None]) -> None:
+    def __init__(self, result: Callable[[], Path | None]) -> None:
         super().__init__()
-        self.messages, self.result = messages, result
+        self.result = result
         self.writing, self.laying_out = TaskRunner(self), TaskRunner(self)
         self.dialog: ParcelsDialog | None = None
         self._atlas_of = Path()
@@ -47,14 +47,9 @@ class ReportButton(QToolButton):
         self.laying_out.ended.connect(lambda: atlas.attach_atlas(self._atlas_of))
         self.laying_out.succeeded.connect(self._show_layout)
         for runner in (self.writing, self.laying_out):
-            runner.failed.connect(messages.error)
+            runner.failed.connect(show_error)
 
-    def shut_down(self) -> None:
-        self._close_dialog()
-        self.writing.shut_down()
-        self.laying_out.shut_down()
-
-    def _close_dialog(self) -> None:
+    def close_dialog(self) -> None:
         if self.dialog is not None:
             self.dialog.reject()
             self.dialog.deleteLater()
@@ -62,7 +57,7 @@ class ReportButton(QToolButton):
 
     def choose_parcels(self, wards: bool = False) -> None:
         if (result := self.result()) is not None:
-            self._close_dialog()
+            self.close_dialog()
             self.dialog = ParcelsDialog(self, result, wards)
             self.dialog.accepted.connect(self.parcels_chosen)
             self.dialog.report_wanted.connect(lambda: self._write(result))
@@ -72,7 +67,7 @@ class ReportButton(QToolButton):
         try:
             from processing import execAlgorithmDialog
         except ImportError:
-            self.messages.error(tr("This needs the Processing plugin. Enable it under Plugins."))
+            show_error(tr("This needs the Processing plugin. Enable it under Plugins."))
             return
         path = str(self.result())
         execAlgorithmDialog(f"changecap:{name}", {"INPUT": path if name == "report" else [path]})
@@ -103,10 +98,10 @@ class ReportButton(QToolButton):
 
     def _warn(self, done: Event) -> None:
         if done["warnings"]:
-            self.messages.warning(" ".join(done["warnings"]))
+            show_warning(" ".join(done["warnings"]))
 
     def _show_report(self, done: Event) -> None:
-        self.messages.success(tr("{headline} Saved as {output}").format(**done))
+        show_success(tr("{headline} Saved as {output}").format(**done))
         self._warn(done)  # last, so that it lies on top
         QDesktopServices.openUrl(QUrl.fromLocalFile(done["output"]))
 
@@ -120,7 +115,7 @@ class ReportButton(QToolButton):
     def _show_layout(self, done: Event) -> None:
         self._warn(done)
         if not done["pages"]:
-            self.messages.warning(tr("There is no change to lay out."))
+            show_warning(tr("There is no change to lay out."))
             return
         designer = utils.iface.openLayoutDesigner(atlas.print_layout(self._atlas_of, done))
         designer.setAtlasPreviewEnabled(True)

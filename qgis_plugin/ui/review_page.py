@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Callable
 
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import Qt, QTimer
@@ -28,27 +27,26 @@ from .review.toolbar import Toolbar
 from .review.updates_button import UpdatesButton
 from .review.verdict_panel import VerdictPanel
 from .review.workbench import Workbench
-from .widgets import Messages, button, choice, column, label, message_box, row
+from .widgets import button, choice, column, label, message_box, row, show_error, show_warning
 
 
 class ReviewPage(QWidget):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.messages = Messages()
         session = self.session = ReviewSession(self._confirm, self)
         self.results = choice({})
         self.results.setMinimumContentsLength(6)
-        self.report_button = ReportButton(self.messages, lambda: self.path)
+        self.report_button = ReportButton(lambda: self.path)
         self.filters, self.list = FilterBar(session), ItemList(session)
         self.tally, self.hint = label(), label()
         self.about = AboutButton(session)
-        self.updates = UpdatesButton(session, engine, self.messages)
+        self.updates = UpdatesButton(session, engine)
         self.pictures = Pictures(session)
         self.explanation = Explanation(session, self.pictures, engine)
         self.details = Details(session, self.explanation)
-        self.verdicts = VerdictPanel(session, self._attempt)
-        self.editor = OutlineEditor(session, self.pictures, self._attempt)
-        self.toolbar = Toolbar(self.editor, self._attempt)
+        self.verdicts = VerdictPanel(session)
+        self.editor = OutlineEditor(session, self.pictures)
+        self.toolbar = Toolbar(self.editor)
         self.main_map = MainMap(session, self.pictures, self.toolbar.view)
         self.parcels = ParcelFetcher(session, engine)
         self._lay_out()
@@ -105,6 +103,7 @@ class ReviewPage(QWidget):
         session.listed.connect(self._count)
         session.failed.connect(self._complain)
         session.noticed.connect(self._notify)
+        session.hinted.connect(self._say)
         for signal in (self.verdicts.done, self.filters.done, self.editor.touched):
             signal.connect(self.list.setFocus)
         self.explanation.changed.connect(self._show_state)
@@ -114,7 +113,6 @@ class ReviewPage(QWidget):
         self.workbench.placed.connect(self._follow_placing)
         self.filters.unit.activated.connect(self.parcels.choose_if_needed)
         self.parcels.wants_choice.connect(self.report_button.choose_parcels)
-        self.parcels.said.connect(self._say)
         self.report_button.parcels_chosen.connect(session.follow_units)
         self.report_button.parcels_chosen.connect(self.parcels.forget)
         QgsProject.instance().layersAdded.connect(self._list_results)
@@ -127,22 +125,13 @@ class ReviewPage(QWidget):
         box.setDefaultButton(buttons.No)
         return bool(box.exec() == buttons.Yes)
 
-    def _attempt(self, act: Callable[[], object]) -> bool:
-        """A slip of the hand is answered under the pictures, where the eyes are."""
-        try:
-            act()
-        except UserError as error:
-            self._say(str(error))
-            return False
-        return True
-
     def _complain(self, error: UserError) -> None:
         if self.workbench.isWindow():  # the message bar is out of sight
             message_box(self.workbench, QMessageBox.Icon.Warning, str(error)).open()
-        self.messages.error(error)
+        show_error(error)
 
     def _notify(self, text: str) -> None:
-        self.messages.warning(text)
+        show_warning(text)
         QTimer.singleShot(0, lambda: self._say(text))
 
     def _escape(self) -> None:
@@ -235,5 +224,5 @@ class ReviewPage(QWidget):
         QgsProject.instance().layersAdded.disconnect(self._list_results)
         QgsProject.instance().layersRemoved.disconnect(self._list_results)
         self.session.open(None)
-        self.report_button.shut_down()
+        self.report_button.close_dialog()
         self.main_map.remove()

@@ -23,7 +23,7 @@ from .preview import Preview
 from .probe import Probe
 from .questions import ask_about_flights, ask_to_replace, offer_earlier_reviews
 from .run_form import RunForm
-from .widgets import Messages, button, fill_column, label, row
+from .widgets import button, fill_column, label, row, show_error, show_success, show_warning
 
 
 class RunPage(QWidget):
@@ -31,7 +31,7 @@ class RunPage(QWidget):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine, self.canvas, self.messages = engine, utils.iface.mapCanvas(), Messages()
+        self.engine, self.canvas = engine, utils.iface.mapCanvas()
         self.running, self.drawing_demo = TaskRunner(self), TaskRunner(self)
         self.form = RunForm(self.canvas)
         self.preview, self.probe = Preview(self.form, engine), Probe(self.form, engine)
@@ -53,7 +53,7 @@ class RunPage(QWidget):
         self.running.stopped.connect(self._stopped)
         self.running.failed.connect(self._fail)
         self.drawing_demo.succeeded.connect(self._run_demo)
-        self.drawing_demo.failed.connect(self.messages.error)
+        self.drawing_demo.failed.connect(show_error)
         self.form.against.currentIndexChanged.connect(self._follow_job)
         self._run: RunController | None = None
         self._changed_tiles = 0
@@ -73,7 +73,7 @@ class RunPage(QWidget):
             if offer_earlier_reviews(self, run, [*loaded_results(), *self.form.results_nearby()]):
                 self._launch(run)
         except UserError as error:
-            self.messages.error(error)
+            show_error(error)
 
     def _launch(self, run: RunController) -> None:
         self._run = run
@@ -138,12 +138,12 @@ class RunPage(QWidget):
             text = tr(
                 "The image and the register differ in {footprints:,} place(s). Saved as {output}"
             )
-        self.messages.success(text.format(**done))
+        show_success(text.format(**done))
         # The message bar shows only its last message.
         for warning in done["warnings"]:
-            self.messages.warning(warning, lasting=True)
+            show_warning(warning, lasting=True)
         for holes in done["missing"]:  # "no change" there means nothing
-            self.messages.error(holes)
+            show_error(holes)
         notes = [f"⚠ {text}" for text in dict.fromkeys([*done["missing"], *done["warnings"]])]
         is_demo = result == demo.result_path()
         if is_demo:
@@ -171,7 +171,7 @@ class RunPage(QWidget):
             goes_on = ask_about_flights(self, run, error.facts["images"])
         else:
             self._say(str(error))
-            self.messages.error(error)
+            show_error(error)
             goes_on = False
         if run and goes_on:
             self._launch(run)
@@ -191,7 +191,7 @@ class RunPage(QWidget):
             if not work_in(run.output):
                 run.allow_replacing()
         except UserError as error:
-            self.messages.error(error)
+            show_error(error)
             return
         self._zoom_to(layers[-1])
         self._launch(run)

@@ -19,7 +19,7 @@ from ..core.training import Training
 from .durations import time_left
 from .questions import ask
 from .train_form import TrainForm
-from .widgets import Messages, button, fill_column, label, row
+from .widgets import button, fill_column, label, row, show_error, show_success
 
 
 class ScoreTable(QGroupBox):
@@ -52,7 +52,7 @@ class TrainPage(QWidget):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self.engine, self.messages, self.training = engine, Messages(), TaskRunner(self)
+        self.engine, self.training = engine, TaskRunner(self)
         self.form = TrainForm(utils.iface.mapCanvas())
         self.status, self.progress, self.scores = label(), QProgressBar(), ScoreTable()
         self.train_button = button(tr("Train"), self._start, "mActionStart")
@@ -135,7 +135,7 @@ class TrainPage(QWidget):
         self._model = Path(done["model"])
         self._say(ready := tr("The model {0} is ready.").format(self._model.name))
         self.status.setToolTip(str(self._model))
-        self.messages.success(ready)
+        show_success(ready)
         self.scores.fill(done["scores"])
         self.use_button.show()
 
@@ -144,7 +144,7 @@ class TrainPage(QWidget):
 
     def _fail(self, error: UserError) -> None:
         self._say(str(error))
-        self.messages.error(error)
+        show_error(error)
 
     def shut_down(self) -> None:
         self.form.area.shut_down()

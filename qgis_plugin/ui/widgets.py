@@ -134,20 +134,19 @@ def message_box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageB
     return box
 
 
-class Messages:
-    """Expected errors go to QGIS's message bar."""
+def _push(text: object, level: Qgis.MessageLevel, seconds: int) -> None:
+    """Expected errors, like other news, go to QGIS's message bar."""
+    shown = escape(str(text), quote=False)
+    utils.iface.messageBar().pushMessage("ChangeCap", shown, level, seconds)
 
-    def __init__(self) -> None:
-        self._bar = utils.iface.messageBar()
 
-    def _push(self, text: object, level: Qgis.MessageLevel, seconds: int) -> None:
-        self._bar.pushMessage("ChangeCap", escape(str(text), quote=False), level, seconds)
+def show_error(text: object) -> None:
+    _push(text, Qgis.MessageLevel.Critical, 0)
 
-    def error(self, text: object) -> None:
-        self._push(text, Qgis.MessageLevel.Critical, 0)
 
-    def warning(self, text: object, lasting: bool = False) -> None:
-        self._push(text, Qgis.MessageLevel.Warning, 0 if lasting else 15)
+def show_warning(text: object, lasting: bool = False) -> None:
+    _push(text, Qgis.MessageLevel.Warning, 0 if lasting else 15)
 
-    def success(self, text: object) -> None:
-        self._push(text, Qgis.MessageLevel.Success, 8)
+
+def show_success(text: object) -> None:
+    _push(text, Qgis.MessageLevel.Success, 8)

@@ -53,6 +53,7 @@ class ReviewSession(QObject):
     updated = pyqtSignal()  # after any of these, or a decision
     reshaped = pyqtSignal()  # outlines were, or may have been, drawn or edited
     noticed = pyqtSignal(str)
+    hinted = pyqtSignal(str)  # words for under the pictures, where the eyes are
     failed = pyqtSignal(object)
 
     def __init__(self, confirm: Callable[[str], bool], parent: QObject) -> None:
@@ -228,6 +229,15 @@ class ReviewSession(QObject):
         """None stands for the whole item."""
         self.leaving.emit()
         self._show(self.current, subject)
+
+    def attempt(self, act: Callable[..., object], *arguments: object) -> bool:
+        """Calls `act` with this session first. A slip of the hand is answered with a hint."""
+        try:
+            act(self, *arguments)
+        except UserError as error:
+            self.hinted.emit(str(error))
+            return False
+        return True
 
     def save(self, edits: Sequence[editing.Edit]) -> editing.Saved | None:
         """None where nothing was saved; the user has then been told, or asked."""

@@ -13,20 +13,19 @@ from ...core.review import outlines
 from ...core.review.session import ReviewSession
 from ...core.review.wording import capitalised, kind_titles
 from .item_list import Keys
-from .outline_tool import Attempt
 
 _DIGITS = range(1, 10)
 
 
 class Corrections(QMenu):
-    def __init__(self, session: ReviewSession, attempt: Attempt, parent: QWidget) -> None:
+    def __init__(self, session: ReviewSession, parent: QWidget) -> None:
         super().__init__(parent)
-        self.session, self._attempt = session, attempt
+        self.session = session
         self.kinds = self.addMenu(tr("Kind of change") + "\tK")
         self.was = self.addMenu(tr("What it was") + "\tW")
         self.became = self.addMenu(tr("What it became") + "\tB")
         self.keys: Keys = {
-            Qt.Key.Key_K: partial(attempt, partial(outlines.set_kind, session)),
+            Qt.Key.Key_K: partial(session.attempt, outlines.set_kind),
             Qt.Key.Key_W: partial(self._offer, self.was),
             Qt.Key.Key_B: partial(self._offer, self.became),
         }
@@ -40,21 +39,21 @@ class Corrections(QMenu):
         for menu in (self.kinds, self.was, self.became):
             menu.clear()
         for kind, title in kind_titles(session.task).items():
-            self._add(self.kinds, title, kind, partial(outlines.set_kind, session, kind))
+            self._add(self.kinds, title, kind, partial(outlines.set_kind, kind=kind))
         for menu, field in ((self.was, "cover_before"), (self.became, "cover_after")):
+            set_cover = partial(outlines.set_cover, field=field)
             for number, cover in enumerate(session.classes, 1):
                 name = capitalised(cover_words.class_name(cover)).replace("&", "&&")
                 title = f"&{number}  {name}" if number in _DIGITS else name
-                self._add(menu, title, cover, partial(outlines.set_cover, session, field, cover))
+                self._add(menu, title, cover, partial(set_cover, cover=cover))
             menu.addSeparator()
-            unknown = partial(outlines.set_cover, session, field, None)
-            self._add(menu, tr("&0  Cannot tell"), None, unknown)
+            self._add(menu, tr("&0  Cannot tell"), None, partial(set_cover, cover=None))
 
     def _add(self, menu: QMenu, title: str, value: str | None, edit: partial[None]) -> None:
         action = menu.addAction(title)
         action.setData(value)
         action.setCheckable(True)
-        action.triggered.connect(lambda: self._attempt(edit))
+        action.triggered.connect(lambda: self.session.attempt(edit))
         action.triggered.connect(self._tick)
 
     def _tick(self) -> None:
@@ -66,7 +65,7 @@ class Corrections(QMenu):
 
     def _offer(self, menu: QMenu) -> None:
         """Over the pictures' corner, where a digit then chooses."""
-        if self._attempt(lambda: outlines.chosen(self.session)):
+        if self.session.attempt(outlines.chosen):
             menu.popup(self.parentWidget().mapToGlobal(QPoint(0, self.parentWidget().height())))
 
     def _take_digit(self, digit: int) -> None:

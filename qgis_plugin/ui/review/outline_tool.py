@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from enum import Enum
-from typing import Callable
 
 from qgis.core import QgsGeometry, QgsPointXY, QgsWkbTypes
 from qgis.gui import QgsMapMouseEvent, QgsMapTool, QgsRubberBand
@@ -16,7 +15,6 @@ from ...core.review import geometry, outlines
 from ...core.review.session import ReviewSession
 from .pictures import Picture, Pictures
 
-Attempt = Callable[[Callable[[], object]], bool]
 _REACH_PX, _DRAG_PX = 7, 5
 _LEFT, _RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 
@@ -90,10 +88,9 @@ class OutlineEditor(QObject):
     mode_changed = pyqtSignal()
     touched = pyqtSignal()
 
-    def __init__(self, session: ReviewSession, pictures: Pictures, attempt: Attempt) -> None:
-        """`attempt` runs an edit, and tells the user if it is refused."""
+    def __init__(self, session: ReviewSession, pictures: Pictures) -> None:
         super().__init__(pictures)
-        self.session, self.pictures, self._attempt = session, pictures, attempt
+        self.session, self.pictures = session, pictures
         self.mode = Mode.CHOOSE
         self._mice: list[_Mouse] = []
         self._points: list[QgsPointXY] = []
@@ -109,7 +106,7 @@ class OutlineEditor(QObject):
     def start(self, mode: Mode) -> None:
         """Asking for the mode that is on ends it."""
         drawing = mode in (Mode.DRAW, Mode.DRAW_GROUND)
-        possible = drawing or self._attempt(lambda: outlines.chosen(self.session))
+        possible = drawing or self.session.attempt(outlines.chosen)
         self._set_mode(mode if possible and mode != self.mode else Mode.CHOOSE)
 
     def cancel(self) -> None:
@@ -164,9 +161,9 @@ class OutlineEditor(QObject):
             self.hover(point)
             (outline, _, start), self._dragged = self._dragged, None
             if not math.isclose(start.distance(point), 0):
-                self._attempt(lambda: outlines.reshape(session, outline))
+                session.attempt(outlines.reshape, outline)
         elif self.mode == Mode.JOIN:
-            if hit and self._attempt(lambda: outlines.join(session, hit)):
+            if hit and session.attempt(outlines.join, hit):
                 self.cancel()
         elif self.mode in (Mode.CHOOSE, Mode.RESHAPE):
             if hit or self.mode == Mode.CHOOSE:
@@ -184,7 +181,7 @@ class OutlineEditor(QObject):
             outline = QgsGeometry(self.session.shape.outline)
             if (index := self._corner_near(outline, point, reach)) is not None:
                 outline.deleteVertex(index)
-                self._attempt(lambda: outlines.reshape(self.session, outline))
+                self.session.attempt(outlines.reshape, outline)
                 return
         self.finish()
 
@@ -192,17 +189,17 @@ class OutlineEditor(QObject):
         del self._points[-1:]
         self._preview()
 
-    def _apply(self) -> None:
+    def _apply(self, session: ReviewSession) -> None:
         if self.mode == Mode.DRAW:
-            outlines.draw(self.session, self._points, self._date)
+            outlines.draw(session, self._points, self._date)
         elif self.mode == Mode.DRAW_GROUND:
-            outlines.draw_ground(self.session, self._points, self._date)
+            outlines.draw_ground(session, self._points, self._date)
         elif self.mode == Mode.REDRAW:
-            outlines.reshape(self.session, geometry.polygon_through(self._points))
+            outlines.reshape(session, geometry.polygon_through(self._points))
         elif self.mode == Mode.SPLIT:
-            outlines.split(self.session, self._points)
+            outlines.split(session, self._points)
 
     def finish(self) -> None:
         """The points of a refused outline stay, to be mended."""
-        if not self._points or self._attempt(self._apply):
+        if not self._points or self.session.attempt(self._apply):
             self.cancel()

@@ -17,7 +17,6 @@ from ...core.tasks import TaskRunner
 
 class ParcelFetcher(QObject):
     wants_choice = pyqtSignal()
-    said = pyqtSignal(str)
 
     def __init__(self, session: ReviewSession, engine: Engine) -> None:
         super().__init__(session)
@@ -36,11 +35,8 @@ class ParcelFetcher(QObject):
         self._fetch()
 
     def choose_if_needed(self) -> None:
-        if (
-            self._is_wanted()
-            and self.session.path
-            and "zones" not in parcel_options(self.session.path)
-        ):
+        path = self.session.path
+        if path and self._is_wanted() and "zones" not in parcel_options(path):
             QTimer.singleShot(0, self.wants_choice.emit)
 
     def _is_wanted(self) -> bool:
@@ -61,6 +57,6 @@ class ParcelFetcher(QObject):
     def _take(self, done: Event) -> None:
         self.session.set_parcels(done["parcels"])
         if outside := len(done["outside_change_fids"]):
-            self.said.emit(
+            self.session.hinted.emit(
                 tr("Buildings in no parcel, listed only by building: {0:,}").format(outside)
             )

@@ -15,14 +15,14 @@ from ...core.review.journal import reviewer_name
 from ..widgets import fill_row
 from .corrections import Corrections
 from .item_list import Keys
-from .outline_tool import Attempt, Mode, OutlineEditor
+from .outline_tool import Mode, OutlineEditor
 
 
 class Toolbar(QWidget):
-    def __init__(self, editor: OutlineEditor, attempt: Attempt) -> None:
+    def __init__(self, editor: OutlineEditor) -> None:
         super().__init__()
         self.editor, self.pictures, session, key = editor, editor.pictures, editor.session, Qt.Key
-        self.corrections = Corrections(session, attempt, self)
+        self.corrections = Corrections(session, self)
         self.keys: Keys = {
             key.Key_Return: editor.finish,
             key.Key_Enter: editor.finish,
@@ -46,7 +46,7 @@ class Toolbar(QWidget):
             (tr("Square up"), key.Key_Q, outlines.square_up),
             (tr("Delete a drawn outline"), key.Key_Delete, outlines.delete),
         ):
-            self.add(self.edit, title, letter, partial(attempt, partial(edit, session)))
+            self.add(self.edit, title, letter, partial(session.attempt, edit))
         self.outlines = self.add(self.view, tr("Outlines"), key.Key_H, self._apply_view)
         self.heatmap = self.view.addAction(tr("Likelihood of change"), self._apply_view)
         self._remember(self.outlines, "review_outlines", True)

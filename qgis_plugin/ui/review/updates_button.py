@@ -12,13 +12,13 @@ from ...core.engine.client import Engine
 from ...core.engine.protocol import Event, Verb
 from ...core.review.session import ReviewSession
 from ...core.tasks import TaskRunner
-from ..widgets import Messages
+from ..widgets import show_success, show_warning
 
 
 class UpdatesButton(QPushButton):
-    def __init__(self, session: ReviewSession, engine: Engine, messages: Messages) -> None:
+    def __init__(self, session: ReviewSession, engine: Engine) -> None:
         super().__init__(tr("Export additions and deletions…"))
-        self.session, self.engine, self.messages = session, engine, messages
+        self.session, self.engine = session, engine
         self.setToolTip(tr("The accepted outlines, with the register's own ids"))
         self.task = TaskRunner(self)
         self.task.succeeded.connect(self._tell)
@@ -46,6 +46,6 @@ class UpdatesButton(QPushButton):
     def _tell(self, done: Event) -> None:
         text = tr("Additions: {additions:,}. Deletions: {deletions:,}. Saved as {output}")
         if done["warnings"]:
-            self.messages.warning(" ".join([*done["warnings"], text.format(**done)]))
+            show_warning(" ".join([*done["warnings"], text.format(**done)]))
         else:
-            self.messages.success(text.format(**done))
+            show_success(text.format(**done))

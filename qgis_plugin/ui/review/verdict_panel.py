@@ -15,15 +15,14 @@ from ...core.review.session import ReviewSession
 from ...core.review.wording import shape_title
 from ..widgets import button, choice, fill_column, row, text_field
 from .item_list import MARKS, Keys
-from .outline_tool import Attempt
 
 
 class VerdictPanel(QWidget):
     done = pyqtSignal()  # the keys should go back to the list
 
-    def __init__(self, session: ReviewSession, attempt: Attempt) -> None:
+    def __init__(self, session: ReviewSession) -> None:
         super().__init__()
-        self.session, self._attempt = session, attempt
+        self.session = session
         self.subject = choice({})
         self.subject.setMinimumContentsLength(8)
         self.subject.setToolTip(
@@ -77,7 +76,7 @@ class VerdictPanel(QWidget):
         }
 
     def _decide(self, verdict: str) -> None:
-        self._attempt(lambda: decisions.decide(self.session, verdict))
+        self.session.attempt(decisions.decide, verdict)
 
     def _object(self) -> None:
         self._decide(schema.MISSED if decisions.is_auditing(self.session) else schema.REJECTED)
