@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from changecap.errors import VectorError
 from changecap.vectors.filters import EVERY_ROW, Where
 from changecap.vectors.gdal import gdal_layers, layer_names
@@ -68,21 +66,13 @@ def _best(sources: list[_Source], preferred: re.Pattern[str] | None) -> list[_So
     return named or layers or tables or sources
 
 
-def _table_layer(source: _Source, encoding: str) -> StoredLayer:
-    table = read_table(Path(source.dataset), source.layer or "", encoding)
-    numbers, shapes = table.row_numbers, np.full(len(table.row_numbers), None)
-    layer = StoredLayer(source.name, shapes, None, table.columns, numbers, numbers, table.warnings)
-    if table.totals:
-        layer.set_aside["a total or a repeated heading"] = table.totals
-    return layer
-
-
 def _batches(source: _Source, wanted: FieldFilter | None, encoding: str) -> Iterator[StoredLayer]:
     if is_table(source.dataset):
-        return iter([_table_layer(source, encoding)])
-    if is_parquet(source.dataset):
-        return parquet_layers(source.dataset, wanted or (lambda _: False), _BATCH)
-    return gdal_layers(source.dataset, source.layer, wanted, encoding, _BATCH)
+        yield read_table(Path(source.dataset), source.layer or "", encoding)
+    elif is_parquet(source.dataset):
+        yield from parquet_layers(source.dataset, wanted or (lambda _: False), _BATCH)
+    else:
+        yield from gdal_layers(source.dataset, source.layer, wanted, encoding, _BATCH)
 
 
 @contextmanager
@@ -146,13 +136,13 @@ def stored_layers(
         used = _best(sources, preferred)
         said = _choice_in_words(file_name(file), used, sources)
         for source in used:
-            with _in_users_words(file):
-                batches = _batches(source, needed if wanted or where.sql else None, encoding)
+            batches = _batches(source, needed if wanted or where.sql else None, encoding)
             while True:
                 with _in_users_words(file):  # not around the yield, where the caller's code runs
                     layer = next(batches, None)
                 if layer is None:
                     break
+                layer.file = file_name(file)
                 layer.warnings += said
-                where.apply(layer, file_name(file))
+                where.apply(layer)
                 yield layer

@@ -40,7 +40,7 @@ class Where:
         kind = "NUMERIC" if as_number or (numeric and not _has_padding(filled)) else "TEXT"
         return f"{kind} COLLATE NOCASE", [cell or (None if null else "") for cell in column]
 
-    def apply(self, layer: StoredLayer, file: str) -> None:
+    def apply(self, layer: StoredLayer) -> None:
         if not self.sql:
             return
         columns = {name: own for name, own in layer.columns.items() if self.mentions(name)}
@@ -51,8 +51,8 @@ class Where:
         except (sqlite3.Error, sqlite3.Warning) as error:
             fields = ", ".join([*layer.columns, *layer.unread]) or "none"
             raise VectorError(
-                f"{self.flag} {self.sql} cannot be applied to {file} ({error}). Put single quotes "
-                f"around text, as in status <> 'void'. The fields are: {fields}."
+                f"{self.flag} {self.sql} cannot be applied to {layer.file} ({error}). Put single "
+                f"quotes around text, as in status <> 'void'. The fields are: {fields}."
             ) from error
         layer.keep(rows, FILTERED)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ _GML = {
     "GML_DOWNLOAD_SCHEMA": "NO",
     "GML_DOWNLOAD_WFS_SCHEMA": "NO",
 }
-Source = dict[str, Any]  # pyogrio's keywords
+Reader = Callable[..., Any]  # pyogrio's, bound to one layer
 
 
 def layer_names(dataset: str, chosen: str) -> list[str | None]:
@@ -75,37 +76,20 @@ def _stated_crs(crs: str | None) -> str | None:
     return None if not crs or parse_crs(crs).name.lower().startswith("undefined") else crs
 
 
-def _long_ids(source: Source, title: str, fids: Integers) -> Any:
+def _long_ids(read: Reader, title: str, fids: Integers) -> Any:
     """With gaps, a column comes as floats, which lose the last digits of long ids."""
-    import pyogrio
-
-    _, filled, _, (values,) = pyogrio.raw.read(
-        source["dataset"],
-        columns=[title],
-        where=f'"{title}" IS NOT NULL',
-        read_geometry=False,
-        return_fids=True,
-        **source["options"],
-    )
+    where = f'"{title}" IS NOT NULL'
+    _, filled, _, (values,) = read(columns=[title], where=where, read_geometry=False)
     exact = dict(zip(filled.tolist(), values.tolist(), strict=True))
     return np.array([exact.get(fid) for fid in fids.tolist()], object)
 
 
-def _read(source: Source, **part: Any) -> tuple[dict[str, Any], Integers, Any, dict[str, Any]]:
-    import pyogrio
-
-    meta, fids, wkb, values = pyogrio.raw.read(
-        source["dataset"],
-        force_2d=True,
-        datetime_as_string=True,
-        return_fids=True,
-        **source["options"],
-        **part,
-    )
+def _read(read: Reader, **part: Any) -> tuple[dict[str, Any], Integers, Any, dict[str, Any]]:
+    meta, fids, wkb, values = read(force_2d=True, datetime_as_string=True, **part)
     columns = dict(zip(meta["fields"], values, strict=True))
     for (title, column), kind in zip(columns.items(), meta["dtypes"], strict=True):
         if kind == "int64" and column.dtype.kind == "f" and (np.abs(column) > 2**53).any():
-            columns[title] = _long_ids(source, title, fids)
+            columns[title] = _long_ids(read, title, fids)
     return meta, fids, np.full(len(fids), None) if wkb is None else wkb, columns
 
 
@@ -119,7 +103,7 @@ def gdal_layers(
     options: dict[str, str | None] = {"layer": name}
     if suffix == ".shp":  # without this, ids of 19 digits' width are read as floats
         options |= {"ADJUST_TYPE": "YES", "encoding": encoding or None}
-    source = {"dataset": dataset, "options": options}
+    read = partial(pyogrio.raw.read, dataset, return_fids=True, **options)
     fields: list[str] | None = None if wanted or suffix == ".dxf" else []
     stored, most = [], None
     if suffix in _INDEXED:
@@ -131,9 +115,7 @@ def gdal_layers(
             fields = stored
         most = batch if _stated_crs(info["crs"]) else None
     for done in count(0, batch):
-        meta, fids, wkb, values = _read(
-            source, columns=fields, skip_features=done, max_features=most
-        )
+        meta, fids, wkb, values = _read(read, columns=fields, skip_features=done, max_features=most)
         crs = _stated_crs(meta["crs"])
         step = batch if crs else max(1, len(fids))
         for start in range(0, max(len(fids), not done), step):
@@ -141,9 +123,7 @@ def gdal_layers(
             shapes = _without_label_points(shapely.from_wkb(wkb[rows], on_invalid="fix"))
             columns = {k: list(map(cells.text, v[rows].tolist())) for k, v in values.items()}
             numbers = list(range(done + start + 1, done + start + len(shapes) + 1))
-            layer = StoredLayer(
-                name or path.stem, shapes, crs, columns, numbers, fids[rows].tolist()
-            )
+            layer = StoredLayer(shapes, columns, numbers, fids[rows].tolist(), crs=crs)
             layer.unread = [title for title in stored if title not in columns]
             unsure = suffix == ".shp" and not encoding and meta["encoding"] != "UTF-8"
             if unsure and not all("".join(column).isascii() for column in columns.values()):

@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -52,5 +51,5 @@ def parquet_layers(file: str, wanted: FieldFilter, batch: int) -> Iterator[Store
         }
         numbers = list(range(done + 1, done + len(shapes) + 1))
         unread = [name for name in names if name not in columns]
-        yield StoredLayer(Path(file).stem, shapes, crs, columns, numbers, numbers, unread=unread)
+        yield StoredLayer(shapes, columns, numbers, numbers, unread=unread, crs=crs)
         done += len(shapes)

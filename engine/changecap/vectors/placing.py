@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -25,8 +25,7 @@ from changecap.imagery.projection import (
 )
 from changecap.vectors.files import file_name, stored_layers
 from changecap.vectors.filters import EVERY_ROW, FILTERED, Where
-from changecap.vectors.stored import Columns, FieldFilter, StoredLayer
-from changecap.vectors.tables import cells
+from changecap.vectors.stored import Columns, Features, FieldFilter, StoredLayer
 from changecap.vectors.tables.places import named_places
 
 if TYPE_CHECKING:
@@ -34,38 +33,9 @@ if TYPE_CHECKING:
 
 _BENDS_FROM = 1000  # map units; a shorter edge is as straight in any CRS
 _FEW_TILES = 64
-Geometry = TypeVar("Geometry", BaseGeometry, Shapes)
 
 
-@dataclass(frozen=True)
-class Features:
-    file: str  # its name, for messages
-    shapes: Shapes  # an empty one where a row has no place
-    columns: Columns
-    row_numbers: list[int]
-    warnings: list[str]
-    unread: list[str]  # the fields that were not wanted
-    fids: list[int]
-    set_aside: Counter[str]  # the file's other rows, by why they are not here
-
-    def field(self, name: str) -> str:
-        """The field that the user means, whatever its case and spacing."""
-        found = [name] if name in self.columns else cells.named(self.columns, [cells.folded(name)])
-        if not found:
-            names = ", ".join(dict.fromkeys([*self.unread, *self.columns]))
-            raise VectorError(f"{self.file} has no field {name}. Use one of: {names}.")
-        return found[0]
-
-    def fields(self, names: str) -> tuple[str, ...]:
-        """One field, or several as A,B."""
-        if "," not in names or names in self.columns:
-            return (self.field(names),)
-        return tuple(map(self.field, cells.listed(names)))
-
-
-def mended(shapes: Geometry) -> Geometry:
-    if isinstance(shapes, BaseGeometry):
-        return mended(np.array([shapes]))[0]
+def mended(shapes: Shapes) -> Shapes:
     broken = ~shapely.is_valid(shapes)
     shapes = shapes.copy()
     # The default method would make a hole wherever two parts overlap.
@@ -169,14 +139,14 @@ def features_of(file: str, layers: Sequence[StoredLayer]) -> Features:
         for name, column in columns.items():
             column += layer.columns.get(name) or [""] * len(layer.shapes)
     return Features(
-        file,
         np.concatenate([np.zeros(0, object), *(layer.shapes for layer in layers)]),
         columns,
         [number for layer in layers for number in layer.row_numbers],
+        [fid for layer in layers for fid in layer.fids],
         list(dict.fromkeys(warning for layer in layers for warning in layer.warnings)),
         [name for layer in layers for name in layer.unread],
-        [fid for layer in layers for fid in layer.fids],
         sum((layer.set_aside for layer in layers), Counter[str]()),
+        file,
     )
 
 
@@ -263,8 +233,10 @@ def box_area(
         raise VectorError("The box is empty or inside out. Give it as west, south, east, north.")
     for box, box_crs in readings:
         area = project_shapes(densified(box), box_crs, crs)
-        if np.isfinite(area.bounds).all() and mended(area).intersects(ground):
-            return mended(area)
+        if np.isfinite(area.bounds).all():
+            (area,) = mended(np.array([area]))
+            if area.intersects(ground):
+                return area
     extent = " ".join(f"{edge:.5f}" for edge in project_shapes(ground, crs, WGS84).bounds)
     raise NoOverlapError(
         f"The box {' '.join(f'{edge:.10g}' for edge in bbox)} misses the imagery, which covers "

@@ -16,8 +16,8 @@ from changecap.imagery.projection import metres_per_unit
 from changecap.vectors.files import file_name, stored_layers
 from changecap.vectors.filters import Where
 from changecap.vectors.gdal import closed_outlines
-from changecap.vectors.placing import Features, Placer, features_of, mended
-from changecap.vectors.stored import StoredLayer
+from changecap.vectors.placing import Placer, mended
+from changecap.vectors.stored import Features, StoredLayer
 from changecap.vectors.tables import cells
 
 LAND = "land, not a building"
@@ -45,7 +45,7 @@ def holds_buildings(outlines: Shapes, buildings: Shapes, least: int) -> Mask:
     return (counts >= least) & (built < 0.35 * shapely.area(outlines))
 
 
-def _drop_land(layer: StoredLayer, where: Where, file: str, metre: float) -> None:
+def _drop_land(layer: StoredLayer, where: Where, metre: float) -> None:
     """OpenStreetMap's `building` tells; without it, an outline's size and what lies in it."""
     tag = next(iter(cells.named(layer.columns, ["building"])), "")
     values = set(layer.columns.get(tag, ()))
@@ -60,7 +60,8 @@ def _drop_land(layer: StoredLayer, where: Where, file: str, metre: float) -> Non
     if land.any() and not where.mentions(tag or "building"):
         layer.keep(np.flatnonzero(~land).tolist(), LAND)
         layer.warnings.append(
-            f"Some polygons of {file} {why}, so they were taken for land and not for buildings."
+            f"Some polygons of {layer.file} {why}, so they were taken for land and not for "
+            "buildings."
         )
 
 
@@ -75,7 +76,7 @@ def _gone_values(name: str, values: set[str]) -> set[str]:
     return {value for value in values if value.count(" ") < 3 and _GONE.search(cells.plain(value))}
 
 
-def _drop_gone(layer: StoredLayer, where: Where, file: str) -> None:
+def _drop_gone(layer: StoredLayer, where: Where) -> None:
     """A field that the user's filter names is theirs to judge."""
     for name in [name for name in layer.columns if not where.mentions(name)]:
         values = set(layer.columns[name]) - {""}
@@ -83,18 +84,18 @@ def _drop_gone(layer: StoredLayer, where: Where, file: str) -> None:
             rows = [row for row, cell in enumerate(layer.columns[name]) if cell not in gone]
             layer.keep(rows, "demolished")
             layer.warnings.append(
-                f"The field {name} of {file} marks some buildings as demolished, so they do not "
-                "count as recorded. Choose otherwise with --register-where."
+                f"The field {name} of {layer.file} marks some buildings as demolished, so they do "
+                "not count as recorded. Choose otherwise with --register-where."
             )
         elif len(values) < 50 and any(_LAND_USE.search(cells.plain(value)) for value in values):
             layer.warnings.append(
-                f"The field {name} of {file} names kinds of land, and such polygons count as "
+                f"The field {name} of {layer.file} names kinds of land, and such polygons count as "
                 f"buildings. {_REMEDY}"
             )
         elif values and _LIFE_FIELD.search(cells.plain(name)) and len(set(layer.columns[name])) > 1:
             layer.warnings.append(
-                f"The field {name} of {file} may tell which buildings still stand, and was not "
-                f"used. {_REMEDY}"
+                f"The field {name} of {layer.file} may tell which buildings still stand, and was "
+                f"not used. {_REMEDY}"
             )
 
 
@@ -108,8 +109,8 @@ def read_register(
     encoding: str = "",
 ) -> Iterator[Features]:
     """The standing buildings, in `crs` and in batches, of which any may be empty."""
-    file, chosen = file_name(path), Where(where, "--register-where")
-    placer = Placer(file, crs, ground, own_crs, "--register-crs")
+    chosen = Where(where, "--register-where")
+    placer = Placer(file_name(path), crs, ground, own_crs, "--register-crs")
     metre = 1 / metres_per_unit(crs, *ground.centroid.coords[0]) if crs else 1.0
     rows = polygons = 0
     for layer in stored_layers(path, bool, encoding, chosen, _BUILDINGS):
@@ -118,8 +119,8 @@ def read_register(
         rows += len(layer.shapes)
         layer.keep(np.flatnonzero(shapely.area(layer.shapes) > 0).tolist(), "no polygon")
         polygons += len(layer.shapes)
-        _drop_land(layer, chosen, file, metre)
-        _drop_gone(layer, chosen, file)
-        yield features_of(file, [layer])
+        _drop_land(layer, chosen, metre)
+        _drop_gone(layer, chosen)
+        yield layer
     if not polygons and (rows or not where):
         raise VectorError(f"{path} has no polygons. Give the outlines of the recorded buildings.")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from changecap.reports.options import ReportOptions
-from changecap.vectors.placing import Features
-from changecap.vectors.stored import Columns, FieldFilter
+from changecap.vectors.stored import Columns, Features, FieldFilter
 from changecap.vectors.tables import addresses, cells
 
 _PARCEL_ID = re.compile(

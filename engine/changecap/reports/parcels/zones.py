@@ -21,8 +21,8 @@ from changecap.reports.parcels import zone_fields
 from changecap.reports.parcels.records import Facts, Zone
 from changecap.vectors.filters import Where
 from changecap.vectors.gdal import closed_outlines
-from changecap.vectors.placing import Features, mended, read_features
-from changecap.vectors.stored import FieldFilter, rows_in_words
+from changecap.vectors.placing import mended, read_features
+from changecap.vectors.stored import Features, FieldFilter, rows_in_words
 
 # Parcel lines and roofs lie a metre or two apart, so a lesser part of an outline is a sliver.
 _LEAST_M2, _LEAST_GROUND_M2, _LEAST_WIDTH_M = 30, 100, 4

@@ -7,12 +7,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from changecap.errors import VectorError
+from changecap.vectors.stored import StoredLayer
 from changecap.vectors.tables.cells import text
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -20,14 +22,6 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_WITHIN = 30  # rows
 _TOTALS = re.compile(r"(grand |sub)?totals?\b|sum\b", re.IGNORECASE)
 Rows = list[list[str]]
-
-
-@dataclass(frozen=True)
-class Table:
-    columns: dict[str, list[str]]
-    row_numbers: list[int]  # as a spreadsheet shows them
-    warnings: list[str]
-    totals: int  # rows of totals, and headers that a printed export repeats
 
 
 def is_table(file: str) -> bool:
@@ -159,7 +153,8 @@ def _is_record(row: list[str], header: list[str]) -> bool:
     return bool(first) and row != header and not _TOTALS.fullmatch(first.rstrip(": "))
 
 
-def read_table(path: Path, sheet: str = "", encoding: str = "") -> Table:
+def read_table(path: Path, sheet: str = "", encoding: str = "") -> StoredLayer:
+    """Its rows have no shapes yet, and are numbered as a spreadsheet shows them."""
     warnings: list[str] = []
     try:
         if path.suffix.lower() in _WORKBOOK_SUFFIXES:
@@ -192,5 +187,8 @@ def read_table(path: Path, sheet: str = "", encoding: str = "") -> Table:
         if name or any(cells):
             unique = name if name and name not in columns else f"{name or 'column'} {index + 1}"
             columns[unique] = cells
-    filled = sum(map(any, rows[start + 1 :]))
-    return Table(columns, list(records), warnings, filled - len(records))
+    numbers = list(records)
+    table = StoredLayer(np.full(len(numbers), None), columns, numbers, numbers, warnings)
+    if totals := sum(map(any, rows[start + 1 :])) - len(records):
+        table.set_aside["a total or a repeated heading"] = totals
+    return table
