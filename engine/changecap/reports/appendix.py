@@ -11,6 +11,7 @@ from changecap.reports.content import Report
 from changecap.reports.parcels import register
 from changecap.reports.parcels.records import Facts
 from changecap.reports.wording import capitalized, file_name, for_readers, noun_for, shortened
+from changecap.resultfile.schema import KINDS
 from changecap.resultfile.summaries import counted
 
 _MOST_LETTERS = 2000
@@ -39,7 +40,7 @@ def _coverage(report: Report) -> Facts:
 
 def _totals(report: Report) -> Facts:
     facts, units = [], report.units
-    for kind in ("appeared", "removed", "altered"):
+    for kind in KINDS:
         own = [change for change in report.buildings if change.kind == kind]
         # The XLSX's released rows are named by kind, which says little of a register.
         label = noun_for(2, report.phrases[kind]) if report.is_reconciled else kind
@@ -73,8 +74,7 @@ def _register(report: Report) -> str:
         total = counted(sum(group["n"] for group in groups), "recorded building")
         found = "; ".join(f"{group['status']}: {group['n']:,}" for group in groups)
         return f"{total} on the examined ground. Before any review, {found}"
-    entries = Counter(change.register for change in report.buildings if change.register)
-    return "; ".join(f"{count:,} {register.WORDS[entry]}" for entry, count in entries.items())
+    return register.in_words(report.buildings)
 
 
 def summary(report: Report) -> Facts:

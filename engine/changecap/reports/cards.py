@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from changecap.reports import land
@@ -205,8 +204,7 @@ def _permits(site: Site) -> str:
 
 
 def _register(report: Report, site: Site) -> str:
-    counts = Counter(change.register for change in site.buildings if change.register)
-    words = "; ".join(f"{count:,} {register.WORDS[entry]}" for entry, count in counts.items())
+    words = register.in_words(site.buildings)
     unrecorded = site.unrecorded_m2
     return f"{words}; {report.units.floor(unrecorded)} to record" if unrecorded else words
 

@@ -39,8 +39,7 @@ class _Group:
     name: str
     changes: list[Change]
     flows: dict[Covers, float]  # for the net figures
-    examined_m2: float | None = None
-    zone: Zone | None = None
+    examined_percent: float | None = None
 
 
 def _name(cover: str | None) -> str:
@@ -149,11 +148,12 @@ def _groups(report: Report) -> list[_Group]:
     if not (zones := report.zones):
         return []
     changes = defaultdict(list, in_zones(report.changes))
-    groups = [
-        _Group(zone.zone_id, changes[zone], report.zone_flows.get(zone, {}), m2, zone)
-        for zone, m2 in zip(zones.all, _examined_m2(report, zones.all), strict=True)
-        if changes[zone] or (m2 and not zones.are_parcels)
-    ]
+    groups, metre = [], metre_on(report.result.grid)
+    for zone, m2 in zip(zones.all, _examined_m2(report, zones.all), strict=True):
+        if changes[zone] or (m2 and not zones.are_parcels):
+            percent = min(100.0, 100 * m2 * metre**2 / zone.shape.area)
+            flows = report.zone_flows.get(zone, {})
+            groups.append(_Group(zone.zone_id, changes[zone], flows, percent))
     groups.sort(key=lambda group: natural(group.name))
     outside = report.zone_flows.get(None, {})
     if outside or any(change.area_m2 for change in changes[None]):
@@ -163,12 +163,6 @@ def _groups(report: Report) -> list[_Group]:
 
 def _zone_totals(report: Report, groups: list[_Group], noun: str) -> Listing:
     unit, size = report.units.areas[1]
-    metre = metre_on(report.result.grid)
-
-    def examined(group: _Group) -> float | None:
-        if not group.zone or group.examined_m2 is None:
-            return None
-        return min(100.0, 100 * group.examined_m2 * metre**2 / group.zone.shape.area)
 
     def count(kind: str, phrase: str) -> Column[_Group]:
         def value(group: _Group) -> int:
@@ -183,7 +177,7 @@ def _zone_totals(report: Report, groups: list[_Group], noun: str) -> Listing:
     kinds = {change.kind for change in report.changes if change.is_structure}
     columns: list[Column[_Group]] = [
         Column(noun.capitalize(), str, lambda group: group.name),
-        Column("Examined, %", float, examined),
+        Column("Examined, %", float, lambda group: group.examined_percent),
         Column(f"Changed, {unit}", float, lambda group: total_m2(group.changes) / size, 2),
         *(count(kind, phrase) for kind, phrase in report.phrases.items() if kind in kinds),
     ]

@@ -10,7 +10,6 @@ from changecap.reports import cards, overview
 from changecap.reports.changes import total_m2
 from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
-from changecap.reports.parcels import matching
 from changecap.reports.parcels.records import Permit, permit_in_words
 from changecap.reports.sites import Site
 from changecap.reports.wording import capitalized, shortened
@@ -138,7 +137,7 @@ def _permits(title: str, permits: Sequence[Permit], why: Callable[[Permit], str]
 def permits_to_check(report: Report) -> list[Listing]:
     if not report.permits:
         return []
-    missed, conflicts = matching.unmatched(report.permits), matching.conflicts(report.permits)
+    missed, conflicts = report.permits.unmatched, report.permits.conflicts
     listings = [
         _permits("Permits that name two parcels", conflicts, lambda p: p.conflict),
         _permits("Permits that matched nothing", missed, lambda p: p.outcome.partition(": ")[2]),

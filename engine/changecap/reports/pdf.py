@@ -132,16 +132,12 @@ class _Pages(Typesetter):
             finds = []
         return [*top, *self.map(painter, room - _height(finds, self.width)), *finds, *bottom]
 
-    def photos(self, card: Card, side: float) -> list[list[object]]:
-        return [
-            [
-                [
-                    Photo(self.report, card, shown, side),
-                    self.text(shortened(shown.label, 40), 7, QUIET),
-                ]
-            ]
-            for shown in card.pictures
-        ]
+    def photo_rows(self, card: Card, side: float, across: int) -> list[list[object]]:
+        cells: list[list[object]] = []
+        for shown in card.pictures:
+            label = self.text(shortened(shown.label, 40), 7, QUIET)
+            cells.append([[Photo(self.report, card, shown, side), label]])
+        return in_rows(cells, across)
 
     def card(self, card: Card) -> Flowable:
         """Its words stand beside two pictures where they fit, and else above and below them."""
@@ -161,7 +157,7 @@ class _Pages(Typesetter):
         narrow = self.width - 2 * side - GAP
         words = [*heading, self.facts(facts, 48, narrow - GAP), end]
         if len(card.pictures) == 2 and not site.is_large and _height(words, narrow - GAP) < 250:
-            (row,) = in_rows(self.photos(card, side), 2)
+            (row,) = self.photo_rows(card, side, 2)
             style = [*tight(0, 0), ("RIGHTPADDING", (0, 0), (0, 0), GAP)]
             return KeepTogether(
                 [*start, Table([[words, *row]], [narrow, side + GAP, side], style=style)]
@@ -170,7 +166,7 @@ class _Pages(Typesetter):
             across = min(4, max(2, len(card.pictures)))
             side = min(_WIDE_PHOTO, (self.width + GAP) / across - GAP)
             widths = [*[side + GAP] * (across - 1), side]
-            rows = in_rows(self.photos(card, side), across)
+            rows = self.photo_rows(card, side, across)
             heading.append(Table(rows, widths, style=tight(1, 0), hAlign="LEFT"))
         return KeepTogether([*start, *heading, self.facts(facts), end])
 

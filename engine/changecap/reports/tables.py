@@ -20,7 +20,6 @@ from changecap.reports import cards, rows
 from changecap.reports.changes import Change, metre_on
 from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
-from changecap.reports.parcels import matching
 from changecap.reports.sites import Site
 from changecap.resultfile.schema import ID_FIELDS, Layer
 from changecap.results.geopackage import write_columns
@@ -103,7 +102,7 @@ def write_zone_layers(report: Report, path: Path) -> None:
     _write_outlines(report, path, "changes", report.buildings)
     if report.ground:
         _write_outlines(report, path, "ground", report.ground)
-    if report.permits and (missed := matching.unmatched(report.permits)):
+    if report.permits and (missed := report.permits.unmatched):
         _write_sheet(report, path, "unmatched_permits", rows.permits(missed), None)
 
 

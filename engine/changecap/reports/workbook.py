@@ -18,7 +18,6 @@ from changecap.errors import OutputError
 from changecap.reports import appendix, land_tables, listings, overview, rows
 from changecap.reports.columns import Cell, Column, Sheet
 from changecap.reports.content import Report
-from changecap.reports.parcels import matching
 from changecap.resultfile.cover_words import NOT_DETECTED
 
 _MOST_ROWS, _MOST_LETTERS, _MOST_LINKS = 1_048_575, 32_767, 65_530  # Excel's limits
@@ -39,7 +38,7 @@ def _data_sheets(report: Report) -> dict[str, Sheet]:
         sheets["Ground"] = rows.outlines(report, report.ground, "ground_id")
     if report.permits:
         sheets["Permits"] = rows.permits(report.permits.all)
-        sheets["Unmatched permits"] = rows.permits(matching.unmatched(report.permits))
+        sheets["Unmatched permits"] = rows.permits(report.permits.unmatched)
     return sheets
 
 
@@ -58,7 +57,7 @@ def _plain_sheets(report: Report) -> dict[str, Sheet]:
         sheets[name] = listing.sheet
     if report.has_land:
         sheets["Land change"] = land_tables.for_pivots(report)
-    if report.permits and (conflicts := matching.conflicts(report.permits)):
+    if report.permits and (conflicts := report.permits.conflicts):
         sheets["Permit conflicts"] = rows.permits(conflicts)
     return sheets
 

@@ -14,7 +14,6 @@ from changecap.pipeline.output import spare_inputs
 from changecap.reports import overview, tables
 from changecap.reports.content import Report, build_report
 from changecap.reports.options import ReportOptions
-from changecap.reports.parcels import matching
 from changecap.reports.pdf import write_pdf
 from changecap.reports.web_page import write_html
 from changecap.reports.workbook import write_xlsx
@@ -115,7 +114,7 @@ def write_report(result: Result, output: Path, options: ReportOptions) -> Writte
         len(report.sites),
         overview.headline(report),
         warnings,
-        len(matching.unmatched(report.permits)) if report.permits else 0,
+        len(report.permits.unmatched) if report.permits else 0,
         report.input_facts,
     )
 

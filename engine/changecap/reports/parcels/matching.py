@@ -11,19 +11,9 @@ import shapely
 
 from changecap.arrays import Mask, Shapes
 from changecap.reports.changes import TILE, Change, in_zones, shapes_of
-from changecap.reports.parcels.records import Permit, Permits, Zone
+from changecap.reports.parcels.records import MATCHED, UNCHANGED, Permit, Zone
 
-MATCHED, UNCHANGED = "accounts for a change", "no change found on its parcel"
-UNMATCHED = "matched nothing"
 Pairs = Iterator[tuple[Change, int]]  # a change, and a permit's position
-
-
-def unmatched(permits: Permits) -> list[Permit]:
-    return [permit for permit in permits.all if permit.outcome.startswith(UNMATCHED)]
-
-
-def conflicts(permits: Permits) -> list[Permit]:
-    return [permit for permit in permits.all if permit.conflict]
 
 
 def describe(permit: Permit) -> str:

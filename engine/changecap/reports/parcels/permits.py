@@ -14,7 +14,7 @@ from changecap.reports.changes import Change, metre_on
 from changecap.reports.options import ReportOptions
 from changecap.reports.parcels import matching
 from changecap.reports.parcels.doubts import Doubts
-from changecap.reports.parcels.records import Facts, Permit, Permits
+from changecap.reports.parcels.records import MATCHED, UNCHANGED, UNMATCHED, Facts, Permit, Permits
 from changecap.reports.parcels.roles import Roles, find_roles
 from changecap.reports.parcels.rules import UNDATED, UNDECIDED, Rules
 from changecap.reports.parcels.table import PermitTable
@@ -86,7 +86,7 @@ def _explain_misses(permits: list[Permit], table: PermitTable, reading: Reading)
                 why = f"no one {noun} has its address"
             else:
                 why = "it has no readable place"
-            permit.outcome = f"{matching.UNMATCHED}: {why}"
+            permit.outcome = f"{UNMATCHED}: {why}"
 
 
 def _warn_of_matches(permits: Permits, table: PermitTable, reading: Reading) -> Iterator[str]:
@@ -107,13 +107,13 @@ def _warn_of_matches(permits: Permits, table: PermitTable, reading: Reading) -> 
             f"{permits.roles['parcel']}, such as {rounded[0]}, so that they name no one parcel. "
             "Export the permits again with that column as text."
         )
-    if clashing := matching.conflicts(permits):
+    if clashing := permits.conflicts:
         rows = [f"row {permit.row_number}: {permit.conflict}" for permit in clashing]
         yield (
             f"{counted(len(rows), 'permit')} in {table.file} named two parcels, and went to the "
             f"first: {some_of(rows, 5, '; ')}."
         )
-    if missed := matching.unmatched(permits):
+    if missed := permits.unmatched:
         yield (
             f"{counted(len(missed), 'permit')} in {table.file} matched nothing: "
             f"{some_of([matching.describe(permit) for permit in missed], 3, '; ')}."
@@ -135,10 +135,10 @@ def _facts(permits: Permits, trial: Trial, roles: Roles) -> Facts:
     outcomes = Counter(permit.outcome for permit in permits.all)
     objections = Counter(permit.objection for permit in permits.all if permit.objection)
     counting, set_aside = table.rows - objections.total(), objections + table.features.set_aside
-    found = [f"{outcomes[matching.MATCHED]:,} matched a change"]
-    if table.zones and outcomes[matching.UNCHANGED]:
-        found.append(f"{outcomes[matching.UNCHANGED]:,} matched an unchanged {table.zones.noun}")
-    found.append(f"{len(matching.unmatched(permits)):,} matched nothing")
+    found = [f"{outcomes[MATCHED]:,} matched a change"]
+    if table.zones and outcomes[UNCHANGED]:
+        found.append(f"{outcomes[UNCHANGED]:,} matched an unchanged {table.zones.noun}")
+    found.append(f"{len(permits.unmatched):,} matched nothing")
     rule = trial.rules.in_words(bool(reading["date"]))
     facts = [
         ("Permits that count", f"{rule}, where {where}" if where else rule),
@@ -151,7 +151,7 @@ def _facts(permits: Permits, trial: Trial, roles: Roles) -> Facts:
     used = {name for fields in reading.values() for name in fields}
     if unused := [name for name in table.columns if name not in used]:
         facts.append(("Permit columns without a role", some_of(unused, 40)))
-    if clashing := len(matching.conflicts(permits)):
+    if clashing := len(permits.conflicts):
         words = "a parcel number outranks an address, and an address a point"
         facts.append(("Permit conflicts", f"{clashing:,} named two parcels; {words}"))
     return facts

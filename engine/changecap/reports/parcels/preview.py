@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import shapely
@@ -10,8 +11,9 @@ from changecap.reports import cards, overview
 from changecap.reports.changes import GROUND
 from changecap.reports.content import Report
 from changecap.reports.parcels import matching
-from changecap.reports.parcels.records import Zone, permit_in_words
+from changecap.reports.parcels.records import MATCHED, permit_in_words
 from changecap.reports.parcels.statuses import BLANK
+from changecap.reports.parcels.zones import Zones
 from changecap.reports.sites import Site, zone_sites
 from changecap.vectors.files import stored_layers
 from changecap.vectors.tables.places import named_places
@@ -92,11 +94,11 @@ def fields_of(path: str, encoding: str) -> TableFields:
 def _permit_matches(report: Report) -> PermitMatches | None:
     if not (permits := report.permits):
         return None
-    missed, clashing = matching.unmatched(permits), matching.conflicts(permits)
+    missed, clashing = permits.unmatched, permits.conflicts
     return PermitMatches(
         len(permits.all),
         sum(not permit.objection for permit in permits.all),
-        sum(permit.outcome == matching.MATCHED for permit in permits.all),
+        sum(permit.outcome == MATCHED for permit in permits.all),
         len(missed),
         [
             f"{matching.describe(p)}: {p.outcome.partition(': ')[2]}"
@@ -111,17 +113,17 @@ def _permit_matches(report: Report) -> PermitMatches | None:
     )
 
 
-def list_parcels(report: Report) -> Parcels:
-    zones, parcels = report.zones, []
+def _changed_parcels(report: Report, zones: Zones) -> Iterator[Parcel]:
     listed = {site.zone for site in report.changed_zones}
-
-    def parcel(site: Site, zone: Zone, title: str, columns: dict[str, str]) -> Parcel:
+    outlined = [change for change in report.found if change.area_m2]
+    for site in sorted(zone_sites(outlined, zones.are_parcels), key=lambda s: -s.area_m2):
+        (zone,) = site.zones
         standing = [change for change in site.changes if not change.is_rejected]
         shown = Site(standing or site.changes, zone)
-        return Parcel(
+        yield Parcel(
             zone.zone_id,
-            title,
-            columns,
+            zones.title(zone),
+            zones.values(zone),
             shapely.to_wkt(zone.shape, 3),
             cards.summary(report, shown) if standing else "All rejected",
             zone in listed,
@@ -129,15 +131,14 @@ def list_parcels(report: Report) -> Parcels:
             [change.row["fid"] for change in site.changes if change.kind == GROUND],
             shown.known,
             [ParcelPermit(p.text, not p.objection) for p in cards.permits_of(site)],
-            zones.address(zone) if zones else "",
+            zones.address(zone),
             permit_in_words(shown.known, cards.permits_of(site)) if report.permits else "",
         )
 
-    if zones:
-        outlined = [change for change in report.found if change.area_m2]
-        for site in sorted(zone_sites(outlined, zones.are_parcels), key=lambda s: -s.area_m2):
-            (zone,) = site.zones
-            parcels.append(parcel(site, zone, zones.title(zone), zones.values(zone)))
+
+def list_parcels(report: Report) -> Parcels:
+    zones = report.zones
+    parcels = list(_changed_parcels(report, zones)) if zones else []
     inside = {fid for parcel in parcels for fid in parcel.change_fids}
     return Parcels(
         overview.headline(report),

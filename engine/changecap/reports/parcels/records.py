@@ -10,6 +10,8 @@ from shapely.geometry.base import BaseGeometry
 from changecap.reports.wording import some_of
 
 Facts = list[tuple[str, str]]  # labels with their words
+MATCHED, UNCHANGED = "accounts for a change", "no change found on its parcel"
+UNMATCHED = "matched nothing"
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +41,14 @@ class Permits:
     roles: dict[str, str]  # the columns in each, as A,B; "" where it is empty
     facts: Facts = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def unmatched(self) -> list[Permit]:
+        return [permit for permit in self.all if permit.outcome.startswith(UNMATCHED)]
+
+    @property
+    def conflicts(self) -> list[Permit]:
+        return [permit for permit in self.all if permit.conflict]
 
 
 @dataclass(eq=False, slots=True)

@@ -27,7 +27,7 @@ NEW, EXTENSION, RECORDED, LOSS, UNRECORDED_LOSS = (
     "loss",
     "unrecorded loss",
 )
-WORDS = {
+_WORDS = {
     NEW: "not in the register",
     EXTENSION: "extending a recorded building",
     RECORDED: "already recorded",
@@ -38,6 +38,12 @@ _ADJOINS_M = 1.0
 _LEAST_EXTENSION_M2 = 15
 _LAND_FROM = 4  # new buildings in one polygon
 _LOST_FROM = 0.3  # of a removed outline that lies on recorded buildings
+
+
+def in_words(buildings: Sequence[Change]) -> str:
+    """Such as `2 not in the register; 1 already recorded`."""
+    counts = Counter(change.register for change in buildings if change.register)
+    return "; ".join(f"{count:,} {_WORDS[entry]}" for entry, count in counts.items())
 
 
 def _recorded(
