@@ -148,3 +148,10 @@ def test_models_doctor_and_demo(user, stand_in):
     assert {"lbtcap-compact", "mine"} <= {Path(model["path"]).name for model in listed}
     assert run("doctor")["DEVICE"]
     assert len(user.stored(run("demo", OUTPUT=user.folder / "demo")["RESULT"])) == 12
+
+
+def test_install_names_a_folder_of_wheels_that_is_missing(user):
+    missing = user.folder / "wheels"
+    assert f"The wheels folder {missing} does not exist" in refusal(
+        "install", WHEELS=missing, GPU=False
+    )
