@@ -174,8 +174,6 @@ class ReviewPage(QWidget):
         self.main_map.set_active(visible)
         if visible:
             self.list.setFocus()
-            if self.path:
-                QTimer.singleShot(0, self.workbench.widen_panel)
 
     def _follow_placing(self) -> None:
         self.return_button.setVisible(self.workbench.isWindow())

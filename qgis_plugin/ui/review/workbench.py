@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from qgis import utils
 from qgis.PyQt.QtCore import QEvent, QSize, Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QDockWidget, QLayout, QSplitter, QWidget
+from qgis.PyQt.QtWidgets import QLayout, QSplitter, QWidget
 
 _CONTROLS_WIDTH, _SIDE_BY_SIDE_WIDTH = 320, 540
-_SHARE_OF_WINDOW = 0.47
-_SIDES = {Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea}
 
 
 class Workbench(QSplitter):
@@ -17,7 +15,7 @@ class Workbench(QSplitter):
 
     def __init__(self, controls: QWidget, pictures: QWidget, home: QLayout) -> None:
         super().__init__(Qt.Orientation.Vertical)
-        self._home, self._widened = home, False
+        self._home = home
         self.setWindowTitle("ChangeCap")
         self.setChildrenCollapsible(False)
         self.addWidget(controls)
@@ -50,26 +48,6 @@ class Workbench(QSplitter):
             whole = self.width() if wide else self.height()
             first = controls if wide else whole * 3 // 5
             self.setSizes([first, whole - first])
-
-    def widen_panel(self) -> None:
-        """Once, so that a width which the user then chooses stays."""
-        window, panel = utils.iface.mainWindow(), self.parentWidget()
-        while panel is not None and not isinstance(panel, QDockWidget):
-            panel = panel.parentWidget()
-        wanted = int(_SHARE_OF_WINDOW * window.width())
-        if panel and not self._widened and not panel.isFloating() and panel.width() < wanted:
-            # Qt would take the room from the panels across the map, unless they are named too.
-            area = window.dockWidgetArea(panel)
-            others = [
-                other
-                for other in window.findChildren(QDockWidget)
-                if other.isVisible()
-                and not other.isFloating()
-                and window.dockWidgetArea(other) in _SIDES - {area}
-            ]
-            widths = [wanted, *(other.width() for other in others)]
-            window.resizeDocks([panel, *others], widths, Qt.Orientation.Horizontal)
-        self._widened = True
 
     def toggle_window(self) -> None:
         if self.isWindow():

@@ -1,6 +1,6 @@
 """The Review tab: its room on the screen, and what the pictures show."""
 
-from analyst import pause, until
+from analyst import REVIEW, RUN, pause, until
 from qgis.core import QgsCoordinateReferenceSystem
 from qgis.PyQt.QtCore import QPoint, QRect, Qt
 from qgis.PyQt.QtGui import QColor
@@ -63,6 +63,21 @@ def test_nothing_is_cut_off_on_a_laptop(user, street):
     until(lambda: user.panel.width() == 400, 20)
     user.photograph("narrow")
     until(lambda: not misplaced(page, window), 20)
+
+
+def test_the_panel_is_wide_only_for_the_review_and_keeps_both_widths(user, street):
+    review_on_screen(user, street, 1920, 1080)
+    window = user.iface.mainWindow()
+    layer_panel = window.findChild(QDockWidget, "Layers")
+    beside = layer_panel.width()
+    for own_width, next_tab, expected in ((700, RUN, 400), (450, REVIEW, 700), (700, RUN, 450)):
+        window.resizeDocks(
+            [layer_panel, user.panel], [beside, own_width], Qt.Orientation.Horizontal
+        )
+        pause(100)
+        user.open_tab(next_tab)
+        until(lambda expected=expected: user.panel.width() == expected, 10)
+        assert abs(layer_panel.width() - beside) <= 2
 
 
 def test_the_pictures_are_large_and_zoomed_to_the_building(user, street):
