@@ -54,6 +54,7 @@ EXTRAS = {
     "a_analytic.tif": lambda put, name, i: put(name, sixteen_bit(np.dstack([i[..., ::-1], i]))),
     "Preview.tif": lambda put, name, i: put(name, i, scale=2),
     "a.tif": lambda put, name, i: put(name, i, scale=8),
+    "tiny.tif": lambda put, name, i: put(name, i, scale=32),
     "half.tif": lambda put, name, i: put(name, i, scale=2),
     "masks/scene.tif": lambda put, name, i: put(name, i // 200 * 255),
     "scene.jp2": lambda put, name, i: put(name, i, driver="JP2OpenJPEG"),
@@ -107,6 +108,34 @@ def test_sheets_of_one_flight_may_overlap(overlap, image, put, folder):
     assert assert_shows(folder, image).warnings == []
 
 
+def test_a_word_that_every_name_has_marks_no_file(image, put, folder):
+    put("St_Cloud_ortho.tif", image)
+    put("St_Cloud_elevation.tif", 255 - image)
+    assert_shows(folder, image)
+
+
+def test_two_flights_are_told_apart_beside_a_blank_middle(images, put, folder):
+    for name, image in zip(("north.tif", "spring.tif"), images, strict=True):
+        put(name, painted(np.tile(image[:128], (1, 3, 1)), np.s_[:, 1000:2100], 90))
+    with pytest.raises(RasterError, match="north.tif and spring.tif"):
+        read_all(folder)
+
+
+def test_a_visual_product_may_clip_what_its_analytic_twin_shows(image, put, folder):
+    glare = np.s_[64:192, 64:192]
+    visual = image.copy()
+    visual[glare] = np.random.default_rng(0).integers(250, 254, visual[glare].shape)
+    put("visual.tif", visual)
+    put("analytic.tif", sixteen_bit(image))
+    assert_shows(folder, visual)
+
+
+def test_a_zip_of_one_file_may_hold_any_format(image, put, tmp_path):
+    with zipfile.ZipFile(tmp_path / "scene.zip", "w") as archive:
+        archive.write(put("scene.gtiff", image), "scene.gtiff")
+    assert_shows(tmp_path / "scene.zip", image)
+
+
 def test_a_sheet_shows_through_its_neighbours_collar(image, put, folder):
     put("a.tif", painted(image, np.s_[:, 300:], 255))
     put("b.tif", painted(image, np.s_[:, :200], 255))
@@ -130,6 +159,7 @@ def test_a_sheet_that_lost_its_world_file_is_not_dropped(name, rows, image, put,
         ("T14RPU_20200101_{}_10m.tif", ("B04", "B03", "B02", "B08"), None),
         ("LC08_L2SP_SR_{}.TIF", ("B4", "B3", "B2", "B1", "B5"), None),
         ("LE07_L2SP_SR_{}.TIF", ("B3", "B2", "B1", "B4"), None),
+        ("scene_{}.tif", ("B4", "B3", "B2"), None),
         ("flight_band{}.tif", "2314", (2, 3, 1)),
     ],
 )
