@@ -42,11 +42,7 @@ class ChangeJob(Job):
 
     task = "caption"
 
-    scenes: str = "none"
     scene_model: ModelFolder | None = None
-
-    def settings(self) -> dict[str, float | str]:
-        return {"threshold": self.threshold, "scenes": self.scenes}
 
     def worker(self, threads: int) -> ChangeWorker:
         return ChangeWorker(self, threads)
@@ -139,7 +135,6 @@ class ChangeWorker(Worker[ChangeFinding]):
             confidence=round(1 - prediction.score, 3),
             scene_before=finding.scene_before,
             scene_after=finding.scene_after,
-            valid_m2=self.valid_m2(tile),
             shift_x_px=tile.shift[0],
             shift_y_px=tile.shift[1],
             unfamiliar=prediction.unfamiliar and tile.valid is None,

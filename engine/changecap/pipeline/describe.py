@@ -25,9 +25,6 @@ class DescribeJob(Job):
 
     building_model: ModelFolder | None = None
 
-    def settings(self) -> dict[str, float | str]:
-        return {"threshold": self.threshold, "scenes": "all"}
-
     def worker(self, threads: int) -> DescribeWorker:
         return DescribeWorker(self, threads)
 
@@ -39,32 +36,40 @@ class SceneFinding:
 
 
 class DescribeWorker(Worker[SceneFinding]):
-    def __init__(self, job: DescribeJob, threads: int) -> None:
+    def __init__(self, job: Job, threads: int) -> None:
         super().__init__(job, threads)
         self.describer, self.detector, self._coarse = None, None, job.coarse
+        self._describes = job.scenes != "none"
         for model, graphs in zip(job.models, self.graphs, strict=True):
             if model.manifest.kind == "scene":
                 self.describer = SceneDescriber(graphs, model.manifest)
             else:
                 self.detector = OutlineDetector(graphs, model.manifest, job.coarse)
-        self._classes = self.detector.manifest.cover_classes if self.detector else []
+        self.classes = self.detector.manifest.cover_classes if self.detector else []
 
     def predict(self, tiles: Sequence[Tile]) -> list[SceneFinding]:
         images = [tile.dates[0] for tile in tiles]
         maps = self.detector.standing(images) if self.detector else [None] * len(images)
+        if not self._describes:
+            return [SceneFinding(Description(""), own) for own in maps]
         covers = [
-            cover_shares(own.cover if own else None, self._classes, tile.valid, self._coarse)
+            cover_shares(own.cover if own else None, self.classes, tile.valid, self._coarse)
             for tile, own in zip(tiles, maps, strict=True)
         ]
         return list(map(SceneFinding, descriptions(self.describer, images, covers), maps))
 
     def trace(self, tile: Tile, finding: SceneFinding) -> TileResult:
-        result = TileResult(tile.tile_id, DESCRIBED, valid_m2=self.valid_m2(tile))
-        result = finding.scene.added_to(result)
-        if finding.standing is None:
+        result, (text, confidence) = TileResult(tile.tile_id, DESCRIBED), finding.scene
+        if confidence is None:  # only a model's words are a `caption`
+            result = replace(result, scene_after=text)
+        else:
+            result = replace(result, caption=text, confidence=round(confidence, 3))
+        return self.with_standing(result, tile, finding.standing) if finding.standing else result
+
+    def with_standing(self, result: TileResult, tile: Tile, standing: Standing) -> TileResult:
+        """With what the task keeps of the tile's maps: here, outlines and land cover."""
+        place = (tile.valid, self.corner(tile))
+        result = replace(result, pieces=footprint_pieces(standing.buildings, None, *place))
+        if standing.cover is None:
             return result
-        place, cover = (tile.valid, self.corner(tile)), finding.standing.cover
-        result = replace(result, pieces=footprint_pieces(finding.standing.buildings, None, *place))
-        if cover is None:
-            return result
-        return replace(result, cover=cover_pieces(cover, self._classes, *place))
+        return replace(result, cover=cover_pieces(standing.cover, self.classes, *place))

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from changecap.arrays import Image
 from changecap.inference.captioners import SceneDescriber
 from changecap.inference.scene_claims import Shares
-from changecap.outlines.records import TileResult
 from changecap.resultfile.cover_words import BUILDING, MEASURED, POOL, class_name
 
 _STEP = 5  # per cent; the map is no more exact than that
@@ -21,12 +19,6 @@ _LEAST, _LEAST_OF_OTHERS = {BUILDING: 0.002, POOL: 0.001}, 0.01
 class Description(NamedTuple):
     text: str
     confidence: float | None = None  # None where it is measured
-
-    def added_to(self, tile: TileResult) -> TileResult:
-        """For a job with one date. Only a model's words are a `caption`."""
-        if self.confidence is None:
-            return replace(tile, scene_after=self.text)
-        return replace(tile, caption=self.text, confidence=round(self.confidence, 3))
 
 
 def _listed(words: Sequence[str]) -> str:

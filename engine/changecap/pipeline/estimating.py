@@ -53,7 +53,7 @@ def plan_of(executors: Sequence[Executor], seconds: float | None = None) -> Plan
         boxes=list(map(tuple, boxes.tolist())),
         device_kind=first.device,
         device_reason=first.device_reason,
-        scenes=str(job.settings()["scenes"]),
+        scenes=job.scenes,
         models=[model.summary() for model in job.models],
     )
 

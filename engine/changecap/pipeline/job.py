@@ -46,6 +46,7 @@ class Job(ABC):
     device: str
     model: ModelFolder
     threshold: float
+    scenes: str = "none"  # which tiles are described
 
     def _models_by_field(self) -> dict[str, ModelFolder]:
         return {name: one for name, one in vars(self).items() if isinstance(one, ModelFolder)}
@@ -67,9 +68,9 @@ class Job(ABC):
         found: dict[str, Any] = {name: find(one) for name, one in self._models_by_field().items()}
         return replace(self, **found)
 
-    @abstractmethod
     def settings(self) -> dict[str, float | str]:
-        """The `threshold` and `scenes` as decided. The result records them."""
+        """As they were decided. The result records them."""
+        return {"threshold": self.threshold, "scenes": self.scenes}
 
     @abstractmethod
     def worker(self, threads: int) -> Worker: ...
@@ -103,9 +104,7 @@ class Worker(ABC, Generic[Finding]):
         return [
             TileResult(tile.tile_id, SKIPPED, tile.skip_reason)
             if tile.skip_reason
-            else replace(
-                self.trace(tile, findings[tile.tile_id]), cloud_m2=self._m2(tile, tile.cloud_pixels)
-            )
+            else self._with_areas(tile, self.trace(tile, findings[tile.tile_id]))
             for tile in tiles
         ]
 
@@ -117,12 +116,11 @@ class Worker(ABC, Generic[Finding]):
     def trace(self, tile: Tile, finding: Finding) -> TileResult:
         """The rest of a tile's work, which runs no network."""
 
-    def valid_m2(self, tile: Tile) -> float:
-        pixels = TILE**2 if tile.valid is None else int(np.count_nonzero(tile.valid))
-        return self._m2(tile, pixels)
-
-    def _m2(self, tile: Tile, pixels: int) -> float:
-        return round(pixels * self.grid.pixel_area(tile.tile_id), 2) if pixels else 0.0
+    def _with_areas(self, tile: Tile, result: TileResult) -> TileResult:
+        pixel_m2 = self.grid.pixel_area(tile.tile_id)
+        valid = TILE**2 if tile.valid is None else int(np.count_nonzero(tile.valid))
+        valid_m2, cloud_m2 = round(valid * pixel_m2, 2), round(tile.cloud_pixels * pixel_m2, 2)
+        return replace(result, valid_m2=valid_m2, cloud_m2=cloud_m2)
 
     def corner(self, tile: Tile) -> tuple[int, int]:
         """The tile's top left, in the grid's pixels."""

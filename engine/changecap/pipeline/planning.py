@@ -183,7 +183,7 @@ def plan_description(date: SourceOptions, options: Options) -> PlannedJob:
     else:
         first, second = model, None
     imagery = _open([date], options, model or first)
-    job = DescribeJob(*_job_fields(imagery, options, first), second)
+    job = DescribeJob(*_job_fields(imagery, options, first), "all", second)
     return _with_tiles(job, imagery, options)
 
 
@@ -195,8 +195,9 @@ def plan_reconciliation(
     if model is None:
         raise ModelError("Name a change model with --model: it is what outlines the buildings.")
     scenes, scene_model = _scenes(options, model, named)
+    scenes = "none" if scenes == "none" else "all"  # no tile is known to differ until all are done
     imagery = _open([date], options, model)
-    job = ReconcileJob(*_job_fields(imagery, options, model), scenes != "none", scene_model)
+    job = ReconcileJob(*_job_fields(imagery, options, model), scenes, scene_model)
     if job.coarse:
         raise RasterError(
             f"{imagery.sources[0].name} is too coarse to show buildings, so all of the register "
