@@ -246,20 +246,10 @@ class Run:
             written = self.write(staged, store, self._record(partial))
             self._record_timings(staged, time.monotonic() - started)
             output.check()  # again: somebody may have opened it meanwhile
-        for warning in written.warnings:
+        counts = asdict(written)
+        for warning in counts.pop("warnings"):
             self.warn(warning)
-        return {
-            "output": str(output.path),
-            "heatmap": heatmap,
-            "footprints": written.footprints,
-            "changed_m2": round(written.changed_m2, 1),
-            "ground_patches": written.ground_patches,
-            "ground_m2": round(written.ground_m2, 1),
-            "sites": written.sites,
-            "buildings": written.buildings,
-            "reviews_carried": written.reviews,
-            "reviews_unmatched": written.unmatched,
-        }
+        return {"output": str(output.path), "heatmap": heatmap, **counts}
 
     def _conclude(self, store: Store, resumed: int, done: int) -> Summary:
         output, partial = self.output, done < self.plan.tiles

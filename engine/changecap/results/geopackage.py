@@ -41,14 +41,16 @@ _STYLE_TABLE = """CREATE TABLE layer_styles (
 
 @dataclass(frozen=True)
 class Written:
+    """Its fields are those of a run's `Summary`."""
+
     footprints: int
     changed_m2: float
     ground_patches: int
     ground_m2: float
     sites: int
     buildings: int
-    reviews: int  # those that were carried over
-    unmatched: int
+    reviews_carried: int
+    reviews_unmatched: int
     warnings: list[str]
 
 
@@ -177,7 +179,7 @@ def _count_and_area(database: Database, layer: str) -> tuple[int, float]:
     if not database.has_layer(layer):
         return 0, 0.0
     count, area = database.select("count(*), total(area_m2)", layer).fetchone()
-    return count, area
+    return count, round(area, 1)
 
 
 def write_result(
@@ -194,22 +196,21 @@ def write_result(
     flights: str = "auto",
 ) -> Written:
     """A whole result, with the reviews of `earlier` ones. Shapes come in the grid's pixels."""
-    shapes = {"changes": changes, "ground": ground}
-    if run["task"] == "describe":
-        shapes["buildings"] = buildings
-    # A viewer that is given no layer's name shows the first.
-    for layer, footprints in shapes.items():
-        rows = _on_map(_shape_rows(footprints, layer), grid)
-        write_layer(path, layer, LAYERS[layer], rows, grid.crs)
-    for layer, found in (("cover", cover_rows(tiles(), grid)), ("register", register)):
-        if LAYERS[layer].task == run["task"]:
-            write_layer(path, layer, LAYERS[layer], _on_map(found, grid), grid.crs)
-    write_layer(path, "tiles", LAYERS["tiles"], _tile_rows(tiles(), grid), grid.crs)
-    bands = _on_map(_band_rows(tiles()), grid)
-    write_layer(path, "attention", LAYERS["attention"], bands, grid.crs)
-    write_layer(path, "sites", LAYERS["sites"], [], grid.crs)
     versioned = {"format_version": FORMAT_VERSION, "area_scale": _area_scale(grid)}
-    write_layer(path, "run", LAYERS["run"], [{"dates": [], **run, **versioned}], None)
+    layers: dict[str, Iterable[Row]] = {  # a viewer that is given no layer's name shows the first
+        "changes": _on_map(_shape_rows(changes, "changes"), grid),
+        "ground": _on_map(_shape_rows(ground, "ground"), grid),
+        "buildings": _on_map(_shape_rows(buildings, "buildings"), grid),
+        "cover": _on_map(cover_rows(tiles(), grid), grid),
+        "register": _on_map(register, grid),
+        "tiles": _tile_rows(tiles(), grid),
+        "attention": _on_map(_band_rows(tiles()), grid),
+        "sites": [],
+        "run": [{"dates": [], **run, **versioned}],
+    }
+    for name, rows in layers.items():
+        if LAYERS[name].task in ("", run["task"]):
+            write_layer(path, name, LAYERS[name], rows, grid.crs)
     try:
         with opened(path, writing=True) as database:
             database.execute("PRAGMA synchronous = OFF")  # it is synced before it is renamed

@@ -69,7 +69,7 @@ def test_verdicts_and_outlines_are_carried_by_place(town, out, rerun):
     assert one(out, box(150, 10, 80, 50), "ground")["outcome"] == "rejected"
     assert [one(out, house[0])["outcome"] for house in HOUSES[3:]] == ["", "rejected", "accepted"]
     assert one(out, HOUSES[5][0])["caption"] == "a wing is added"
-    assert (written.reviews, written.unmatched, written.warnings) == (7, 0, [])
+    assert (written.reviews_carried, written.reviews_unmatched, written.warnings) == (7, 0, [])
 
 
 def test_what_a_stricter_run_lacks_is_kept_and_listed_and_found_again(town, out, tmp_path):
@@ -258,7 +258,7 @@ def test_a_cancelled_rerun_is_finished_with_each_review_once(town, out, tmp_path
     decide(town, "changes", None, shape=box(300, 300))
     decide(town, "tiles", 20, review="accepted")
     part = tmp_path / "part.gpkg"
-    assert write_town(part, tiles=3, earlier=[town]).unmatched == 2
+    assert write_town(part, tiles=3, earlier=[town]).reviews_unmatched == 2
     assert write_town(out, earlier=[part, town]).warnings == []
     found = [
         sorted((row["area_m2"], row["outcome"]) for row in Result(path).rows("changes"))

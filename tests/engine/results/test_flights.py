@@ -62,7 +62,7 @@ MEMBERS = [{"content": "zip", "used": [f"{year}.tif"]} for year in (2018, 2020, 
 def test_reviews_are_carried_or_else_listed(then, now, flights, carried, out, tmp_path):
     old = reviewed(tmp_path / "old.gpkg", *then)
     written = write_town(out, earlier=[old], flights=flights, **flown(*now))
-    assert (written.reviews, written.unmatched) == ((4, 0) if carried else (0, 4))
+    assert (written.reviews_carried, written.reviews_unmatched) == ((4, 0) if carried else (0, 4))
     if not carried:
         assert [row["outcome"] for row in rows(out, "changes")] == [""] * len(HOUSES)
         (warning,) = written.warnings
@@ -73,7 +73,7 @@ def test_listed_reviews_of_other_flights_are_kept_but_never_tried_again(out, tmp
     old, second = reviewed(tmp_path / "old.gpkg", "a", "b"), tmp_path / "second.gpkg"
     write_town(second, earlier=[old], **flown("b", "c"))
     written = write_town(out, earlier=[second], **flown("b", "c"))
-    assert (written.reviews, written.unmatched, written.warnings) == (0, 4, [])
+    assert (written.reviews_carried, written.reviews_unmatched, written.warnings) == (0, 4, [])
 
 
 def test_a_merge_asks_where_nothing_tells_and_something_is_at_stake(out, tmp_path):
