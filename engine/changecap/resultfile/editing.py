@@ -6,8 +6,7 @@ import shutil
 import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -116,22 +115,17 @@ class ResultFile:
     def changed_elsewhere(self) -> bool:
         return signature(self.path) != self._seen
 
-    @contextmanager
-    def reading(self) -> Iterator[Database]:
-        with opened(self.readable) as database:
-            yield database
-
     def query(self, sql: str, *values: Any) -> list[Row]:
-        with self.reading() as database:
+        with opened(self.readable) as database:
             return database.query(sql, *values)
 
     def rows(self, layer: str, where: str = "1", *values: Any, wkb: bool = False) -> list[Row]:
-        with self.reading() as database:
+        with opened(self.readable) as database:
             return database.rows(layer, where, *values, wkb=wkb)
 
     def near(self, layer: str, box: Box, wkb: bool = False) -> list[Row]:
         """The rows whose bounding boxes reach into `box`."""
-        with self.reading() as database:
+        with opened(self.readable) as database:
             if layer in ("tiles", "attention"):
                 under = listed(Tiling(self.run).under(box))
                 return database.rows(layer, f"tile_id IN {under}", wkb=wkb)
@@ -149,7 +143,7 @@ class ResultFile:
     def corrected(self, layer: str, row: Row) -> Row:
         """The labels of an outline that a person changed, each with the model's value."""
         key = row[ID_FIELDS[layer]]
-        with self.reading() as database:
+        with opened(self.readable) as database:
             original = database.originals(layer, f"shape_id IN {listed([key])}").get(key)
         return corrections(layer, row, original)
 
@@ -245,8 +239,7 @@ def _apply(database: Database, edit: Edit, row: Row | None, reviewer: str) -> in
     database.update(layer, row["fid"], values)
     if layer == "tiles" and values.get("review"):  # its shapes have now been seen
         for name in database.shape_layers:
-            for fid in database.values("rowid", name, "tile_id = ? AND unseen", row["tile_id"]):
-                database.update(name, fid, {"unseen": None})
+            database.update_where(name, {"unseen": None}, "tile_id = ? AND unseen", row["tile_id"])
     return int(row["fid"])
 
 

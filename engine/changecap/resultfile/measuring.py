@@ -144,7 +144,7 @@ class Measurer:
             these = f"layer = '{self.layer}' AND fid IN {listed(chunk)}"
             touched.update(database.values("tile_id", "changecap_shares", these))
             database.delete("changecap_shares", these)
-            database.execute(f"UPDATE changecap_measured SET row_id = NULL WHERE {these}")  # nosec B608
+            database.update_where("changecap_measured", {"row_id": None}, these)
         for chunk in chunks(sorted(fids)):
             rows = database.outlines(self.layer, f"rowid IN {listed(chunk)}", wkb=True)
             ids = listed(self._id(row) or 0 for row in rows)
@@ -204,8 +204,7 @@ class Measurer:
         database.revise(layer, row, values)
         if layer == "changes" and outline is None:
             blank = "rowid = ? AND trim(coalesce(kind, '')) = ''"
-            for fid in database.values("rowid", layer, blank, row["fid"]):
-                database.update(layer, fid, {"kind": row["kind"]})
+            database.update_where(layer, {"kind": row["kind"]}, blank, row["fid"])
 
         database.execute(
             "INSERT INTO changecap_measured (layer, fid, row_id, west, south, east, north) "

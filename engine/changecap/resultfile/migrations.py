@@ -89,15 +89,11 @@ def rename_layer(database: Database, old: str, new: str) -> None:
     database.delete("gpkg_extensions", "table_name = ? AND extension_name LIKE '%rtree%'", old)
     database.delete("gpkg_ogr_contents", "table_name = ?", old)
     database.execute(f"ALTER TABLE {quoted(old)} RENAME TO {quoted(new)}")
-    columns = [(table, "table_name") for table in NAMING_TABLES]
-    for table, column in [
-        *columns,
-        ("gpkg_contents", "identifier"),
-        ("layer_styles", "f_table_name"),
-    ]:
-        if database.columns(table):
-            for fid in database.values("rowid", table, f"{column} = ?", old):
-                database.update(table, fid, {column: new})
+    for table in filter(database.columns, NAMING_TABLES):
+        database.update_where(table, {"table_name": new}, "table_name = ?", old)
+    database.update_where("gpkg_contents", {"identifier": new}, "identifier = ?", old)
+    if database.columns("layer_styles"):
+        database.update_where("layer_styles", {"f_table_name": new}, "f_table_name = ?", old)
 
 
 def _rename_users_field(database: Database, layer: str, field: str) -> None:

@@ -204,11 +204,7 @@ class _Refresh:
         where = "layer = ? AND fid = ?"
         (given,) = self.database.values("caption", "changecap_measured", where, *key)
         if given != caption:
-            self.database.execute(
-                "UPDATE changecap_measured SET caption = ? WHERE layer = ? AND fid = ?",
-                caption,
-                *key,
-            )
+            self.database.update_where("changecap_measured", {"caption": caption}, where, *key)
         own = shape["caption"] not in ("", given, tile and tile["caption"])
         return str(shape["caption"]) if own else caption
 

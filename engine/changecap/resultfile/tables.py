@@ -218,10 +218,13 @@ class Database:
         return self.execute(sql, *stored.values()).lastrowid or 0
 
     def update(self, layer: str, fid: int, values: Row) -> None:
-        if stored := self._stored(layer, values):
+        self.update_where(layer, values, "rowid = ?", fid)
+
+    def update_where(self, layer: str, new: Row, where: str, *values: Any) -> None:
+        if stored := self._stored(layer, new):
             changes = ", ".join(f"{name} = ?" for name in stored)
-            sql = f"UPDATE {quoted(layer)} SET {changes} WHERE rowid = ?"  # nosec B608
-            self.execute(sql, *stored.values(), fid)
+            sql = f"UPDATE {quoted(layer)} SET {changes} WHERE {where}"  # nosec B608
+            self.execute(sql, *stored.values(), *values)
 
     def revise(self, layer: str, row: AnyRow, values: Row) -> None:
         """Stores those of `values` that differ from `row`, and puts them into it."""

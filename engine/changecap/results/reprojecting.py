@@ -61,8 +61,7 @@ def put_back(database: Database) -> None:
     srs_id = _add_crs(database, crs)
     for layer in stored:
         for table in ("gpkg_contents", "gpkg_geometry_columns"):
-            for fid in database.values("rowid", table, "table_name = ?", layer):
-                database.update(table, fid, {"srs_id": srs_id})
+            database.update_where(table, {"srs_id": srs_id}, "table_name = ?", layer)
     for layer, other in stored.items():
         rows = database.rows(layer, wkb=True)
         shapes = project_shapes(from_wkb([row["wkb"] for row in rows]), other, crs)
