@@ -250,5 +250,4 @@ class SeriesImage(_Image, total=False):
     nodata: NoData
 
 
-class SeriesKeywords(CaptionKeywords, total=False):
-    pass
+SeriesKeywords = CaptionKeywords

@@ -11,8 +11,6 @@ from changecap.keywords import bad_option, checked_options
 from changecap.options import BadOption, PathLike, flag_of
 from changecap.options.runs import CaptionKeywords, SeriesImage
 
-__all__ = ["Options", "PathLike", "parse_bands", "parse_stretch"]
-
 Number = TypeVar("Number", int, float)
 
 

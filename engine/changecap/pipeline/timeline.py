@@ -6,7 +6,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, repeat
 
 import numpy as np
 import shapely
@@ -120,10 +120,7 @@ def dated_tiles(
     labels: Sequence[str], pairs: Sequence[Iterable[TileResult]]
 ) -> Iterator[DatedTile]:
     """Each tile once, as its highest-scoring pair saw it. Every pair's tiles come in order."""
-
-    def labelled(label: str, tiles: Iterable[TileResult]) -> Iterator[tuple[str, TileResult]]:
-        return ((label, tile) for tile in tiles)
-
-    merged = heapq.merge(*map(labelled, labels, pairs), key=lambda dated: dated[1].tile_id)
+    labelled = (zip(repeat(label), tiles) for label, tiles in zip(labels, pairs, strict=True))
+    merged = heapq.merge(*labelled, key=lambda dated: dated[1].tile_id)
     for _, results in groupby(merged, lambda dated: dated[1].tile_id):
         yield _one_tile(list(results))
