@@ -181,6 +181,10 @@ def test_labels_are_read_as_people_type_them(tmp_path):
     header = "\ufeffSite,Split,before,after,label ,sentence\n"
     (tmp_path / "labels.csv").write_text(f"{header}a,Val,1,2,Changed ,\n\nb, val,1,2,same", "utf-8")
     assert [pair.changed for pair in read_pairs(tmp_path, "val")] == [True, False]
+    from_excel = f"{header[1:]}Süd,val,1,2,changed,a café is built".replace(",", ";")
+    (tmp_path / "labels.csv").write_text(from_excel, "cp1252")
+    (pair,) = read_pairs(tmp_path, "val")
+    assert (pair.after.parent.name, pair.sentences) == ("Süd", ("a café is built",))
     (tmp_path / "labels.csv").write_text(f"{header}a,val,1,2,chnaged,", "utf-8")
     with pytest.raises(InputError, match='Line 2 .* label "chnaged"'):
         read_pairs(tmp_path, "val")

@@ -1,4 +1,4 @@
-"""Reads a dataset's pictures and masks."""
+"""Reads and writes a dataset's pictures and masks."""
 
 from __future__ import annotations
 
@@ -43,3 +43,11 @@ def read_mask(path: Path, side: int | None = None) -> Image:
     if side and mask.shape != (side, side):
         mask = cv2.resize(mask, (side, side), interpolation=cv2.INTER_NEAREST)
     return mask
+
+
+def write_picture(path: Path, pixels: Image) -> None:
+    """imwrite cannot open non-ASCII paths on Windows."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 97] if path.suffix == ".jpg" else []
+    stored = pixels[..., ::-1] if pixels.ndim == 3 else pixels
+    path.write_bytes(cv2.imencode(path.suffix, stored, quality)[1].tobytes())

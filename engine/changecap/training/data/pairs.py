@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from changecap.arrays import Image
-from changecap.errors import DatasetError
+from changecap.errors import DatasetError, VectorError
 from changecap.imagery.grid import TILE
 from changecap.inference.vocabulary import tokenize
 from changecap.training.data.images import read_mask, read_rgb
+from changecap.vectors.tables.reading import read_table
 
 LEVIR_INDEX, NAIP_INDEX, BUILDINGS_INDEX = "LevirCCcaptions.json", "labels.csv", "index.csv"
 NO_CHANGE = "there is no difference"
@@ -135,22 +135,19 @@ def read_extra_sentences(folder: Path) -> list[str]:
     return [_plain(line) for line in lines if line.strip()]
 
 
-def _read_table(
+def read_rows(
     path: Path, columns: Sequence[str], choices: Mapping[str, Sequence[str]]
-) -> Iterator[dict[str, str]]:
-    """Rows without stray spaces. A value outside its `choices` is refused, never dropped."""
-    advice = f"Give a UTF-8, comma-separated file with the columns {', '.join(columns)}."
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each with its line. A value outside its `choices` is refused, never dropped."""
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = [[cell.strip() for cell in line] for line in csv.reader(file)]
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise DatasetError(f"{path} cannot be read ({error}). {advice}") from error
-    filled = [(number, line) for number, line in enumerate(lines, 1) if any(line)]
-    header = [name.lower() for name in filled[0][1]] if filled else []
+        table = read_table(path)
+    except VectorError as error:
+        raise DatasetError(str(error)) from error
+    header = [name.lower() for name in table.columns]
     if missing := [name for name in columns if name not in header]:
-        raise DatasetError(f"{path} has no column {missing[0]}. {advice}")
-    for number, line in filled[1:]:
-        row = dict.fromkeys(header, "") | dict(zip(header, line, strict=False))
+        raise DatasetError(f"{path} has no column {missing[0]}. Give it {', '.join(columns)}.")
+    for number, *line in zip(table.row_numbers, *table.columns.values(), strict=True):
+        row = dict(zip(header, line, strict=True))
         for name, allowed in choices.items():
             if row[name].lower() not in allowed:
                 raise DatasetError(
@@ -158,7 +155,7 @@ def _read_table(
                     f"Use one of: {', '.join(allowed)}."
                 )
             row[name] = row[name].lower()
-        yield row
+        yield number, row
 
 
 _SPLITS = {"split": ("train", "val", "test")}
@@ -176,7 +173,7 @@ def read_naip(folder: Path, split: str) -> list[Pair]:
             (_plain(row["sentence"]),) if row["sentence"] else (),
             kind=Kind.TILE_LABEL,
         )
-        for row in _read_table(folder / NAIP_INDEX, columns, choices)
+        for _, row in read_rows(folder / NAIP_INDEX, columns, choices)
         if row["split"] == split and row["label"] != "unsure"
     ]
 
@@ -204,7 +201,7 @@ def read_buildings(folder: Path, split: str) -> list[Pair]:
     """Single dates, or, with a `before` column, pairs whose buildings all stand."""
     return [
         _indexed_pair(folder, row)
-        for row in _read_table(folder / BUILDINGS_INDEX, ("file", "split", "pixel_m"), _SPLITS)
+        for _, row in read_rows(folder / BUILDINGS_INDEX, ("file", "split", "pixel_m"), _SPLITS)
         if row["split"] == split
     ]
 
@@ -230,6 +227,7 @@ def read_scene_pairs(folder: Path, split: str) -> list[Pair]:
 
 def read_sentences(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
     """The tiles of `pairs` that a `sentences.csv` describes."""
+    columns = ("image", "split", "row", "col", "kinds", "sentence")
     by_name = {(pair.before.parents[1].name, pair.before.stem): pair for pair in pairs}
     return [
         replace(
@@ -240,7 +238,7 @@ def read_sentences(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
             topics=tuple(row["kinds"].split()),
             unmarked=bool(row.get("unmarked")),
         )
-        for row in _read_table(path, ("image", "split", "row", "col", "kinds", "sentence"), _SPLITS)
+        for _, row in read_rows(path, columns, _SPLITS)
         if row["sentence"] and (pair := by_name.get((row["split"], row["image"])))
     ]
 

@@ -8,11 +8,11 @@ import shutil
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
-import cv2
 import numpy as np
 import rasterio
 from rasterio.features import rasterize
@@ -28,6 +28,7 @@ from changecap.resultfile.cover_words import BUILDING
 from changecap.resultfile.schema import ACCEPTED, CHANGED, MISSED, REJECTED, REVIEWER, Row
 from changecap.results.reading import Result
 from changecap.training.data.cover_maps import NO_COVER, OWN_MAPS, write_cover_maps
+from changecap.training.data.images import write_picture
 from changecap.training.data.pairs import LEVIR_INDEX, NO_CHANGE
 
 _HELD_OUT = 0.2
@@ -206,6 +207,25 @@ def _hold_out_places(lessons: Sequence[ReviewedTile]) -> None:
                     lesson.split = "val"
 
 
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """The folder appears whole or not at all, so that even a killed command can be repeated."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise OutputError(f"{folder} is not empty. Name a new folder for the dataset.")
+    staging = folder.resolve().with_name(f".{folder.resolve().name}.changecap-partial")
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        staging.mkdir(parents=True)
+        yield staging
+        folder.mkdir(exist_ok=True)
+        for entry in staging.iterdir():
+            shutil.move(entry, folder / entry.name)
+    except OSError as error:
+        raise OutputError(f"{folder} cannot be written ({error}). Name another folder.") from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
 def write_pair(
     folder: Path,
     split: str,
@@ -216,12 +236,9 @@ def write_pair(
     sentences: Sequence[str],
 ) -> Row:
     """`mask` is 255 on changed buildings. Returns the pair's entry for the index."""
-    images = {"A": dates[0][..., ::-1], "B": dates[1][..., ::-1], "label": mask}
-    for part, pixels in images.items():
+    for part, pixels in {"A": dates[0], "B": dates[1], "label": mask}.items():
         if pixels is not None:
-            path = folder / "images" / split / part / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
+            write_picture(folder / "images" / split / part / name, pixels)
     return {
         "filepath": split,
         "filename": name,
@@ -234,7 +251,6 @@ def write_pair(
 
 
 def write_index(folder: Path, entries: Sequence[Row]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     index = {"format_version": 1, "images": list(entries)}
     (folder / LEVIR_INDEX).write_text(json.dumps(index, indent=1), "utf-8")
 
@@ -256,8 +272,6 @@ def _write_lessons(by_result: Sequence[Sequence[ReviewedTile]], folder: Path) ->
 
 
 def write_dataset(results: Sequence[Result], folder: Path) -> Dataset:
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise OutputError(f"{folder} is not empty. Name a new folder for the dataset.")
     by_result = [_lessons(result) for result in {one.path: one for one in results}.values()]
     lessons = [lesson for own in by_result for lesson in own]
     if not lessons:
@@ -265,14 +279,8 @@ def write_dataset(results: Sequence[Result], folder: Path) -> Dataset:
             "No tile has been reviewed. Accept, reject or mark some as missed first."
         )
     _hold_out_places(lessons)
-    try:
-        entries = _write_lessons(by_result, folder)
-    except BaseException as error:
-        shutil.rmtree(folder / "images", ignore_errors=True)  # so that it can be repeated
-        if isinstance(error, OSError):
-            message = f"{folder} cannot be written ({error}). Name another folder."
-            raise OutputError(message) from error
-        raise
+    with staged(folder) as staging:
+        entries = _write_lessons(by_result, staging)
     val, warnings = sum(entry["split"] == "val" for entry in entries), []
     if unread := len(lessons) - len(entries):
         warnings.append(f"{unread} tile(s) could not be read and were left out.")

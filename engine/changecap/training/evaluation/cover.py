@@ -16,10 +16,9 @@ from changecap.imagery.grid import TILE
 from changecap.inference.detection import OutlineDetector, Standing
 from changecap.inference.regions import SIDE
 from changecap.training.data.images import read_rgb
-from changecap.training.data.pairs import Kind, Pair
+from changecap.training.data.pairs import Kind, Pair, read_rows
 from changecap.training.data.tiles import Tile, tiles_of, zoom_of
 from changecap.training.evaluation.metrics import Scores, rate
-from changecap.vectors.tables.reading import read_table
 
 _COLUMNS = ("dataset", "split", "file", "x", "y", "cover")
 _RANDOM = "random"
@@ -36,13 +35,8 @@ class Point(NamedTuple):
 
 def read_points(path: Path, split: str, datasets: Sequence[str]) -> list[Point]:
     """Those of that split of these datasets."""
-    table = read_table(path)
-    columns = {name.lower(): cells for name, cells in table.columns.items()}
-    if missing := [name for name in _COLUMNS if name not in columns]:
-        raise DatasetError(f"{path} has no column {missing[0]}. Give it {', '.join(_COLUMNS)}.")
     points = []
-    for index, number in enumerate(table.row_numbers):
-        row = {name: cells[index] for name, cells in columns.items()}
+    for number, row in read_rows(path, _COLUMNS, {}):
         if row["split"].lower() != split.lower() or row["dataset"] not in datasets:
             continue
         if not (row["cover"] and all(row[axis].replace(".", "", 1).isdecimal() for axis in "xy")):

@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import shapely
 
@@ -19,7 +18,7 @@ from changecap.events import Listener, progress
 from changecap.imagery.grid import TILE
 from changecap.imagery.inputs import Imagery
 from changecap.imagery.tiles import Block, TileReader
-from changecap.training.data.images import read_rgb
+from changecap.training.data.images import read_rgb, write_picture
 from changecap.training.own import alignment
 from changecap.training.own.footprints import Fate, Footprints
 from changecap.training.own.labels import Labels, View, label_chip
@@ -30,14 +29,6 @@ _LEAST_VALID = 0.2
 _ROOF_EXAMPLES = 40  # chips
 _NEIGHBOURHOODS = (1, 5, 25)  # chips
 _ENOUGH_TO_ALIGN = 4  # footprints; fewer can fit a wrong roof by chance
-
-
-def write_picture(path: Path, pixels: Image) -> None:
-    """imwrite cannot open non-ASCII paths on Windows."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    quality = [cv2.IMWRITE_JPEG_QUALITY, 97] if path.suffix == ".jpg" else []
-    stored = pixels[..., ::-1] if pixels.ndim == 3 else pixels
-    path.write_bytes(cv2.imencode(path.suffix, stored, quality)[1].tobytes())
 
 
 class ChipStore:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import csv
-import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +12,13 @@ import numpy as np
 import rasterio
 
 from changecap.arrays import Integers
-from changecap.errors import OutputError
 from changecap.events import Listener, progress
 from changecap.imagery.inputs import Imagery
 from changecap.results.reading import Result
+from changecap.training.data.images import write_picture
 from changecap.training.data.pairs import BUILDINGS_INDEX, PIXEL_M
-from changecap.training.data.reviewed import Dataset
-from changecap.training.own.chips import ChipStore, write_picture
+from changecap.training.data.reviewed import Dataset, staged
+from changecap.training.own.chips import ChipStore
 from changecap.training.own.contact_sheet import CONTACT_SHEET, contact_sheet
 from changecap.training.own.footprints import read_footprints
 from changecap.training.own.labels import BUILDING, UNKNOWN
@@ -44,25 +42,6 @@ class OwnDataset(Dataset):
     doubted: int  # footprints that the imagery does not bear out
     unmapped: int  # roof-like patches without a footprint
     shift_m: float  # the median distance by which the footprints were moved onto the roofs
-
-
-@contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
-    """The folder appears whole or not at all, so that even a killed command can be repeated."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise OutputError(f"{folder} is not empty. Name a new folder for the dataset.")
-    staging = folder.resolve().with_name(f".{folder.resolve().name}.changecap-partial")
-    shutil.rmtree(staging, ignore_errors=True)
-    try:
-        staging.mkdir(parents=True)
-        yield staging
-        folder.mkdir(exist_ok=True)
-        for entry in staging.iterdir():
-            shutil.move(entry, folder / entry.name)
-    except OSError as error:
-        raise OutputError(f"{folder} cannot be written ({error}). Name another folder.") from error
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _tiles(request: DatasetRequest, imagery: Imagery) -> tuple[Integers, list[str]]:
@@ -141,7 +120,7 @@ def write_own_dataset(
     request: DatasetRequest, results: Sequence[Result], folder: Path, on_event: Listener
 ) -> OwnDataset:
     # One GDAL environment, which each of thousands of rasterisations would otherwise set up.
-    with _staged(folder) as staging, rasterio.Env():
+    with staged(folder) as staging, rasterio.Env():
         imagery = request.open_imagery()
         footprints, layer_warnings = read_footprints(request, imagery)
         tile_ids, area_warnings = _tiles(request, imagery)
