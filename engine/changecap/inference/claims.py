@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from changecap.arrays import Mask
+from changecap.arrays import FloatMap, Mask
 from changecap.inference.regions import Buildings
-from changecap.inference.vocabulary import BUILDINGS
+from changecap.inference.vocabulary import BUILDINGS, UNNAMED_CHANGE
 
 _LEAST_SHARE = 0.7  # of the changed area, for a side to be named
 # The fewest and the most buildings that each word is true of.
@@ -49,6 +49,28 @@ _BUILDING_CLAIMS = {
 }
 
 
+def shares_by_side(cells: FloatMap | Mask) -> dict[str, float]:
+    half, total = len(cells) // 2, float(cells.sum()) + 1e-6
+    parts = {"top": cells[:half], "bottom": cells[half:]}
+    parts |= {"left": cells[:, :half], "right": cells[:, half:]}
+    parts["middle"] = cells[half // 2 : -half // 2, half // 2 : -half // 2]
+    shares = {side: float(part.sum()) / total for side, part in parts.items()}
+    return shares | {"corner": float(cells.reshape(2, half, 2, half).sum((1, 3)).max()) / total}
+
+
+def true_sides(cells: FloatMap | Mask) -> dict[str, bool]:
+    """Whether a caption may name each. Where nothing is marked, none."""
+    shares = shares_by_side(cells).items()
+    return {side: share >= (0.5 if side == "corner" else _LEAST_SHARE) for side, share in shares}
+
+
+def plainest_sentence(appeared: int, removed: int) -> str:
+    if not appeared and not removed:
+        return UNNAMED_CHANGE
+    subject = "a building is" if max(appeared, removed) == 1 else "some buildings are"
+    return f"{subject} {'built' if appeared >= removed else 'removed'}"
+
+
 class Claims:
     """`counts` adds number and direction; only a decoder taught under them stays fluent."""
 
@@ -64,15 +86,8 @@ class Claims:
 
     def contradicted_by(self, found: Buildings) -> Mask:
         """True for each word that may not be said."""
-        mask, count = found.mask, found.appeared + found.removed
-        half, area = len(mask) // 2, int(mask.sum())
-        sides = {"top": mask[:half], "bottom": mask[half:]}
-        sides |= {"left": mask[:, :half], "right": mask[:, half:]}
-        sides["middle"] = mask[half // 2 : -half // 2, half // 2 : -half // 2]
-        # Without a footprint, nothing bears out a side either.
-        true = {side: 0 < _LEAST_SHARE * area <= part.sum() for side, part in sides.items()}
-        true["corner"] = 2 * mask.reshape(2, half, 2, half).sum((1, 3)).max() > area
-        true |= {"buildings": count > 0, "ground": count == 0}
+        count = found.appeared + found.removed
+        true = true_sides(found.mask) | {"buildings": count > 0, "ground": count == 0}
         true["both"] = min(found.appeared, found.removed) > 0
         if self._counts and count:
             amounts = {count, found.appeared, found.removed} - {0}

@@ -13,13 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from changecap.arrays import FloatMap, Mask
-from changecap.inference.claims import AMOUNTS
+from changecap.inference.claims import AMOUNTS, plainest_sentence, true_sides
 from changecap.inference.cover import Changes
-from changecap.inference.vocabulary import BUILDINGS, UNNAMED_CHANGE
+from changecap.inference.vocabulary import BUILDINGS
 from changecap.resultfile.cover_words import BUILDING
 
 GAINED, LOST, LANDMARK = "gained", "lost", "landmark"
-_LEAST_SHARE = 0.7  # of the area, for a side to be named
 _LEAST_STANDING = 0.015  # of the tile, for a class to serve as a landmark
 _LEAST_CELLS = {BUILDING: 0.01, "pool": 0.01}  # of 64 m²; other classes need `_LEAST_GROUND`
 _LEAST_GROUND = 0.6
@@ -133,15 +132,6 @@ def length_of(cells: FloatMap) -> float:
     return math.hypot(np.ptp(rows), np.ptp(columns)) if len(rows) else 0.0
 
 
-def shares_by_side(cells: FloatMap) -> dict[str, float]:
-    half, total = len(cells) // 2, float(cells.sum()) + 1e-6
-    parts = {"top": cells[:half], "bottom": cells[half:]}
-    parts |= {"left": cells[:, :half], "right": cells[:, half:]}
-    parts["middle"] = cells[half // 2 : -half // 2, half // 2 : -half // 2]
-    shares = {side: float(part.sum()) / total for side, part in parts.items()}
-    return shares | {"corner": float(cells.reshape(2, half, 2, half).sum((1, 3)).max()) / total}
-
-
 @dataclass(frozen=True)
 class Facts:
     """All that a tile's caption may rest on."""
@@ -191,8 +181,8 @@ class Facts:
         words = sentence.split()[clause.start : clause.stop]
         if not (sides := [side for word in words for side in _sides_named(word)]):
             return True
-        shares = shares_by_side(self.subject(sentence, clause))
-        return all(shares[side] >= (0.5 if side == "corner" else _LEAST_SHARE) for side in sides)
+        true = true_sides(self.subject(sentence, clause))
+        return all(true[side] for side in sides)
 
     def _pair_holds(self, sentence: str, clause: range) -> bool:
         """What a clause says went, and what it says came, must be on the same ground."""
@@ -227,11 +217,7 @@ class Facts:
         )
 
     def plainest(self) -> str:
-        role = max(self.counts, key=self.counts.__getitem__)
-        if not self.counts[role]:
-            return UNNAMED_CHANGE
-        subject = "a building is" if self.counts[role] == 1 else "some buildings are"
-        return f"{subject} {'built' if role == GAINED else 'removed'}"
+        return plainest_sentence(self.counts[GAINED], self.counts[LOST])
 
     def banned(self, words: Sequence[str]) -> Mask:
         """The words that no true sentence has, so that the search wastes no beam on them."""

@@ -13,8 +13,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from changecap.inference.claims import Claims
-from changecap.inference.regions import Buildings
+from changecap.inference.claims import Claims, plainest_sentence
 from changecap.inference.vocabulary import UNKNOWN, UNNAMED_CHANGE, Vocabulary
 from changecap.nets.layout import summary_of_hint, summary_of_transitions
 from changecap.training.change.features import ChangeFeatures, Key
@@ -157,12 +156,5 @@ class ChangeConsensus:
             )
         # Cleared land, run backwards, is not farmland "appearing".
         said = [] if swap and alternatives else allowed([*example.sentences, *alternatives])
-        return replace(example, sentences=(said[0] if said else _plain_sentence(found),))
-
-
-def _plain_sentence(found: Buildings) -> str:
-    count = max(found.appeared, found.removed)
-    if not count:
-        return UNNAMED_CHANGE
-    subject = "a building is" if count == 1 else "some buildings are"
-    return f"{subject} {'built' if found.appeared >= found.removed else 'removed'}"
+        plainest = plainest_sentence(found.appeared, found.removed)
+        return replace(example, sentences=(said[0] if said else plainest,))

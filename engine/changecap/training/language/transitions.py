@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.arrays import FloatMap
-from changecap.inference.cover_claims import GAINED, LOST, Facts, length_of, shares_by_side
+from changecap.inference.claims import shares_by_side
+from changecap.inference.cover_claims import GAINED, LOST, Facts, length_of
 from changecap.resultfile.cover_words import BUILDING, POOL
 
 _CELL_M2 = 64

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.arrays import Mask
+from changecap.inference.claims import shares_by_side
 from changecap.inference.vocabulary import BUILDINGS, UNNAMED_CHANGE
 from changecap.training.data.pairs import NO_CHANGE, PIXEL_M
 
@@ -82,11 +83,8 @@ class _Buildings:
         _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
         areas = stats[:, cv2.CC_STAT_AREA] * PIXEL_M**2
         areas[0] = 0
-        kept = (areas >= LEAST_M2)[parts]
-        half, middle = len(mask) // 2, slice(len(mask) // 4, -len(mask) // 4)
-        places = (kept[:half], kept[half:], kept[:, :half], kept[:, half:], kept[middle, middle])
-        shares = (float(place.sum() / max(1, kept.sum())) for place in places)
-        return cls(areas[areas >= LEAST_M2].tolist(), dict(zip(_PLACES, shares, strict=True)))
+        kept = areas >= LEAST_M2
+        return cls(areas[kept].tolist(), shares_by_side(kept[parts]))
 
     def counts(self) -> list[str]:
         return [word for word, (low, high) in COUNTS.items() if low <= len(self.areas) <= high]
@@ -97,7 +95,7 @@ class _Buildings:
 
     def places(self) -> list[str]:
         """The most telling true phrases; none where the buildings are scattered."""
-        named = [place for place, share in self.shares.items() if share >= _NAMED_FROM]
+        named = [place for place in _PLACES if self.shares[place] >= _NAMED_FROM]
         if "middle" in named:
             return list(_PLACES["middle"])
         sides = [phrase for place in named for phrase in _PLACES[place]]
