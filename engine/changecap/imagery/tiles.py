@@ -158,13 +158,8 @@ class TileReader:
             offsets = np.array(_whole(shifts))
             (left, top), (across, down) = offsets.min(0).tolist(), np.ptp(offsets, axis=0).tolist()
             area = block.area.moved(left, top)
-            sheets.insert(
-                0,
-                _Sheet(
-                    self.readers[0],
-                    Area(area.left, area.top, area.width + across, area.height + down),
-                ),
-            )
+            reach = Area(area.left, area.top, area.width + across, area.height + down)
+            sheets.insert(0, _Sheet(self.readers[0], reach))
             if field.limit:
                 shifts = self._refined(sheets, places, shifts, field.limit)
         excluded = self._exclusion.excluded(block.area) if self._exclusion else None

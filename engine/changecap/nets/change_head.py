@@ -38,6 +38,12 @@ def doubled(features: Tensor) -> Tensor:
     return F.interpolate(features, scale_factor=2.0, mode="nearest")
 
 
+def unordered(features: Tensor) -> Tensor:
+    """Both dates' features in a form that is the same whichever came first."""
+    before, after = features.chunk(2)
+    return torch.cat([before + after, (before - after).abs()], 1)
+
+
 class GroundMap(nn.Module):
     """Roads, car parks and rebuilt lots have no footprint, but must still raise the score."""
 
@@ -83,10 +89,7 @@ class ChangeHead(nn.Module):
 
     def forward(self, stages: Sequence[Tensor]) -> HeadOutput:
         """Each stage holds the before images of the batch, then the after images."""
-        compared = []
-        for compare, features in zip(self.compare, stages, strict=False):
-            before, after = features.chunk(2)
-            compared.append(compare(torch.cat([before + after, (before - after).abs()], 1)))
+        compared = [self.compare[index](unordered(stages[index])) for index in range(3)]
         deep = compared[2] + self.deep(compared[2])
         middle = self.middle(compared[1] + doubled(self.to_middle(deep)))
         change = self.change(self.fine(compared[0] + doubled(self.to_fine(middle))))

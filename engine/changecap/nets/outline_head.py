@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from changecap.nets import cover_decoder
-from changecap.nets.change_head import GroundMap, HeadOutput, conv_block, doubled
+from changecap.nets.change_head import GroundMap, HeadOutput, conv_block, doubled, unordered
 from changecap.nets.layout import PLAN_CHANNELS, plan_of
 
 DEEP, _MIDDLE, _FINE = 96, 48, 32
@@ -24,12 +24,6 @@ class Screening(NamedTuple):
     deep: Tensor  # both dates' features, at a sixteenth of the tile's side
     coarse: Tensor  # logits at a sixteenth: change of any kind
     score: Tensor  # one logit a tile
-
-
-def unordered(features: Tensor) -> Tensor:
-    """Both dates' features in a form that is the same whichever came first."""
-    before, after = features.chunk(2)
-    return torch.cat([before + after, (before - after).abs()], 1)
 
 
 def _half_resolution_map(channels: int) -> nn.Sequential:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from changecap.nets.change_head import conv_block, doubled
-from changecap.nets.outline_head import DEEP, unordered
+from changecap.nets.change_head import conv_block, doubled, unordered
+from changecap.nets.outline_head import DEEP
 
 _WIDTH = 48
 _RARE = -3.0

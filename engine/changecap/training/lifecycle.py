@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from changecap.errors import DatasetError, InputError
-from changecap.events import Listener
+from changecap.events import Listener, progress, warning
 from changecap.inference.captioners import ChangeCaptioner, SceneDescriber
 from changecap.inference.detection import OutlineDetector
 from changecap.inference.model_folder import ModelFolder, find_model
@@ -118,7 +118,7 @@ def train(request: TrainingRequest, report: Listener) -> Trained:
     folders = request.folders
     kind = _check_kind(folders, None)
     if too_few := too_few_buildings(folders):
-        report({"event": "warning", "message": too_few})
+        report(warning(too_few))
     parent = find_model(request.parent, kind) if request.parent else None
     if parent and parent.path == request.output.resolve():
         raise InputError(
@@ -126,7 +126,7 @@ def train(request: TrainingRequest, report: Listener) -> Trained:
         )
     trainer: Any = train_change if kind == "change" else train_scene
     net, manifest = trainer(request, parent, report)
-    report({"event": "progress", "stage": "export", "done": 0, "total": 1})
+    report(progress("export", 0, 1))
     hurried = bool(request.minutes and request.minutes < _UNHURRIED_MINUTES)
     model = finish(net, ModelFolder(request.output, manifest), folders, report, hurried)
     compared = {"before": parent, "after": model}

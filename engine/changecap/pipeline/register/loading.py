@@ -17,8 +17,8 @@ from changecap.imagery.grid import TILE, Grid, describe_extent
 from changecap.imagery.inputs import Imagery
 from changecap.pipeline.register.coverage import Coverage
 from changecap.pipeline.register.ledger import Ledger
-from changecap.vectors.placing import Features
 from changecap.vectors.register import read_register
+from changecap.vectors.stored import Features
 from changecap.vectors.tables import cells
 
 _BUILDING = re.compile(r"b(ui)?ld|geb|bat|pand|struct|footprint|egid|toid|^bin$")

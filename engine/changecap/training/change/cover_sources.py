@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from changecap.events import Listener
+from changecap.events import Listener, warning
 from changecap.training.core.recipe import TrainingRequest
 from changecap.training.data.cover_maps import OWN_MAPS, UNREVIEWED_MAPS, CoverMaps
 from changecap.training.data.pairs import Kind, Pair
@@ -34,7 +34,7 @@ def read_cover_maps(
         cause = f"Review the land cover of {_FEWEST_REVIEWED} tiles or more to teach it."
     if cause and (left_out := maps.classes[len(known) :]):
         message = f"The model will not learn the land cover {', '.join(left_out)}. {cause}"
-        report({"event": "warning", "message": message})
+        report(warning(message))
         maps.keep_to(known)
     return maps
 

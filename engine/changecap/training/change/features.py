@@ -13,7 +13,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from changecap.events import Listener
+from changecap.events import Listener, progress
 from changecap.inference.cover import NO_CLASS
 from changecap.inference.cover_claims import Facts
 from changecap.inference.detection import OutlineDetector
@@ -126,9 +126,7 @@ class ChangeFeatures:
             elif sample.sentences:
                 self.cached.append(self._cache(pair, sample, views, rng))
             if index % 50 == 0:
-                report(
-                    {"event": "progress", "stage": "features", "done": index, "total": len(tiles)}
-                )
+                report(progress("features", index, len(tiles)))
         self.rarity = Rarity(
             [tile.sentences for tile in self.cached if tile.pair and tile.pair.kind is Kind.CHANGE]
             or [tile.sentences for tile in self.cached]

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from changecap.arrays import TILE
-from changecap.events import Listener
+from changecap.events import Listener, progress
 from changecap.inference.detection import SIFTED_CELLS, OutlineDetector, halved
 from changecap.nets.sifter import Sifter
 from changecap.training.change.sampler import Sampler
@@ -89,7 +89,7 @@ def train_sifter(
     examples = []
     for done in range(_SAMPLES):
         if done % 100 == 0:
-            report({"event": "progress", "stage": "export", "done": done, "total": _SAMPLES})
+            report(progress("export", done, _SAMPLES))
         examples.append(_example(detector, draw(rng)))
     order = np.concatenate([rng.permutation(_SAMPLES) for _ in range(_EPOCHS)])
     batches = np.array_split(order, len(order) // _BATCH)

@@ -15,7 +15,8 @@ from changecap.errors import InputError, VectorError
 from changecap.imagery.inputs import Imagery
 from changecap.imagery.source import Source
 from changecap.training.own.request import DatasetRequest
-from changecap.vectors.placing import Features, read_features
+from changecap.vectors.placing import read_features
+from changecap.vectors.stored import Features
 from changecap.vectors.tables import dates
 
 _LEAST_PIXELS = 16  # 4 m²

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional as F
 
-from changecap.events import Listener
+from changecap.events import Listener, progress
 from changecap.nets.dino import PATCH, WIDTH, load_dino
 from changecap.nets.resnet import ImageNetScaling
 from changecap.training.core.loop import mixed_precision
@@ -46,7 +46,7 @@ def dino_features(scenes: Sequence[Scene], device: torch.device, report: Listene
         pooled = torch.cat([tokens[:, :1], patches.flatten(2).transpose(1, 2)], 1)
         features[start : start + len(batch)] = pooled.cpu()
         if start % (50 * _BATCH) == 0:
-            report({"event": "progress", "stage": "features", "done": start, "total": len(scenes)})
+            report(progress("features", start, len(scenes)))
     cache.mkdir(parents=True, exist_ok=True)
     save_file({"features": features}, path.with_suffix(".partial"))
     path.with_suffix(".partial").replace(path)
