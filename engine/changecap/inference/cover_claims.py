@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import combinations
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,11 @@ from changecap.inference.vocabulary import BUILDINGS
 from changecap.resultfile.cover_words import BUILDING
 
 GAINED, LOST, LANDMARK = "gained", "lost", "landmark"
+CELL_M2 = 64
 _LEAST_STANDING = 0.015  # of the tile, for a class to serve as a landmark
-_LEAST_CELLS = {BUILDING: 0.01, "pool": 0.01}  # of 64 m²; other classes need `_LEAST_GROUND`
+_LEAST_CELLS = {BUILDING: 0.01, "pool": 0.01}  # other classes need `_LEAST_GROUND`
 _LEAST_GROUND = 0.6
+_SIZES_M2 = {"small": (0, 100), "large": (500, math.inf)}  # of a building
 _SHORTEST_ROAD = 4  # cells
 _ROADS = r"(?:cross)?roads?|streets?|paths?|lanes?|bypass|roundabout|intersection|t-junction"
 # The classes that each noun is true of.
@@ -198,7 +200,12 @@ class Facts:
         if BUILDING in names:
             lead = " ".join(words[max(0, position - 3) : position + 1]).split(" and ")[-1].split()
             amounts = filter(None, map(_amount_named, lead))
-            return all(low <= self.counts[role] <= high for low, high in amounts)
+            sizes = filter(None, map(_SIZES_M2.get, lead))
+            count = self.counts[role]
+            each = CELL_M2 * self.cells(role, names).sum() / max(1, count)
+            return all(low <= count <= high for low, high in amounts) and all(
+                low <= each <= high for low, high in sizes
+            )
         is_road = re.fullmatch(_ROADS, words[position])
         return not is_road or length_of(self.cells(role, names)) >= _SHORTEST_ROAD
 
@@ -211,7 +218,7 @@ class Facts:
         return (
             all(self._mention_holds(words, mention) for mention in mentions(sentence))
             and not any(map(_UNMAPPED.fullmatch, words))
-            and not any(one and one == other for one, other in combinations(subjects, 2))
+            and not any(one and one <= other for one, other in permutations(subjects, 2))
             and all(self._place_holds(sentence, clause) for clause in parts)
             and all(self._pair_holds(sentence, clause) for clause in parts)
         )

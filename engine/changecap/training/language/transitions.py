@@ -12,10 +12,9 @@ from numpy.random import Generator
 
 from changecap.arrays import FloatMap
 from changecap.inference.claims import shares_by_side
-from changecap.inference.cover_claims import GAINED, LOST, Facts, length_of
+from changecap.inference.cover_claims import CELL_M2, GAINED, LOST, Facts, length_of
 from changecap.resultfile.cover_words import BUILDING, POOL
 
-_CELL_M2 = 64
 _NAMED_FROM = 0.85  # of the area, in the part that a sentence names
 _SECOND_FROM = 0.25  # of the largest change's area, for another to be worth a clause
 ROAD = "road"  # paving that is long and thin
@@ -134,7 +133,7 @@ def _of_buildings(change: _Change, facts: Facts, alone: bool, rng: Generator) ->
     role = GAINED if change.after == BUILDING else LOST
     count = max(1, facts.counts[role])
     amount = next(word for word, (low, high) in _COUNTS.items() if low <= count <= high)
-    each = change.area * _CELL_M2 / count
+    each = change.area * CELL_M2 / count
     size = "large " if each >= 800 else "small " if each <= 60 else ""
     noun = "building is" if count == 1 else "buildings are"
     ground = _BUILT_ON.get(change.before, "") if role == GAINED and alone else ""
