@@ -65,6 +65,7 @@ class Writer:
         self._roofs, self._cover = CoverMaps(), CoverMaps()
         self._roofs.add(HERE / "roofs.zip", data)
         self._cover.add(HERE / "maps.zip", data)
+        self._overgrown = (HERE / "overgrown.txt").read_text("utf-8").split()
         self.maps: dict[str, Image] = {}
 
     def _save(self, name: str, pixels: Image) -> None:
@@ -77,7 +78,10 @@ class Writer:
         pixels = read_rgb(self.data / file, _UCM_SIDE if file.startswith("ucm/") else None)
         self._save(f"{stem}.tif", pixels)
         if self.data / file in self._cover:
-            self.maps[f"{stem}.tif"] = self._cover.of(self.data / file, pixels.shape)
+            cover = self._cover.of(self.data / file, pixels.shape)
+            if file in self._overgrown:
+                cover[cover == CLASSES.index("bare")] = CLASSES.index("vegetation")
+            self.maps[f"{stem}.tif"] = cover
         return pixels
 
     def roofs(self, file: str, shape: Sequence[int]) -> Image:

@@ -12,6 +12,7 @@ import changecap
 from changecap.errors import DatasetError
 from changecap.resultfile.cover_words import CLASSES
 from changecap.training.augment.images import other_season
+from changecap.training.augment.weather import dormant, hazy, low_sun, other_exposure
 from changecap.training.change.samples import (
     BUILT_AFTER,
     BUILT_BEFORE,
@@ -22,6 +23,7 @@ from changecap.training.change.samples import (
     Sample,
     blank_labels,
 )
+from changecap.training.change.synthetic_cover import add_woods
 from changecap.training.change.synthetic_estates import add_estate
 from changecap.training.core.recipe import TrainingRequest, read_recipe
 from changecap.training.data.cover_maps import UNREVIEWED_MAPS, write_cover_maps
@@ -88,7 +90,7 @@ def test_sentences_and_cover_maps_from_elsewhere_are_refused(town, tmp_path):
 
 
 def test_the_open_labels_are_of_open_pictures_alone():
-    named = []
+    named = (LABELS / "overgrown.txt").read_text().split()
     for table in ("boxes.csv", "strokes.csv"):
         with (LABELS / table).open(encoding="utf-8") as file:
             named += [row["file"] for row in csv.DictReader(file)]
@@ -123,6 +125,35 @@ def test_an_estate_marks_as_changed_the_roofs_that_only_the_after_date_has():
         assert not (sample.after[has] == GRASS).all(-1).any()
         new, standing = new + changed.sum(), standing + had.sum()
     assert new > 10_000 and standing > 2000
+
+
+def test_in_the_woods_only_a_roof_that_no_part_of_shows_is_new():
+    new = overhung = 0
+    for seed in range(12):
+        roofs = np.outer(*[np.arange(164) % 54 > 30] * 2)
+        labels, dates = blank_labels(roofs.shape, NO, NO), np.full((2, 164, 164, 3), 90, np.uint8)
+        labels[..., BUILT_BEFORE:], dates[:, roofs] = roofs[..., None], (240, 0, 0)
+        sample = Sample(*dates, labels, np.zeros((164, 164, 2), np.uint8), None)
+        add_woods(sample, [np.full_like(dates[0], GRASS)] * 2, CLASSES, np.random.default_rng(seed))
+        had, has = (date[..., 1] < 20 for date in (sample.before, sample.after))
+        changed = labels[..., CHANGE] == YES
+        assert not had[changed].any() and roofs[changed].all()
+        assert has[changed].sum() >= 0.4 * changed.sum()
+        new += changed.sum()
+        overhung += (has & ~had)[labels[..., CHANGE] == NO].sum()
+    assert new > 2000 and overhung > 5000
+
+
+def test_weather_alters_what_it_is_said_to():
+    rng, image = np.random.default_rng(0), np.full((96, 96, 3), GRASS, np.uint8)
+    roof = np.pad(np.ones((16, 16), bool), 40)
+    image[roof] = 200
+    shaded = low_sun(image, roof, rng)
+    assert (shaded[..., 1] < 80).sum() > 30 and np.array_equal(shaded[:20], image[:20])
+    assert np.ptp(dormant(image, ~roof, rng)[0, 0]) < np.ptp(GRASS) / 2
+    assert hazy(image, rng).std((0, 1)).mean() < image.std((0, 1)).mean()
+    exposed = other_exposure(image, rng)
+    assert not np.array_equal(exposed, image) and exposed[48, 48].mean() > exposed[0, 0].mean()
 
 
 def test_another_season_recolours_the_grass_and_leaves_the_road():

@@ -192,8 +192,8 @@ def test_labels_are_read_as_people_type_them(tmp_path):
 
 @pytest.mark.parametrize("source", ["changed", "erased_single"])
 def test_changed_outlines_stay_on_their_roofs_through_every_augmentation(source, data, monkeypatch):
-    monkeypatch.setattr("changecap.training.change.sampler.other_camera", lambda image, *_: image)
-    monkeypatch.setattr("changecap.training.change.sampler.other_survey", lambda dates, _: dates)
+    monkeypatch.setattr("changecap.training.change.variation.other_camera", lambda image, *_: image)
+    monkeypatch.setattr("changecap.training.change.variation.other_survey", lambda dates, _: dates)
     monkeypatch.setattr("changecap.training.change.sampler.reroofed", lambda image, *_: image)
     monkeypatch.setattr("changecap.training.change.synthetic.reroofed", lambda image, *_: image)
     pairs = read_pairs(data / "levir", "train") + read_pairs(data / "roofs", "train")

@@ -16,14 +16,10 @@ from changecap.imagery.grid import TILE
 from changecap.training.augment.houses import is_house
 from changecap.training.augment.images import (
     adjust,
-    other_camera,
-    other_season,
-    other_survey,
     reroofed,
-    shingled,
 )
 from changecap.training.augment.pasting import Cutout, cut_buildings
-from changecap.training.change import crops, synthetic, synthetic_cover
+from changecap.training.change import crops, synthetic, synthetic_cover, variation
 from changecap.training.change.cover_labels import BUILDING, is_of, with_cover
 from changecap.training.change.cover_sampler import CoverSampler
 from changecap.training.change.samples import (
@@ -37,7 +33,6 @@ from changecap.training.change.samples import (
     any_of,
     as_sample,
     oriented,
-    shows_change,
     small_buildings,
 )
 from changecap.training.change.synthetic_estates import add_estate
@@ -150,11 +145,17 @@ class Sampler:
             ),
             "estate": (lambda: self._open_land, self._with_estate),
             "developed": (lambda: self._built_up if self._open_land else [], self._developed),
+            "wooded": (lambda: self._built_up if self._woods else [], self._wooded),
             "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
         }
 
     def mixed(
-        self, mix: Mapping[str, float], side: int, halved: float, restyled: float = 0.0
+        self,
+        mix: Mapping[str, float],
+        side: int,
+        halved: float,
+        restyled: float = 0.0,
+        weathered: float = 0.0,
     ) -> Callable[[Generator], Sample]:
         """Draws from the sources that the data has. A share `halved` is seen at half its scale."""
         known = self._sources()
@@ -178,8 +179,10 @@ class Sampler:
             halve = (side < TILE and unmarked) or rng.random() < halved
             sample = make(pair, 2 * side if halve else side, rng)
             if restyled:
-                _restyle(sample, self.maps.classes, restyled, rng)
-            return _finished(sample, halve, self.maps.classes, rng)
+                variation.restyle(sample, self.maps.classes, restyled, rng)
+            if weathered:
+                variation.weather(sample, self.maps.classes, weathered, rng)
+            return variation.finished(sample, halve, self.maps.classes, rng)
 
         return draw
 
@@ -340,6 +343,22 @@ class Sampler:
         return [pair for pair, share in self._roofed.items() if share > 0.03]
 
     @cached_property
+    def _woods(self) -> list[Pair]:
+        def is_wood(pair: Pair) -> bool:
+            cover = self.maps.of(pair.after, (16, 16))
+            return bool(is_of(cover, self.maps.classes, "trees").mean() > 0.9)
+
+        return list(filter(is_wood, self._open_land))
+
+    def _wooded(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._standing(pair, side, rng)
+        woods = [self._window(any_of(self._woods, rng), side, rng).after for _ in range(2)]
+        if rng.random() < 0.6:
+            woods[1] = woods[0]
+        synthetic_cover.add_woods(sample, woods, self.maps.classes, rng)
+        return sample
+
+    @cached_property
     def _houses(self) -> list[Cutout]:
         return list(filter(is_house, self._cutouts))
 
@@ -357,37 +376,3 @@ class Sampler:
             sample = synthetic.unrelated(sample, other)
         add_estate(sample, self._houses, self.maps.classes, rng)
         return sample
-
-
-def _restyle(sample: Sample, classes: Sequence[str], share: float, rng: Generator) -> None:
-    """Neither is a change, whether one date gets it or both."""
-    level = rng.uniform(60, 130)
-    for date, image in enumerate((sample.before, sample.after)):
-        if rng.random() < share:
-            image[:] = other_season(
-                image, is_of(sample.cover[..., date], classes, "vegetation"), rng
-            )
-        if (
-            rng.random() < share / 2
-            and (roofs := sample.labels[..., BUILT_BEFORE + date] == YES).any()
-        ):
-            image[:] = shingled(image, roofs, level)
-
-
-def _finished(sample: Sample, halve: bool, classes: Sequence[str], rng: Generator) -> Sample:
-    """Each date gets its own place, light and sharpness."""
-    shift = crops.MARGIN * rng.random() ** 2 if rng.random() < 0.55 else 0.0
-    sample = crops.without_margin(sample, shift, rng)
-    strength = 1.0 if rng.random() < 0.6 else 0.3
-    before, after = (other_camera(date, rng, strength) for date in (sample.before, sample.after))
-    if rng.random() < 0.2:
-        before, after = other_survey((before, after), rng)
-    sample = replace(sample, before=before, after=after)
-    if rng.random() < 0.03:
-        sample = crops.with_no_data(sample, rng)
-    if sample.changed is None:
-        pools = np.asarray(is_of(sample.cover, classes, "pool").any(-1))
-        sample = replace(sample, changed=shows_change(sample.labels, pools))
-    if halve:
-        sample = crops.halved(sample)
-    return oriented(sample, int(rng.integers(TURNS)), rng.random() < 0.25)

@@ -16,6 +16,7 @@ from changecap.training.augment import pasting
 from changecap.training.augment.images import adjust, turn_image
 from changecap.training.augment.pasting import Cutout, blend
 from changecap.training.augment.roads import random_lot
+from changecap.training.augment.weather import billows
 from changecap.training.change.cover_labels import BUILDING, could_be_the_season, is_of, opened
 from changecap.training.change.samples import (
     BUILT_AFTER,
@@ -110,6 +111,41 @@ def fill_pools(sample: Sample, classes: Sequence[str], rng: Generator) -> None:
     sample.cover[lot, 0] = np.where(moved == BUILDING, UNKNOWN, moved)[lot]
     sample.labels[lot, GROUND] = sample.labels[lot, BUILT_BEFORE] = UNKNOWN
     sample.labels[water, GROUND] = YES
+
+
+def add_woods(
+    sample: Sample, woods: Sequence[Image], classes: Sequence[str], rng: Generator
+) -> None:
+    """Sets the buildings among trees, whose crowns hide more of them on one date.
+
+    A roof that still shows is the decoy. Where one is `woods` altogether, it is a change.
+    """
+    side, labels = len(sample.labels), sample.labels
+    roofs = labels[..., BUILT_BEFORE] == YES
+    count, parts = cv2.connectedComponents(roofs.view(np.uint8), connectivity=4)
+    # Houses in the woods stand far apart, so some of these are never built.
+    fates = rng.choice(3, count, p=((0.6, 0.4, 0), (0.4, 0.4, 0.2))[rng.integers(2)])
+    stays, new = (roofs & (fates[parts] == fate) for fate in (0, 2))
+    crowns = billows(side, rng, side // 16, side // 6)
+    yard = (rng.uniform(2, 14) + 4 * billows(side, rng, side // 30)).clip(1)
+    hidden = []
+    for date, image in enumerate((sample.before, sample.after)):
+        standing = stays | new if date else stays
+        clearing = cv2.distanceTransform((~standing).view(np.uint8), cv2.DIST_L2, 3) < yard
+        overhang = crowns > (rng.uniform(0.8, 2.5) if date else rng.uniform(-0.7, 0.6))
+        trees = ~clearing | overhang | (grown(roofs & ~standing, 4) & ~grown(standing, 1))
+        shadow = np.roll(trees, tuple(rng.integers(-5, 6, 2)), (0, 1))
+        blend(image, (image * rng.uniform(0.3, 0.8)).astype(np.uint8), shadow.view(np.uint8), 0)
+        blend(image, woods[date], trees.view(np.uint8), 0)
+        labels[trees, BUILT_BEFORE + date] = np.where(standing, UNKNOWN, NO)[trees]
+        sample.cover[trees, date] = classes.index("trees")
+        hidden.append(trees)
+    labels[..., CHANGE] = NO
+    labels[hidden[0] & hidden[1], GROUND] = NO
+    labels[grown(new, 16), GROUND] = UNKNOWN
+    shown = np.bincount(parts.ravel(), ~hidden[0].ravel(), count) / np.bincount(parts.ravel())
+    labels[stays & (shown[parts] < 0.1), :BUILT_BEFORE] = UNKNOWN
+    labels[new, :BUILT_BEFORE] = YES
 
 
 def _flat_roof(side: int, rng: Generator) -> Image:

@@ -32,7 +32,8 @@ METHODS = {
 SOURCES = (
     "changed sharp slight small quiet other_quiet other_changed standing erased erased_single "
     "erased_predicted erased_lone unrelated pasted cleared road cloud ground any_ground described "
-    "unlabelled covered swapped pool filled_pool warehouse single swapped_single estate developed"
+    "unlabelled covered swapped pool filled_pool warehouse single swapped_single estate developed "
+    "wooded"
 ).split()
 # Settings that reach every stage of certain methods: the field, and those methods.
 _SHORTHANDS = {
@@ -66,6 +67,7 @@ class StagePlan:
     side: int = 256
     halved: float = 0.0  # the share of samples seen at half scale, as the first look sees them
     restyled: float = 0.0  # the share of dates that get another season, or other roofs
+    weathered: float = 0.0  # likewise: a low sun, haze, another exposure or winter grass
     predict_buildings: bool = False  # first lets the model map the buildings of quiet pairs
     mix: Mapping[str, float] = field(default_factory=dict)
     seconds: float | None = None
