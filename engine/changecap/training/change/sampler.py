@@ -36,6 +36,7 @@ from changecap.training.change.samples import (
     small_buildings,
 )
 from changecap.training.change.synthetic_estates import add_estate
+from changecap.training.change.synthetic_fields import add_fields
 from changecap.training.data.cover_maps import CoverMaps
 from changecap.training.data.pairs import PIXEL_M, Kind, Pair
 from changecap.training.language.rewriting import TURNS
@@ -146,6 +147,7 @@ class Sampler:
             "estate": (lambda: self._open_land, self._with_estate),
             "developed": (lambda: self._built_up if self._open_land else [], self._developed),
             "wooded": (lambda: self._built_up if self._woods else [], self._wooded),
+            "farmed": (lambda: self._rural if self._meadows else [], self._farmed),
             "unlabelled": (lambda: self._of(Kind.UNLABELLED), self._real),
         }
 
@@ -339,16 +341,31 @@ class Sampler:
         return [pair for pair, share in self._roofed.items() if not share and is_land(pair)]
 
     @cached_property
+    def _rural(self) -> list[Pair]:
+        return [pair for pair, share in self._roofed.items() if share < 0.1]
+
+    @cached_property
     def _built_up(self) -> list[Pair]:
         return [pair for pair, share in self._roofed.items() if share > 0.03]
 
+    def _mostly(self, name: str) -> list[Pair]:
+        """The open land that is nearly all of one class."""
+        covers = ((pair, self.maps.of(pair.after, (16, 16))) for pair in self._open_land)
+        return [pair for pair, one in covers if is_of(one, self.maps.classes, name).mean() > 0.85]
+
     @cached_property
     def _woods(self) -> list[Pair]:
-        def is_wood(pair: Pair) -> bool:
-            cover = self.maps.of(pair.after, (16, 16))
-            return bool(is_of(cover, self.maps.classes, "trees").mean() > 0.9)
+        return self._mostly("trees")
 
-        return list(filter(is_wood, self._open_land))
+    @cached_property
+    def _meadows(self) -> list[Pair]:
+        return self._mostly("vegetation") if "bare" in self.maps.classes else []
+
+    def _farmed(self, pair: Pair, side: int, rng: Generator) -> Sample:
+        sample = self._standing(pair, side, rng)
+        grounds = [self._window(any_of(self._meadows, rng), side, rng).after for _ in range(3)]
+        add_fields(sample, grounds, self.maps.classes, rng)
+        return sample
 
     def _wooded(self, pair: Pair, side: int, rng: Generator) -> Sample:
         sample = self._standing(pair, side, rng)

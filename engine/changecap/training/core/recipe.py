@@ -33,7 +33,7 @@ SOURCES = (
     "changed sharp slight small quiet other_quiet other_changed standing erased erased_single "
     "erased_predicted erased_lone unrelated pasted cleared road cloud ground any_ground described "
     "unlabelled covered swapped pool filled_pool warehouse single swapped_single estate developed "
-    "wooded"
+    "wooded farmed"
 ).split()
 # Settings that reach every stage of certain methods: the field, and those methods.
 _SHORTHANDS = {
