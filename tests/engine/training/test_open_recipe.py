@@ -12,7 +12,6 @@ import changecap
 from changecap.errors import DatasetError
 from changecap.resultfile.cover_words import CLASSES
 from changecap.training.augment.images import other_season
-from changecap.training.augment.weather import dormant, hazy, low_sun, other_exposure
 from changecap.training.change.samples import (
     BUILT_AFTER,
     BUILT_BEFORE,
@@ -25,6 +24,7 @@ from changecap.training.change.samples import (
 )
 from changecap.training.change.synthetic_cover import add_woods
 from changecap.training.change.synthetic_estates import add_estate
+from changecap.training.change.synthetic_fields import add_fields
 from changecap.training.core.recipe import TrainingRequest, read_recipe
 from changecap.training.data.cover_maps import UNREVIEWED_MAPS, write_cover_maps
 from changecap.training.data.pairs import read_pairs
@@ -144,16 +144,18 @@ def test_in_the_woods_only_a_roof_that_no_part_of_shows_is_new():
     assert new > 2000 and overhung > 5000
 
 
-def test_weather_alters_what_it_is_said_to():
-    rng, image = np.random.default_rng(0), np.full((96, 96, 3), GRASS, np.uint8)
-    roof = np.pad(np.ones((16, 16), bool), 40)
-    image[roof] = 200
-    shaded = low_sun(image, roof, rng)
-    assert (shaded[..., 1] < 80).sum() > 30 and np.array_equal(shaded[:20], image[:20])
-    assert np.ptp(dormant(image, ~roof, rng)[0, 0]) < np.ptp(GRASS) / 2
-    assert hazy(image, rng).std((0, 1)).mean() < image.std((0, 1)).mean()
-    exposed = other_exposure(image, rng)
-    assert not np.array_equal(exposed, image) and exposed[48, 48].mean() > exposed[0, 0].mean()
+def test_farmland_spares_the_buildings_and_is_never_a_change():
+    for seed in range(6):
+        roof = np.pad(np.ones((24, 24), bool), 70)
+        labels, dates = blank_labels(roof.shape, NO, NO), np.full((2, 164, 164, 3), 255, np.uint8)
+        labels[..., BUILT_BEFORE:] = roof[..., None]
+        cover = np.full((164, 164, 2), CLASSES.index("paved"), np.uint8)
+        sample = Sample(*dates, labels, cover, None)
+        add_fields(sample, [np.full_like(dates[0], GRASS)], CLASSES, np.random.default_rng(seed))
+        assert (dates[:, roof] > 250).all() and dates[:, :50].mean() < 220
+        assert {CLASSES[index] for index in np.unique(cover[:50])} <= {"vegetation", "bare"}
+        assert np.array_equal(labels[..., BUILT_AFTER] == YES, roof)
+        assert not (labels[..., :BUILT_BEFORE] == YES).any()
 
 
 def test_another_season_recolours_the_grass_and_leaves_the_road():

@@ -21,6 +21,15 @@ def turn_image(image: Image, turn: int) -> Image:
     return cv2.transpose(image) if turn & 4 else image
 
 
+def billows(side: int, rng: Generator, *cells: int) -> FloatMap:
+    """Smooth noise of about unit spread. Each further size of cell counts half as much."""
+    layers = (
+        cv2.resize(rng.normal(0, 0.5**n, (count, count)), (side, side), None, 0, 0, cv2.INTER_CUBIC)
+        for n, count in enumerate(cells)
+    )
+    return np.asarray(sum(layers), np.float32)
+
+
 def adjust(image: Image, gain: FloatMap | float, contrast: float, saturation: float) -> Image:
     mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
     offset = np.full((3, 1), (1 - contrast) * float(np.dot(cv2.mean(image)[:3], _LUMA)))

@@ -152,12 +152,7 @@ class Sampler:
         }
 
     def mixed(
-        self,
-        mix: Mapping[str, float],
-        side: int,
-        halved: float,
-        restyled: float = 0.0,
-        weathered: float = 0.0,
+        self, mix: Mapping[str, float], side: int, halved: float, restyled: float = 0.0
     ) -> Callable[[Generator], Sample]:
         """Draws from the sources that the data has. A share `halved` is seen at half its scale."""
         known = self._sources()
@@ -182,8 +177,6 @@ class Sampler:
             sample = make(pair, 2 * side if halve else side, rng)
             if restyled:
                 variation.restyle(sample, self.maps.classes, restyled, rng)
-            if weathered:
-                variation.weather(sample, self.maps.classes, weathered, rng)
             return variation.finished(sample, halve, self.maps.classes, rng)
 
         return draw

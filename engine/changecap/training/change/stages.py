@@ -53,7 +53,7 @@ def detector_stage(net: LBTCap, sampler: Sampler, vocabulary: Vocabulary, plan: 
     if joint:
         rates.append((net.captioner(), 0.8 * plan.rate))
     side, halved = (TILE, 0.0) if joint else (plan.side, plan.halved)
-    draw = sampler.mixed(plan.mix, side, halved, plan.restyled, plan.weathered)
+    draw = sampler.mixed(plan.mix, side, halved, plan.restyled)
 
     def samples(rng: Generator) -> list[Sample]:
         return [draw(rng) for _ in range(plan.batch)]

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.arrays import Image, Integers
+from changecap.training.augment.images import billows
 from changecap.training.augment.pasting import blend
-from changecap.training.augment.weather import billows
 from changecap.training.change.cover_labels import is_of
 from changecap.training.change.samples import BUILT_BEFORE, GROUND, NO, UNKNOWN, YES, Sample, grown
 

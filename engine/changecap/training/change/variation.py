@@ -9,7 +9,6 @@ import numpy as np
 from numpy.random import Generator
 
 from changecap.training.augment.images import other_camera, other_season, other_survey, shingled
-from changecap.training.augment.weather import dormant, hazy, low_sun, other_exposure
 from changecap.training.change import crops
 from changecap.training.change.cover_labels import is_of
 from changecap.training.change.samples import BUILT_BEFORE, YES, Sample, oriented, shows_change
@@ -29,20 +28,6 @@ def restyle(sample: Sample, classes: Sequence[str], share: float, rng: Generator
             and (roofs := sample.labels[..., BUILT_BEFORE + date] == YES).any()
         ):
             image[:] = shingled(image, roofs, level)
-
-
-def weather(sample: Sample, classes: Sequence[str], share: float, rng: Generator) -> None:
-    """Each date apart, and harsher than any flight in the data."""
-    for date, image in enumerate((sample.before, sample.after)):
-        cover = sample.cover[..., date]
-        if rng.random() < share:
-            image[:] = dormant(image, is_of(cover, classes, "vegetation"), rng)
-        if rng.random() < share / 2:
-            image[:] = low_sun(image, is_of(cover, classes, "trees", "building"), rng)
-        if rng.random() < share:
-            image[:] = other_exposure(image, rng)
-        elif rng.random() < share / 2:
-            image[:] = hazy(image, rng)
 
 
 def finished(sample: Sample, halve: bool, classes: Sequence[str], rng: Generator) -> Sample:

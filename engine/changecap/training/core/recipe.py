@@ -67,7 +67,6 @@ class StagePlan:
     side: int = 256
     halved: float = 0.0  # the share of samples seen at half scale, as the first look sees them
     restyled: float = 0.0  # the share of dates that get another season, or other roofs
-    weathered: float = 0.0  # likewise: a low sun, haze, another exposure or winter grass
     predict_buildings: bool = False  # first lets the model map the buildings of quiet pairs
     mix: Mapping[str, float] = field(default_factory=dict)
     seconds: float | None = None
