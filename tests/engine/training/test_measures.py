@@ -6,7 +6,7 @@ from changecap.inference.regions import sigmoid
 from changecap.outlines.footprints import Footprint
 from changecap.training.augment.images import turn_image
 from changecap.training.change.losses import pixel_weights
-from changecap.training.change.samples import CHANGE, YES, small_buildings
+from changecap.training.change.samples import CHANGE, YES
 from changecap.training.evaluation.grounding import borne_out
 from changecap.training.evaluation.metrics import CaptionScorer, calibration_error, rate, recall_at
 from changecap.training.evaluation.outlines import Found, outline_scores, squareness
@@ -28,7 +28,6 @@ def test_sheds_and_the_gaps_between_houses_weigh_most():
         labels[..., CHANGE][place] = YES
     weights = pixel_weights(labels)[..., CHANGE]
     assert [weights[at] for at in ((20, 20), (20, 41), (85, 25), (-4, -4))] == [1, 5, 2.5, 1]
-    assert small_buildings(labels).sum() == small_buildings(labels)[shed].sum() == 100
 
 
 def test_scaling_mends_an_overconfident_score():

@@ -18,7 +18,13 @@ from changecap.resultfile.cover_words import CLASSES
 from changecap.training.change import cover_lessons, crops
 from changecap.training.change.sampler import Sampler
 from changecap.training.change.samples import BUILT_AFTER, BUILT_BEFORE, CHANGE, YES, as_sample
-from changecap.training.core.recipe import RECIPES, SOURCES, read_recipe, with_settings
+from changecap.training.core.recipe import (
+    RECIPES,
+    RETIRED_SOURCES,
+    SOURCES,
+    read_recipe,
+    with_settings,
+)
 from changecap.training.data.cover_maps import write_cover_maps
 from changecap.training.data.pairs import Kind, read_pairs
 from tests.helpers import rows, write_raster
@@ -175,6 +181,19 @@ def test_each_layout_is_told_by_its_files(data):
     kinds = [read_pairs(data / name, "train")[0].kind for name in ("fields", "storm", "roofs")]
     assert kinds == [Kind.GROUND, Kind.DAMAGE, Kind.BUILDINGS]
     assert set(Sampler([])._sources()) == set(SOURCES)
+
+
+@pytest.mark.parametrize(("retired", "source"), RETIRED_SOURCES.items())
+def test_a_recipe_may_still_name_a_retired_source(retired, source, data, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        f'kind = "change"\n[[stages]]\nname = "a"\nmethod = "crops"\nmix = {{ {retired} = 1 }}'
+    )
+    sampler = Sampler(read_pairs(data / "levir", "train") + read_pairs(data / "roofs", "train"))
+    old, new = (
+        sampler.mixed(mix, 128, 0)(np.random.default_rng(0)).after
+        for mix in (read_recipe(str(path), "change").stages[0].mix, {source: 1})
+    )
+    assert np.array_equal(old, new)
 
 
 def test_labels_are_read_as_people_type_them(tmp_path):

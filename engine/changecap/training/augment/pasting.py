@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from changecap.arrays import Image
+from changecap.arrays import Image, Mask
 from changecap.training.augment.images import adjust, reroofed, turn_image
 from changecap.training.language.rewriting import TURNS
 
@@ -68,6 +68,14 @@ def blend(target: Image, patch: Image, mask: Image, reach: int) -> None:
     grown = cv2.dilate(mask, np.ones((2 * reach + 1,) * 2, np.uint8)).astype(np.float32)
     alpha = cv2.GaussianBlur(grown, (0, 0), 0.4 + reach / 3)[..., None]
     target[:] = alpha * patch + (1 - alpha) * target
+
+
+def random_lot(side: int, rng: Generator) -> Mask:
+    sides = np.exp(rng.uniform(np.log(20), np.log(90))) * rng.uniform(0.75, 1.3, 2)
+    degrees = rng.uniform(0, 90) * (rng.random() < 0.6)
+    corners = cv2.boxPoints((tuple(side * rng.uniform(0.2, 0.8, 2)), tuple(sides), degrees))
+    corners += rng.normal(0, rng.uniform(0, 5), corners.shape)
+    return cv2.fillPoly(np.zeros((side, side), np.uint8), [corners.astype(np.int32)], (1,)) > 0
 
 
 def somewhere(shape: Sequence[int], side: int, rng: Generator) -> tuple[slice, slice]:

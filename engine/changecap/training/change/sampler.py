@@ -33,10 +33,10 @@ from changecap.training.change.samples import (
     any_of,
     as_sample,
     oriented,
-    small_buildings,
 )
 from changecap.training.change.synthetic_estates import add_estate
 from changecap.training.change.synthetic_fields import add_fields
+from changecap.training.core.recipe import RETIRED_SOURCES
 from changecap.training.data.cover_maps import CoverMaps
 from changecap.training.data.pairs import PIXEL_M, Kind, Pair
 from changecap.training.language.rewriting import TURNS
@@ -45,7 +45,6 @@ Maker = Callable[[Pair, int, Generator], Sample]
 _KEPT_PAIRS = 6000
 _CUTOUT_PAIRS = 400
 _SHARP_WEIGHT = 3  # sharp pairs are what users have
-_SLIGHT_PIXELS = 1500
 
 
 def paper_sample(pair: Pair, rng: Generator) -> Sample:
@@ -113,8 +112,6 @@ class Sampler:
         return {
             "changed": (lambda: changed, self._real),
             "sharp": (lambda: [pair for pair in changed if pair.sharp], self._real),
-            "slight": (lambda: list(filter(self._is_slight, changed)), self._real),
-            "small": (lambda: [p for p in changed if self._small(p).any()], self._on_small),
             "quiet": (lambda: quiet, self._decoyed),
             "other_quiet": (lambda: other_quiet, self._decoyed),
             "other_changed": (lambda: [pair for pair in labelled if pair.changed], self._real),
@@ -126,7 +123,6 @@ class Sampler:
             "unrelated": (lambda: single or standing, partial(self._unrelated, single + standing)),
             "pasted": (lambda: grounds if self._cutouts else [], self._pasted),
             "cleared": (lambda: fine + predicted or mapped, self._cleared),
-            "road": (lambda: grounds, self._with_road),
             "cloud": (lambda: grounds, self._clouded),
             "any_ground": (lambda: self._of(Kind.GROUND), self._window),
             "ground": (lambda: self._of(Kind.GROUND), self._real),
@@ -156,11 +152,11 @@ class Sampler:
     ) -> Callable[[Generator], Sample]:
         """Draws from the sources that the data has. A share `halved` is seen at half its scale."""
         known = self._sources()
-        sources = [
-            (share, pairs, known[name][1])
-            for name, share in mix.items()
-            if share and (pairs := known[name][0]())
-        ]
+        sources = []
+        for name, share in mix.items():
+            find_pairs, make = known[RETIRED_SOURCES.get(name, name)]
+            if share and (pairs := find_pairs()):
+                sources.append((share, pairs, make))
         if not sources:
             raise DatasetError(
                 f"The data has none of what the recipe mixes ({', '.join(mix)}). "
@@ -180,18 +176,6 @@ class Sampler:
             return variation.finished(sample, halve, self.maps.classes, rng)
 
         return draw
-
-    def _is_slight(self, pair: Pair) -> bool:
-        """A house or two, or no building at all. Nearly every miss is one of these."""
-        return int((self.whole(pair).labels[..., CHANGE] == YES).sum()) < _SLIGHT_PIXELS
-
-    def _small(self, pair: Pair) -> Mask:
-        return small_buildings(self.whole(pair).labels)
-
-    def _on_small(self, pair: Pair, side: int, rng: Generator) -> Sample:
-        zoom, degrees = rng.uniform(0.85, 1.2), rng.uniform(-45, 45) * (rng.random() < 0.5)
-        cut = crops.window(self.whole(pair), side, zoom, degrees, self._small(pair)[::4, ::4], rng)
-        return replace(cut, changed=None, sentences=())
 
     @cached_property
     def _cutouts(self) -> list[Cutout]:
@@ -247,8 +231,6 @@ class Sampler:
             )
         elif choice < 0.1 and self._cutouts:
             synthetic.paste_buildings(sample, self._cutouts, rng, decoy=True)
-        elif choice < 0.11:
-            synthetic.add_road(sample, rng, decoy=True)
         elif choice < 0.16:
             ground = partial(self._open_ground, pair, side, rng)
             synthetic.erase_buildings(sample, ground, rng, decoy=True, lone=choice < 0.135)
@@ -305,11 +287,6 @@ class Sampler:
     def _clouded(self, pair: Pair, side: int, rng: Generator) -> Sample:
         sample = self._standing(pair, side, rng)
         synthetic.add_cloud(sample, rng)
-        return sample
-
-    def _with_road(self, pair: Pair, side: int, rng: Generator) -> Sample:
-        sample = self._window(pair, side, rng)
-        synthetic.add_road(sample, rng, decoy=False)
         return sample
 
     def _with_warehouse(self, pair: Pair, side: int, rng: Generator) -> Sample:

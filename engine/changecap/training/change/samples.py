@@ -24,7 +24,6 @@ from changecap.training.language.rewriting import (
 CHANGE, GROUND, BUILT_BEFORE, BUILT_AFTER = range(4)
 NO, YES, PROBABLY_NO, UNKNOWN = 0, 1, 2, 255
 _LEAST_BUILDING_PIXELS, _LEAST_POOL_PIXELS = 80, 40
-_SMALL_PIXELS = (50, 400)
 _OTHER_CHANGE = re.compile(r"road|street|path|tree|wood|forest|veget|plant|grass|park|lake|pool")
 
 
@@ -134,15 +133,6 @@ def shows_change(labels: Image, pools: Mask | None = None) -> bool | None:
     if buildings >= _LEAST_BUILDING_PIXELS or ground >= LEAST_GROUND_PIXELS:
         return True
     return None if buildings or ground or (labels[..., GROUND] == UNKNOWN).mean() > 0.01 else False
-
-
-def small_buildings(labels: Image) -> Mask:
-    """The changed ones of garage to cottage size that the edge does not cut."""
-    changed = (labels[..., CHANGE] == YES).view(np.uint8)
-    _, parts, stats, _ = cv2.connectedComponentsWithStats(changed, connectivity=4)
-    left, top, width, height, area = stats.T
-    inside = (np.minimum(left, top) > 1) & (np.maximum(left + width, top + height) < len(parts) - 1)
-    return np.asarray((inside & (area >= _SMALL_PIXELS[0]) & (area <= _SMALL_PIXELS[1]))[parts])
 
 
 def rewritten(sentences: Sequence[str], turn: int, swap: bool) -> tuple[str, ...]:

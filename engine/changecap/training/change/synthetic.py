@@ -1,4 +1,4 @@
-"""Makes change where there was none: buildings erased or pasted, lots cleared, roads laid.
+"""Makes change where there was none: buildings erased or pasted, and lots cleared.
 
 Seams must not give the answer away, so each has a decoy that leaves the same seams and no changed
 building. Every function alters its sample in place.
@@ -15,8 +15,7 @@ from numpy.random import Generator
 from changecap.arrays import Image, Mask
 from changecap.training.augment import pasting
 from changecap.training.augment.images import adjust, reroofed
-from changecap.training.augment.pasting import Cutout, blend
-from changecap.training.augment.roads import lay_road, random_lot
+from changecap.training.augment.pasting import Cutout, blend, random_lot
 from changecap.training.change.samples import (
     BUILT_AFTER,
     BUILT_BEFORE,
@@ -84,14 +83,6 @@ def clear_lot(sample: Sample, bare: Image, rng: Generator) -> None:
         labels[lot, BUILT_AFTER], sample.cover[lot, 1] = NO, UNKNOWN
         # Where the buildings are unknown, the lot may have covered one.
         labels[lot & (labels[..., BUILT_BEFORE] == UNKNOWN), CHANGE] = UNKNOWN
-
-
-def add_road(sample: Sample, rng: Generator, decoy: bool) -> None:
-    road = lay_road([sample.before, sample.after] if decoy else [sample.after], rng) > 0
-    sample.labels[road, BUILT_BEFORE if decoy else BUILT_AFTER :] = NO
-    sample.cover[road, 0 if decoy else 1 :] = UNKNOWN
-    if not decoy:
-        sample.labels[road, GROUND] = YES
 
 
 def add_cloud(sample: Sample, rng: Generator) -> None:

@@ -14,8 +14,7 @@ from numpy.random import Generator
 from changecap.arrays import Image, Mask
 from changecap.training.augment import pasting
 from changecap.training.augment.images import adjust, billows, turn_image
-from changecap.training.augment.pasting import Cutout, blend
-from changecap.training.augment.roads import random_lot
+from changecap.training.augment.pasting import Cutout, blend, random_lot
 from changecap.training.change.cover_labels import BUILDING, could_be_the_season, is_of, opened
 from changecap.training.change.samples import (
     BUILT_AFTER,

@@ -21,15 +21,14 @@ from changecap.training.data.pairs import Pair
 
 _SAMPLES = 2400
 _EPOCHS, _BATCH, _RATE = 4, 24, 6e-3
-# Half is quiet, and most of the rest is slight: large changes are easy.
+# Half is quiet, and much of the rest is a single building or pool: large changes are easy.
 _MIX = {
     "quiet": 24,
     "other_quiet": 12,
     "standing": 7,
     "any_ground": 16,
-    "slight": 7,
-    "sharp": 4,
-    "small": 3,
+    "changed": 7,
+    "sharp": 7,
     "other_changed": 2,
     "pasted": 7,
     "erased": 4,
