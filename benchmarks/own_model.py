@@ -20,6 +20,7 @@ import shapely.affinity
 import shapely.geometry
 
 import changecap
+from benchmarks.claims import bears_out
 from benchmarks.hardware import describe_hardware
 from changecap.arrays import Image, Mask, Shapes
 from changecap.events import ignore
@@ -33,7 +34,6 @@ from changecap.training.evaluation.metrics import CaptionScorer, Scores, rate
 from changecap.training.evaluation.outlines import Found, drawn, pixel_f1
 from changecap.training.exporting.model_card import scores_markdown
 from changecap.training.language.rewriting import says_removed
-from changecap.training.own.sentences import bears_out
 
 EVENT, CRS = "hurricane-michael", "EPSG:32616"
 DIRECTIONS = ("appeared", "removed")

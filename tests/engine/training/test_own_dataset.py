@@ -12,13 +12,14 @@ import shapely
 from rasterio.warp import calculate_default_transform, reproject
 
 import changecap
+from benchmarks.claims import bears_out
 from changecap.errors import InputError
 from changecap.imagery.grid import Grid
 from changecap.training.data.images import read_rgb
 from changecap.training.data.pairs import NO_CHANGE, Kind, read_pairs
 from changecap.training.own.footprints import Fate, Footprints
 from changecap.training.own.places import choose_chips, hold_out
-from changecap.training.own.sentences import WORDS, bears_out, write_sentences
+from changecap.training.own.sentences import WORDS, write_sentences
 from tests import suburb
 from tests.helpers import ENVIRONMENT, edit, pixel_box, write_raster, write_shapes
 from tests.stand_in import write_stand_in

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 import shapely
-from rasterio.features import rasterize
 
 from changecap.arrays import FloatMap, Image, Mask
 from changecap.imagery.grid import TILE, Grid
@@ -21,6 +20,7 @@ from changecap.pipeline.change import with_shapes
 from changecap.resultfile.schema import DESCRIBED, MIN_AREA_M2
 from changecap.training.data.pairs import PIXEL_M
 from changecap.training.evaluation.metrics import Scores, rate, share
+from changecap.training.own.alignment import burned
 
 _ONE_TILE = Grid(None, 0, 0, 1, PIXEL_M, 1, 1)
 _SIZES_M2 = (0, 25, 50, 100, 200, 400)
@@ -60,8 +60,7 @@ def standing_footprints(logits: FloatMap) -> list[Footprint]:
 
 
 def drawn(footprints: Sequence[Footprint], side: int = TILE) -> Mask:
-    shapes = [footprint.shape for footprint in footprints]
-    return rasterize(shapes, (side, side)) > 0 if shapes else np.zeros((side, side), bool)
+    return burned([footprint.shape for footprint in footprints], (side, side))
 
 
 def pixel_f1(found: Iterable[Mask], masks: Iterable[Image | Mask]) -> float | None:

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from changecap.arrays import FloatMap, Image, Mask
+from changecap.inference.regions import sigmoid
 
 _STEP = 2  # pixels to a cell
 _CELLS_A_PICTURE = 1500
@@ -54,7 +55,7 @@ class RoofModel:
         terms = (features[:, first] * features[:, second]).astype(np.float64)
         weights, ridge = np.zeros(len(first)), _RIDGE * np.eye(len(first))
         for _ in range(_NEWTON_STEPS):
-            chance = _sigmoid(terms @ weights)
+            chance = sigmoid(terms @ weights)
             curvature = (terms.T * (chance * (1 - chance))) @ terms + ridge
             weights += np.linalg.solve(curvature, terms.T @ (target - chance) - ridge @ weights)
         square[first, second] = weights
@@ -64,8 +65,4 @@ class RoofModel:
         """That each pixel is a roof."""
         features = _features(picture)
         logits = np.einsum("ijk,ijk->ij", features @ self.weights, features)
-        return cv2.resize(_sigmoid(logits), picture.shape[1::-1])
-
-
-def _sigmoid(logits: FloatMap) -> FloatMap:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+        return cv2.resize(sigmoid(logits), picture.shape[1::-1])

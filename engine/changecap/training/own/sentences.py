@@ -6,7 +6,6 @@ The masks are square, with pixels of 0.5 m. The phrasings are ChangeCap's own, f
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +15,7 @@ from numpy.random import Generator
 
 from changecap.arrays import Mask
 from changecap.inference.claims import shares_by_side
-from changecap.inference.vocabulary import BUILDINGS, UNNAMED_CHANGE
+from changecap.inference.vocabulary import UNNAMED_CHANGE
 from changecap.training.data.pairs import NO_CHANGE, PIXEL_M
 
 LEAST_M2 = 20
@@ -37,7 +36,7 @@ _NOUNS = {
     "large building": (500, math.inf),
 }
 # By direction: singular and plural.
-_VERBS = {
+VERBS = {
     "appeared": (
         ("is built", "are built"),
         ("has been built", "have been built"),
@@ -58,13 +57,12 @@ _PLACES = {
 }
 _CORNER = "in the {} {} corner"
 _NAMED_FROM = 0.85  # of the area, in the part that a written sentence names
-_TRUE_FROM = 0.7  # likewise, for a caption to be borne out
 _SENTENCES = 5
 
 _PHRASES = (
     *COUNTS,
     *(noun + ending for noun in _NOUNS for ending in ("", "s")),
-    *(verb for forms in _VERBS.values() for both in forms for verb in both),
+    *(verb for forms in VERBS.values() for both in forms for verb in both),
     *(phrase for phrases in _PLACES.values() for phrase in phrases),
     "in the corner and",
     NO_CHANGE,
@@ -74,12 +72,12 @@ WORDS = tuple(sorted({word for phrase in _PHRASES for word in phrase.split()}))
 
 
 @dataclass(frozen=True)
-class _Buildings:
+class Buildings:
     areas: Sequence[float]  # m²
     shares: dict[str, float]  # of their area, in each of _PLACES
 
     @classmethod
-    def of(cls, mask: Mask) -> _Buildings:
+    def of(cls, mask: Mask) -> Buildings:
         _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
         areas = stats[:, cv2.CC_STAT_AREA] * PIXEL_M**2
         areas[0] = 0
@@ -102,11 +100,11 @@ class _Buildings:
         return [_CORNER.format(*named)] * len(sides) + sides if len(named) == 2 else sides
 
 
-def _clause(buildings: _Buildings, direction: str, placed: bool, rng: Generator) -> str:
+def _clause(buildings: Buildings, direction: str, placed: bool, rng: Generator) -> str:
     plural = len(buildings.areas) > 1
     counts = buildings.counts() if plural else [*buildings.counts(), "a"]
     nouns = buildings.nouns()
-    verbs = [forms[plural] for forms in _VERBS[direction]]
+    verbs = [forms[plural] for forms in VERBS[direction]]
     # The particular noun and the plainest verb come twice, so that a greedy decoder says them.
     noun, verb = rng.choice(nouns + nouns[1:]), rng.choice(verbs + verbs[:1])
     words = [rng.choice(counts), f"{noun}s" if plural else noun, verb]
@@ -117,7 +115,7 @@ def _clause(buildings: _Buildings, direction: str, placed: bool, rng: Generator)
 
 def write_sentences(appeared: Mask, removed: Mask, rng: Generator) -> tuple[str, ...]:
     """Five true sentences, or none where no building of `LEAST_M2` changed."""
-    groups = {"appeared": _Buildings.of(appeared), "removed": _Buildings.of(removed)}
+    groups = {"appeared": Buildings.of(appeared), "removed": Buildings.of(removed)}
     groups = {direction: group for direction, group in groups.items() if group.areas}
     return tuple(
         " and ".join(
@@ -126,30 +124,3 @@ def write_sentences(appeared: Mask, removed: Mask, rng: Generator) -> tuple[str,
         )
         for _ in range(_SENTENCES if groups else 0)
     )
-
-
-def _direction(clause: str) -> str | None:
-    for direction, forms in _VERBS.items():
-        if re.search(rf"\b({'|'.join(verb for both in forms for verb in both)})\b", clause):
-            return direction
-    return None
-
-
-def _holds(words: Sequence[str], buildings: _Buildings) -> bool:
-    shares = (buildings.shares[word] for word in words if word in _PLACES)
-    return words[0] in buildings.counts() and all(share >= _TRUE_FROM for share in shares)
-
-
-def bears_out(caption: str, appeared: Mask, removed: Mask) -> bool:
-    """Whether the count, the place and the direction of each clause are true of the masks.
-
-    A caption that gives no count or no direction is not borne out.
-    """
-    masks = {"appeared": appeared, "removed": removed}
-    for clause in caption.split(" and "):
-        direction = _direction(clause)
-        if direction is None or not re.search(BUILDINGS, clause):
-            return False
-        if not _holds(clause.split(), _Buildings.of(masks[direction])):
-            return False
-    return True
