@@ -25,6 +25,7 @@ _LEAST_CELLS = {BUILDING: 0.01, "pool": 0.01}  # other classes need `_LEAST_GROU
 _LEAST_GROUND = 0.6
 _SIZES_M2 = {"small": (0, 100), "large": (500, math.inf)}  # of a building
 _SHORTEST_ROAD = 4  # cells
+MOST_OF_SITE = 0.6  # of the ground under new buildings, for them to be built on that class
 _ROADS = r"(?:cross)?roads?|streets?|paths?|lanes?|bypass|roundabout|intersection|t-junction"
 # The classes that each noun is true of.
 _NOUNS = {
@@ -57,6 +58,8 @@ _LEADS = (
         LANDMARK,
     ),
 )
+# "On the road" means beside it.
+_SITE = re.compile(rf"\b(?:on|in place of) (?:the )?(?!{_ROADS})\w+$")
 _SIDES = {"top": "top|upper", "bottom": "bottom|lower", "left": "left", "right": "right"}
 _SIDES |= {"middle": "middle|center|central", "corner": "corner"}
 
@@ -172,6 +175,11 @@ class Facts:
         own = (m for m in mentions(sentence) if m.position in clause and m.role == role)
         return self.cells(role, sorted({name for mention in own for name in mention.classes}))
 
+    @staticmethod
+    def _names_buildings(sentence: str, clause: range, role: str) -> bool:
+        own = (m for m in mentions(sentence) if m.position in clause and m.role == role)
+        return any(BUILDING in mention.classes for mention in own)
+
     def subject(self, sentence: str, clause: range) -> FloatMap:
         """The cells that a clause speaks of: what came, else what went, else every change."""
         lost, gained = (self._named(sentence, clause, role) for role in (LOST, GAINED))
@@ -183,8 +191,23 @@ class Facts:
         words = sentence.split()[clause.start : clause.stop]
         if not (sides := [side for word in words for side in _sides_named(word)]):
             return True
-        true = true_sides(self.subject(sentence, clause))
-        return all(true[side] for side in sides)
+        # By number as well as by area, or one large roof would speak for the small ones elsewhere.
+        measures = [self.subject(sentence, clause)]
+        for role, centres in zip((GAINED, LOST), self.transitions[-2:], strict=True):
+            if self._names_buildings(sentence, clause, role) and self.counts[role] > 1:
+                measures.append(centres)
+        return all(true[side] for true in map(true_sides, measures) for side in sides)
+
+    def _site_holds(self, sentence: str, clause: range) -> bool:
+        """Buildings "on bare ground" must stand on it, and not merely near it."""
+        if not self._names_buildings(sentence, clause, GAINED):
+            return True
+        words, roofs = sentence.split(), self.cells(GAINED, [BUILDING])
+        return all(
+            np.minimum(self.cells(LOST, names), roofs).sum() >= MOST_OF_SITE * roofs.sum()
+            for position, names, _ in mentions(sentence)
+            if position in clause and _SITE.search(" ".join(words[: position + 1]))
+        )
 
     def _pair_holds(self, sentence: str, clause: range) -> bool:
         """What a clause says went, and what it says came, must be on the same ground."""
@@ -220,6 +243,7 @@ class Facts:
             and not any(map(_UNMAPPED.fullmatch, words))
             and not any(one and one <= other for one, other in permutations(subjects, 2))
             and all(self._place_holds(sentence, clause) for clause in parts)
+            and all(self._site_holds(sentence, clause) for clause in parts)
             and all(self._pair_holds(sentence, clause) for clause in parts)
         )
 

@@ -27,6 +27,9 @@ ROAD = facts((TOP_STRIP, "trees", "paved"))
 HOUSES = facts(*[(at, "vegetation", "building") for at in (HOUSE, NEXT_DOOR)], standing={"paved"})
 APART = facts((TOP_STRIP, "trees", "paved"), (LEFT_FIELD, "vegetation", "bare"))
 GONE = facts((HOUSE, "building", "bare"))
+HALL_AND_SHED = facts(
+    (np.s_[5:45, 5:45], "trees", "building"), (HOUSE, "bare", "building"), standing={"paved"}
+)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +57,12 @@ GONE = facts((HOUSE, "building", "bare"))
         (HOUSES, "houses are removed", False),
         (HOUSES, "houses are built beside the lake", False),
         (HOUSES, "two buildings are built and two buildings are built", False),
+        (HALL_AND_SHED, "two buildings are built in the top left corner", False),
+        (HALL_AND_SHED, "trees are removed in the top left corner", True),
+        (HALL_AND_SHED, "two buildings are built on paved ground", False),
+        (HALL_AND_SHED, "two buildings are built in place of bare ground", False),
+        (HALL_AND_SHED, "two buildings are built on the woodland", True),
+        (HALL_AND_SHED, "two buildings are built on the roadside", True),
         (facts((HOUSE, "bare", "paved")), "a road is built", False),
         (APART, "vegetation is cleared to bare ground", True),
         (APART, "trees are cleared to bare ground", False),

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from changecap.arrays import FloatMap
 from changecap.inference.claims import shares_by_side
-from changecap.inference.cover_claims import CELL_M2, GAINED, LOST, Facts, length_of
+from changecap.inference.cover_claims import CELL_M2, GAINED, LOST, MOST_OF_SITE, Facts, length_of
 from changecap.resultfile.cover_words import BUILDING, POOL
 
 _NAMED_FROM = 0.85  # of the area, in the part that a sentence names
@@ -106,7 +106,7 @@ def _changes(facts: Facts) -> list[_Change]:
             # Where the ground was of several classes, none is named as the whole.
             main = int(areas.argmax())
             cells = gained[index] if after == BUILDING else pairs[main, index]
-            mixed = after == BUILDING and areas[main] < 0.6 * areas.sum()
+            mixed = after == BUILDING and areas[main] < MOST_OF_SITE * areas.sum()
             changes.append(_Change("" if mixed else facts.classes[main], after, cells))
     return sorted(changes, key=lambda change: -change.area)
 
@@ -152,7 +152,11 @@ def _clause(change: _Change, facts: Facts, alone: bool, placed: bool, rng: Gener
         if not alone:
             phrases = tuple(phrase for phrase in phrases if " and " not in phrase)
         said = phrases[0] if rng.random() < 0.7 else phrases[-1]
-    return " ".join(f"{said} {_place(change.cells, road) if placed else ''}".split())
+    place = _place(change.cells, road) if placed else ""
+    # The place is found by area, and most of the buildings may lie elsewhere.
+    if place and facts.bear_out(f"{said} {place}"):
+        said = f"{said} {place}"
+    return " ".join(said.split())
 
 
 def write_sentence(facts: Facts, rng: Generator) -> str:
