@@ -131,6 +131,11 @@ def clauses(sentence: str) -> Iterator[range]:
     return map(range, [0, *ends], ends)
 
 
+def _classes_in(sentence: str, clause: range, role: str) -> list[str]:
+    own = (m for m in mentions(sentence) if m.position in clause and m.role == role)
+    return sorted({name for mention in own for name in mention.classes})
+
+
 def length_of(cells: FloatMap) -> float:
     """From corner to corner of what the cells mark, in cells."""
     rows, columns = np.nonzero(cells > 0.15)
@@ -172,13 +177,7 @@ class Facts:
         return {LOST: lost | under, GAINED: gained, LANDMARK: {*self.standing, *under, *gained}}
 
     def _named(self, sentence: str, clause: range, role: str) -> FloatMap:
-        own = (m for m in mentions(sentence) if m.position in clause and m.role == role)
-        return self.cells(role, sorted({name for mention in own for name in mention.classes}))
-
-    @staticmethod
-    def _names_buildings(sentence: str, clause: range, role: str) -> bool:
-        own = (m for m in mentions(sentence) if m.position in clause and m.role == role)
-        return any(BUILDING in mention.classes for mention in own)
+        return self.cells(role, _classes_in(sentence, clause, role))
 
     def subject(self, sentence: str, clause: range) -> FloatMap:
         """The cells that a clause speaks of: what came, else what went, else every change."""
@@ -194,13 +193,13 @@ class Facts:
         # By number as well as by area, or one large roof would speak for the small ones elsewhere.
         measures = [self.subject(sentence, clause)]
         for role, centres in zip((GAINED, LOST), self.transitions[-2:], strict=True):
-            if self._names_buildings(sentence, clause, role) and self.counts[role] > 1:
+            if BUILDING in _classes_in(sentence, clause, role) and self.counts[role] > 1:
                 measures.append(centres)
         return all(true[side] for true in map(true_sides, measures) for side in sides)
 
     def _site_holds(self, sentence: str, clause: range) -> bool:
         """Buildings "on bare ground" must stand on it, and not merely near it."""
-        if not self._names_buildings(sentence, clause, GAINED):
+        if BUILDING not in _classes_in(sentence, clause, GAINED):
             return True
         words, roofs = sentence.split(), self.cells(GAINED, [BUILDING])
         return all(

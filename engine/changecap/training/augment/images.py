@@ -21,13 +21,13 @@ def turn_image(image: Image, turn: int) -> Image:
     return cv2.transpose(image) if turn & 4 else image
 
 
-def billows(side: int, rng: Generator, *cells: int) -> FloatMap:
-    """Smooth noise of about unit spread. Each further size of cell counts half as much."""
+def billows(side: int, rng: Generator, *grains: tuple[int, float]) -> FloatMap:
+    """Smooth noise. Each grain is a number of cells across, and their spread."""
     layers = (
-        cv2.resize(rng.normal(0, 0.5**n, (count, count)), (side, side), None, 0, 0, cv2.INTER_CUBIC)
-        for n, count in enumerate(cells)
+        cv2.resize(rng.normal(0, spread, (cells, cells)), (side, side), None, 0, 0, cv2.INTER_CUBIC)
+        for cells, spread in grains
     )
-    return np.asarray(sum(layers), np.float32)
+    return np.asarray(sum(layers))
 
 
 def adjust(image: Image, gain: FloatMap | float, contrast: float, saturation: float) -> Image:

@@ -14,10 +14,7 @@ from changecap.arrays import Image, Mask
 from changecap.errors import DatasetError
 from changecap.imagery.grid import TILE
 from changecap.training.augment.houses import is_house
-from changecap.training.augment.images import (
-    adjust,
-    reroofed,
-)
+from changecap.training.augment.images import adjust, reroofed
 from changecap.training.augment.pasting import Cutout, cut_buildings
 from changecap.training.change import crops, synthetic, synthetic_cover, variation
 from changecap.training.change.cover_labels import BUILDING, is_of, with_cover

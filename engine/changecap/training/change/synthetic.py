@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from changecap.arrays import Image, Mask
 from changecap.training.augment import pasting
-from changecap.training.augment.images import adjust, reroofed
+from changecap.training.augment.images import adjust, billows, reroofed
 from changecap.training.augment.pasting import Cutout, blend, random_lot
 from changecap.training.change.samples import (
     BUILT_AFTER,
@@ -88,11 +88,7 @@ def clear_lot(sample: Sample, bare: Image, rng: Generator) -> None:
 def add_cloud(sample: Sample, rng: Generator) -> None:
     """Over part of the after date. Cloud is bright and smooth, but neither a roof nor a change."""
     side = len(sample.labels)
-    billows = (
-        cv2.resize(rng.normal(0, weight, (cells, cells)), (side, side), None, 0, 0, cv2.INTER_CUBIC)
-        for cells, weight in ((3, 1.0), (7, 0.35), (20, 0.1))
-    )
-    depth = np.asarray(sum(billows)) + rng.uniform(-0.5, 1.2)
+    depth = billows(side, rng, (3, 1.0), (7, 0.35), (20, 0.1)) + rng.uniform(-0.5, 1.2)
     cover = (depth * rng.uniform(0.6, 3)).clip(0, rng.uniform(0.75, 1.3)).clip(0, 1)
     white = (rng.uniform(170, 245) + 6 * depth)[..., None] * rng.uniform(0.97, 1.03, 3)
     sample.after[:] = (sample.after + cover[..., None] * (white - sample.after)).clip(0, 255)

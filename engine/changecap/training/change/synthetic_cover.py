@@ -124,8 +124,8 @@ def add_woods(
     # Houses in the woods stand far apart, so some of these are never built.
     fates = rng.choice(3, count, p=((0.6, 0.4, 0), (0.4, 0.4, 0.2))[rng.integers(2)])
     stays, new = (roofs & (fates[parts] == fate) for fate in (0, 2))
-    crowns = billows(side, rng, side // 16, side // 6)
-    yard = (rng.uniform(2, 14) + 4 * billows(side, rng, side // 30)).clip(1)
+    crowns = billows(side, rng, (side // 16, 1.0), (side // 6, 0.5))
+    yard = (rng.uniform(2, 14) + 4 * billows(side, rng, (side // 30, 1.0))).clip(1)
     hidden = []
     for date, image in enumerate((sample.before, sample.after)):
         standing = stays | new if date else stays

@@ -23,7 +23,7 @@ _SOILS = np.array([(190, 160, 130), (170, 125, 100), (205, 190, 165), (135, 105,
 
 def _parcels(side: int, rng: Generator) -> Integers:
     """Strips at some angle, each cut across into fields."""
-    rows, columns = np.mgrid[:side, :side] + rng.uniform(0, 4) * billows(side, rng, 3)
+    rows, columns = np.mgrid[:side, :side] + rng.uniform(0, 4) * billows(side, rng, (3, 1.0))
     angle, width, length = rng.uniform(0, np.pi), rng.uniform(14, 90), rng.uniform(40, 200)
     strips = ((rows * np.cos(angle) + columns * np.sin(angle)) // width).astype(int)
     along = columns * np.cos(angle) - rows * np.sin(angle) + rng.uniform(0, length, 64)[strips]
